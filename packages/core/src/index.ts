@@ -1,0 +1,15 @@
+export * from './cluster/api-error.ts';
+export type * from './cluster/cluster.ts';
+export * from './json/merge-patch.ts';
+export * from './json/value.ts';
+export type * from './manager/settings.ts';
+export type * from './manager/snapshot.ts';
+export * from './resource/cached.ts';
+export * from './resource/object.ts';
+export * from './resource/resource.ts';
+export * from './resource/selector.ts';
+export * from './runtime/clock.ts';
+export * from './runtime/logger.ts';
+export * from './runtime/metrics.ts';
+export type * from './runtime/runtime.ts';
+export type * from './supervisor/snapshot.ts';

@@ -1,0 +1,45 @@
+export type JsonObject = Record<string, unknown>;
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** A field's own value. Map keys are users' text, and may be called `constructor` or `__proto__`. */
+export function getField(object: JsonObject, key: string): unknown {
+  return Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+export function setField(object: JsonObject, key: string, value: unknown): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/**
+ * A deep copy, as the wire would carry it: `undefined` fields go, and a Date becomes its text. Several
+ * times quicker than `structuredClone`, which matters because every read of the cache makes one.
+ */
+export function clone<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(clone) as T;
+  const source = value as JsonObject;
+  if (typeof source.toJSON === 'function') return (source.toJSON as () => T)();
+  const copy: JsonObject = {};
+  for (const key of Object.keys(source)) {
+    const field = source[key];
+    if (field !== undefined) setField(copy, key, clone(field));
+  }
+  return copy as T;
+}
+
+/** Deep equality of JSON, whatever the order of keys. A field that is `undefined` counts as absent. */
+export function isEqual(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) {
+    return Array.isArray(b) && a.length === b.length && a.every((item, index) => isEqual(item, b[index]));
+  }
+  if (!isJsonObject(a) || !isJsonObject(b)) return false;
+  return (
+    Object.keys(a).every((key) => isEqual(a[key], getField(b, key))) &&
+    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
+  );
+}

@@ -1,0 +1,41 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { Controller } from '../controller/definition.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+
+/** The Lease through which replicas agree on who works. */
+export interface LeaseSettings {
+  /** `leader`: one replica works. `shard`: each works on its share of the keys. */
+  readonly mode: 'leader' | 'shard';
+  readonly name: string;
+  readonly namespace: string;
+  /** Unique to this manager, and never used again: lower-case letters, digits and dashes. */
+  readonly identity: string;
+  /** 15 s, 10 s and 2 s by default. */
+  readonly leaseDurationMs?: number | undefined;
+  readonly renewDeadlineMs?: number | undefined;
+  readonly retryPeriodMs?: number | undefined;
+}
+
+export interface ManagerSettings {
+  readonly controllers: readonly Controller[];
+  readonly cluster: Cluster;
+  readonly runtime: Runtime;
+  /** Namespaced kinds are watched in these alone. None means all. */
+  readonly namespaces?: readonly string[] | undefined;
+  readonly lease?: LeaseSettings | undefined;
+  /** 70 s by default. */
+  readonly watchIdleTimeoutMs?: number | undefined;
+  /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
+  readonly watchBackoff?: { readonly minMs: number; readonly maxMs: number } | undefined;
+  /** 2 minutes by default. */
+  readonly cacheSyncTimeoutMs?: number | undefined;
+  /** How long a stop waits for passes (20 s), and then for statuses and Events (5 s). */
+  readonly shutdownTimeoutMs?: number | undefined;
+  readonly flushTimeoutMs?: number | undefined;
+  /** 5 minutes by default. */
+  readonly graceTimeoutMs?: number | undefined;
+  /** Past this many waiting updates, `statusWriter.send` makes the sender wait. 100 by default. */
+  readonly maxWaitingStatusUpdates?: number | undefined;
+  /** Events for one object and reason: a burst of 25, then one every 5 minutes, by default. */
+  readonly eventLimit?: { readonly burst: number; readonly periodMs: number } | undefined;
+}

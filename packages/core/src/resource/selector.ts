@@ -1,0 +1,187 @@
+import type { KubeObject } from './object.ts';
+
+interface Expression {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[] | undefined;
+}
+
+interface StructuredSelector {
+  readonly matchLabels?: Readonly<Record<string, string>> | undefined;
+  readonly matchExpressions?: readonly Expression[] | undefined;
+}
+
+/** Text as kubectl takes it, a Deployment's `selector`, or a Service's map of labels. */
+export type LabelSelector = string | StructuredSelector | Readonly<Record<string, string>>;
+
+/** Text as kubectl takes it, or a map from field paths to the values that they must equal. */
+export type FieldSelector = string | Readonly<Record<string, string>>;
+
+export interface Selector {
+  /** As the API server takes it. */
+  readonly text: string;
+  matches(object: KubeObject): boolean;
+}
+
+const LABEL_NAME = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
+const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+/** The form of a label's key and of a finalizer: a name, perhaps behind a domain and a slash. */
+export function isQualifiedName(text: string): boolean {
+  const slash = text.indexOf('/');
+  return LABEL_NAME.test(text.slice(slash + 1)) && (slash < 0 || DNS_SUBDOMAIN.test(text.slice(0, slash)));
+}
+
+interface Operator {
+  readonly values: 'none' | 'some' | 'integer';
+  format(key: string, values: readonly string[]): string;
+  test(label: string | undefined, values: readonly string[]): boolean;
+}
+
+const INTEGER = /^\d+$/;
+
+const OPERATORS: Readonly<Record<string, Operator>> = {
+  In: {
+    values: 'some',
+    format: (key, values) => (values.length > 1 ? `${key} in (${values.join()})` : `${key}=${values.join()}`),
+    test: (label, values) => label !== undefined && values.includes(label),
+  },
+  NotIn: {
+    values: 'some',
+    format: (key, values) =>
+      values.length > 1 ? `${key} notin (${values.join()})` : `${key}!=${values.join()}`,
+    test: (label, values) => label === undefined || !values.includes(label),
+  },
+  Exists: { values: 'none', format: (key) => key, test: (label) => label !== undefined },
+  DoesNotExist: { values: 'none', format: (key) => `!${key}`, test: (label) => label === undefined },
+  Gt: {
+    values: 'integer',
+    format: (key, values) => `${key}>${values.join()}`,
+    test: (label = '', values) => INTEGER.test(label) && Number(label) > Number(values[0]),
+  },
+  Lt: {
+    values: 'integer',
+    format: (key, values) => `${key}<${values.join()}`,
+    test: (label = '', values) => INTEGER.test(label) && Number(label) < Number(values[0]),
+  },
+};
+
+const SYMBOLS: Readonly<Record<string, string>> = {
+  '=': 'In',
+  '==': 'In',
+  '!=': 'NotIn',
+  '>': 'Gt',
+  '<': 'Lt',
+};
+
+function malformed(what: string, selector: unknown, fault: string): Error {
+  return new Error(`Malformed ${what} selector ${JSON.stringify(selector)}: ${fault}.`);
+}
+
+function parseTerm(term: string): Expression {
+  const [, setKey, word, list] = /^(\S+)\s+(in|notin)\s*\(([^()]*)\)$/.exec(term) ?? [];
+  if (setKey !== undefined && list !== undefined) {
+    const values = list.split(',').map((value) => value.trim());
+    return { key: setKey, operator: word === 'in' ? 'In' : 'NotIn', values };
+  }
+  const [, key, symbol = '', value = ''] = /^([^\s=!<>]+)\s*(==|!=|=|<|>)\s*(.*)$/.exec(term) ?? [];
+  if (key !== undefined) return { key, operator: SYMBOLS[symbol] ?? symbol, values: [value] };
+  return term.startsWith('!')
+    ? { key: term.slice(1).trim(), operator: 'DoesNotExist' }
+    : { key: term, operator: 'Exists' };
+}
+
+function expressionsOf(selector: LabelSelector): readonly Expression[] {
+  if (typeof selector === 'string') {
+    // Commas inside parentheses separate values, not terms.
+    return selector.trim() ? selector.split(/,(?![^()]*\))/).map((term) => parseTerm(term.trim())) : [];
+  }
+  const isStructured = Object.entries(selector).every(
+    ([field, value]) =>
+      (field === 'matchLabels' || field === 'matchExpressions') && typeof value !== 'string',
+  );
+  const { matchLabels, matchExpressions } = (
+    isStructured ? selector : { matchLabels: selector }
+  ) as StructuredSelector;
+  const equalities = Object.entries(matchLabels ?? {}).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  return [...equalities, ...(matchExpressions ?? [])];
+}
+
+function faultOf({ key, operator, values = [] }: Expression): string | undefined {
+  if (!isQualifiedName(key)) return `"${key}" is not a label key`;
+  if (!Object.hasOwn(OPERATORS, operator)) return `"${operator}" is not In, NotIn, Exists or DoesNotExist`;
+  const takes = OPERATORS[operator]?.values;
+  if (takes === 'none') return values.length > 0 ? `${operator} takes no values` : undefined;
+  if (values.length === 0) return `${operator} needs a value for "${key}"`;
+  if (takes === 'integer')
+    return INTEGER.test(values.join()) ? undefined : `"${key}" must be compared to an integer`;
+  const bad = values.findIndex(
+    (value) => typeof value !== 'string' || (value !== '' && !LABEL_NAME.test(value)),
+  );
+  return bad < 0 ? undefined : `${JSON.stringify(values[bad])} is not a label value`;
+}
+
+/** Checks a label selector. One that selects everything gives `undefined`. */
+export function labelSelectorOf(selector: LabelSelector | undefined): Selector | undefined {
+  if (selector === undefined) return undefined;
+  const terms = expressionsOf(selector).map((expression) => {
+    const fault = faultOf(expression);
+    if (fault) throw malformed('label', selector, fault);
+    return {
+      key: expression.key,
+      values: expression.values ?? [],
+      operator: OPERATORS[expression.operator] as Operator,
+    };
+  });
+  if (terms.length === 0) return undefined;
+  return {
+    text: terms
+      .map(({ key, operator, values }) => operator.format(key, values))
+      .sort()
+      .join(),
+    matches: ({ metadata: { labels = {} } }) =>
+      terms.every(({ key, operator, values }) =>
+        operator.test(Object.hasOwn(labels, key) ? labels[key] : undefined, values),
+      ),
+  };
+}
+
+function fieldText(object: KubeObject, path: readonly string[]): string | undefined {
+  let value: unknown = object;
+  for (const part of path) value = (value as Record<string, unknown> | null | undefined)?.[part];
+  return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
+    ? String(value)
+    : undefined;
+}
+
+/** The server compares a field that is left out as its zero value. */
+const ZERO_VALUES = ['', 'false', '0'];
+
+/** Checks a field selector. One that selects everything gives `undefined`. */
+export function fieldSelectorOf(selector: FieldSelector | undefined): Selector | undefined {
+  if (selector === undefined) return undefined;
+  const texts =
+    typeof selector === 'string'
+      ? (selector.match(/(?:\\.?|[^,\\])+/g) ?? []).map((term) => term.trim()).filter(Boolean)
+      : Object.entries(selector).map(([path, value]) => `${path}=${value.replace(/[\\,=]/g, '\\$&')}`);
+  const terms = texts.map((text) => {
+    const [, path, symbol, value] = /^([\w.-]+)(==|!=|=)((?:\\[\\,=]|[^\\,=])*)$/.exec(text) ?? [];
+    if (path === undefined || value === undefined) {
+      throw malformed('field', selector, `"${text}" is neither field=value nor field!=value`);
+    }
+    return { path: path.split('.'), wanted: symbol !== '!=', value: value.replace(/\\(.)/g, '$1') };
+  });
+  if (terms.length === 0) return undefined;
+  return {
+    text: texts.sort().join(),
+    matches: (object) =>
+      terms.every(({ path, wanted, value }) => {
+        const actual = fieldText(object, path);
+        return (actual === undefined ? ZERO_VALUES.includes(value) : actual === value) === wanted;
+      }),
+  };
+}

@@ -1,0 +1,23 @@
+export type LogFields = Readonly<Record<string, unknown>>;
+
+/** The part of a winston logger that kubeactor uses. */
+export interface Logger {
+  debug(message: string, fields?: LogFields): void;
+  info(message: string, fields?: LogFields): void;
+  warn(message: string, fields?: LogFields): void;
+  error(message: string, fields?: LogFields): void;
+}
+
+const ignore = (): void => undefined;
+
+export const silentLogger: Logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** A logger that adds `fixed` to every line. Far cheaper to make than a winston child. */
+export function withFields(logger: Logger, fixed: LogFields): Logger {
+  const at =
+    (level: keyof Logger) =>
+    (message: string, fields?: LogFields): void => {
+      logger[level](message, { ...fixed, ...fields });
+    };
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}

@@ -1,0 +1,46 @@
+import type { AnyActorRef } from 'xstate';
+import type { Clock, Random } from './clock.ts';
+import type { Logger } from './logger.ts';
+import type { Metrics, PassOutcome } from './metrics.ts';
+
+/** Where a root actor stands in the tree. Each has an XState system of its own, so XState cannot say. */
+export interface ActorPlace {
+  /** `statechart` is a user's reconciler. A retry manager is an XState child of its syncer. */
+  readonly role: 'supervisor' | 'syncer' | 'status' | 'statechart' | 'informer' | 'election' | 'shard';
+  readonly controller?: string;
+  /** The key that it works for; for an informer, what it watches. */
+  readonly key?: string;
+}
+
+/** A finished pass. It holds names and figures, and never an object's body. */
+export interface PassRecord {
+  readonly controller: string;
+  readonly key: string;
+  readonly cause: string;
+  /** By the wall clock. */
+  readonly startedAtMs: number;
+  readonly durationMs: number;
+  readonly outcome: PassOutcome;
+  readonly error: string | undefined;
+  /** Such as `apply ConfigMap default/site`. */
+  readonly writes: readonly string[];
+  /** The states that a statechart reconciler went through. */
+  readonly steps: readonly string[];
+}
+
+/** How the inspector and the test kit see the engine. With no observer, none of this work is done. */
+export interface EngineObserver {
+  /** Called between an actor's creation and its start. It completes when it is stopped. */
+  actorCreated?(actor: AnyActorRef, place: ActorPlace): void;
+  passEnded?(pass: PassRecord): void;
+  keyRemoved?(controller: string, key: string): void;
+}
+
+/** All that the engine knows of the world, apart from the cluster. */
+export interface Runtime {
+  readonly clock: Clock;
+  readonly random: Random;
+  readonly logger: Logger;
+  readonly metrics: Metrics;
+  readonly observer?: EngineObserver | undefined;
+}
