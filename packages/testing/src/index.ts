@@ -1,0 +1,3 @@
+export * from './time/process-clock.ts';
+export * from './time/seeded-random.ts';
+export * from './time/virtual-clock.ts';
