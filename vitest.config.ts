@@ -1,7 +1,11 @@
 import { fileURLToPath } from 'node:url';
-import { defineConfig } from 'vitest/config';
+import { defaultExclude, defineConfig } from 'vitest/config';
 
 const entry = (name: string): string => fileURLToPath(new URL(`src/${name}.ts`, import.meta.url));
+
+const REAL = '**/*.real.test.ts';
+// Templates are projects of their own, and their tests run once they have been copied out.
+const exclude = [...defaultExclude, 'dist/**', '**/template/**', '**/templates/**'];
 
 export default defineConfig({
   resolve: {
@@ -10,5 +14,22 @@ export default defineConfig({
       { find: /^kubeactor\/(kinds|testing)$/, replacement: entry('$1') },
     ],
   },
-  test: { testTimeout: 60_000, hookTimeout: 120_000 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    projects: [
+      { extends: true, test: { name: 'unit', exclude: [...exclude, REAL] } },
+      {
+        extends: true,
+        test: {
+          name: 'real',
+          include: [REAL],
+          exclude,
+          globalSetup: 'test/support/global-setup.ts',
+          testTimeout: 120_000,
+        },
+      },
+    ],
+  },
 });

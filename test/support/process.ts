@@ -1,0 +1,86 @@
+import { spawn } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished, type TestContext } from 'vitest';
+import { eventually } from './eventually.ts';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+export interface ProcessOptions {
+  /** Added to this process's environment. `undefined` removes a variable. */
+  readonly env?: NodeJS.ProcessEnv;
+  readonly cwd?: string;
+  /**
+   * The test at whose end the process is killed, and its output shown if that test failed. A concurrent test
+   * must pass its context. With `false`, as in `beforeAll`, the caller kills the process.
+   */
+  readonly test?: Pick<TestContext, 'onTestFinished'> | false;
+}
+
+export interface TestProcess {
+  readonly pid: number | undefined;
+  /** The exit code, or the signal that ended it, once all its output is in. */
+  readonly exited: Promise<number | NodeJS.Signals>;
+  /** Standard output and standard error so far. */
+  output(): string;
+  waitForOutput(pattern: string | RegExp): Promise<void>;
+  signal(signal: NodeJS.Signals): void;
+  /** Sends the signal, by default SIGKILL, and waits for the exit. */
+  kill(signal?: NodeJS.Signals): Promise<number | NodeJS.Signals>;
+}
+
+export function startProcess(
+  command: string,
+  args: readonly string[],
+  options: ProcessOptions = {},
+): TestProcess {
+  const { env, cwd = ROOT, test = { onTestFinished } } = options;
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
+  }
+  child.on('error', (error) => (output += `${error.message}\n`));
+  const exited = new Promise<number | NodeJS.Signals>((resolve) => {
+    child.once('close', (code, signal) => resolve(signal ?? code ?? -1));
+  });
+  const started: TestProcess = {
+    pid: child.pid,
+    exited,
+    output: () => output,
+    waitForOutput: (pattern) =>
+      eventually(() => {
+        if (typeof pattern === 'string' ? output.includes(pattern) : pattern.test(output)) return;
+        throw new Error(`${command} has not printed ${String(pattern)}. It printed:\n${output.slice(-4000)}`);
+      }),
+    signal: (signal) => void child.kill(signal),
+    kill(signal = 'SIGKILL') {
+      child.kill(signal);
+      return exited;
+    },
+  };
+  if (test) {
+    test.onTestFinished(async ({ task }) => {
+      await started.kill();
+      if (task.result?.state === 'fail') console.error(`${args.join(' ')} printed:\n${output.slice(-8000)}`);
+    });
+  }
+  return started;
+}
+
+/** Runs a TypeScript file of this repository, such as an operator's main, against the source. */
+export function startScript(
+  file: string | URL,
+  args: readonly string[] = [],
+  options: ProcessOptions = {},
+): TestProcess {
+  const path = file instanceof URL ? fileURLToPath(file) : file;
+  const env = { TSX_TSCONFIG_PATH: `${ROOT}tsconfig.json`, ...options.env };
+  return startProcess(process.execPath, ['--import', import.meta.resolve('tsx'), path, ...args], {
+    ...options,
+    env,
+  });
+}
