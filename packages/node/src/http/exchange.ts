@@ -1,0 +1,121 @@
+import type { Dispatcher } from 'undici';
+import { JsonBuffer } from './json-buffer.ts';
+
+type Headers = Record<string, string | string[] | undefined>;
+
+/** What one attempt needs from its caller. Whatever a callback throws ends the attempt with that error. */
+export interface ExchangeHooks {
+  readonly signal?: AbortSignal | undefined;
+  /** Called with a socket in hand, just before the first byte is written. */
+  readonly admit?: (() => void) | undefined;
+  /** Takes a successful answer's body as it arrives. Without it, the body is gathered. */
+  readonly stream?: { opened?(): void; write(chunk: Buffer): void } | undefined;
+  /** Whether the answer may stay open, and silent, for as long as it likes. */
+  readonly isEndless?: boolean | undefined;
+}
+
+/**
+ * One attempt at a request, on undici's lowest interface: no streams, and one timer. `done` rejects for
+ * the caller's own reasons (an abort, or a hook that threw); a network fault is left in `fault`.
+ */
+export class Exchange implements Dispatcher.DispatchHandler {
+  /** 0 until the answer begins. */
+  code = 0;
+  headers: Headers = {};
+  readonly body = new JsonBuffer();
+  fault: Error | 'timeout' | undefined;
+  /** Whether the server may have received the request. */
+  wasSent = false;
+  readonly done: Promise<void>;
+
+  readonly #hooks: ExchangeHooks;
+  readonly #deadline: NodeJS.Timeout;
+  #controller: Dispatcher.DispatchController | undefined;
+  #settle: { resolve(): void; reject(reason: unknown): void } | undefined;
+
+  constructor(hooks: ExchangeHooks, timeoutMs: number) {
+    this.#hooks = hooks;
+    this.done = new Promise((resolve, reject) => {
+      this.#settle = { resolve, reject };
+    });
+    this.#deadline = setTimeout(() => {
+      this.fault = 'timeout';
+      this.#end()?.resolve();
+      this.#hangUp();
+    }, timeoutMs);
+    hooks.signal?.addEventListener('abort', this.#onAbort);
+  }
+
+  get isSuccess(): boolean {
+    return this.code >= 200 && this.code < 300;
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    // undici may offer a request a second socket, but only the transport may decide to send one again.
+    if (this.wasSent) this.onResponseError(controller, new Error('the connection was lost'));
+    this.#controller = controller;
+    if (!this.#settle) {
+      this.#hangUp();
+      return;
+    }
+    try {
+      this.#hooks.admit?.();
+      this.wasSent = true;
+    } catch (error) {
+      this.#abandon(error);
+    }
+  }
+
+  onResponseStart(_: Dispatcher.DispatchController, code: number, headers: Headers): void {
+    this.code = code;
+    this.headers = headers;
+    if (!this.isSuccess) return;
+    if (this.#hooks.isEndless) clearTimeout(this.#deadline);
+    this.#hooks.stream?.opened?.();
+  }
+
+  onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {
+    const { stream, isEndless } = this.#hooks;
+    try {
+      if (stream && this.isSuccess) {
+        // A long list may take its time, as long as it keeps coming.
+        if (!isEndless) this.#deadline.refresh();
+        stream.write(chunk);
+      } else {
+        this.body.add(chunk);
+      }
+    } catch (error) {
+      this.#abandon(error);
+    }
+  }
+
+  onResponseEnd(): void {
+    this.#end()?.resolve();
+  }
+
+  onResponseError(_: Dispatcher.DispatchController, error: Error): void {
+    if (this.#settle) this.fault = error;
+    this.#end()?.resolve();
+  }
+
+  readonly #onAbort = (): void => {
+    this.#abandon(this.#hooks.signal?.reason);
+  };
+
+  #abandon(reason: unknown): void {
+    this.#end()?.reject(reason);
+    this.#hangUp();
+  }
+
+  #hangUp(): void {
+    this.#controller?.abort(new Error('The request was abandoned'));
+  }
+
+  #end(): { resolve(): void; reject(reason: unknown): void } | undefined {
+    const settle = this.#settle;
+    this.#settle = undefined;
+    clearTimeout(this.#deadline);
+    this.#hooks.signal?.removeEventListener('abort', this.#onAbort);
+    return settle;
+  }
+}

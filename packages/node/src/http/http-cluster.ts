@@ -1,0 +1,191 @@
+import {
+  ApiError,
+  apiVersionOf,
+  type Cluster,
+  type FailedRequest,
+  type KubeObject,
+  type ListPage,
+  type ListRequest,
+  type Logger,
+  type ObjectAnswer,
+  type ObjectRequest,
+  silentLogger,
+  type WatchEvent,
+  type WatchRequest,
+} from '@kubeactor/core';
+import { Observable } from 'rxjs';
+import { systemClock } from '../clock.ts';
+import { findTarget, type TargetOptions } from '../kubeconfig/find-target.ts';
+import type { Target } from '../kubeconfig/target.ts';
+import type { Exchange } from './exchange.ts';
+import { UnreadableAnswer } from './json-buffer.ts';
+import { ListParser } from './list-parser.ts';
+import { listPath, objectPath, watchPath } from './route.ts';
+import { type Call, Transport, type TransportSettings } from './transport.ts';
+import { WatchParser } from './watch-parser.ts';
+import { answerOf, encodeBody, eventOf, objectOf, pageOf, refusalOf } from './wire.ts';
+
+export interface HttpClusterOptions extends TargetOptions, Pick<TransportSettings, 'onAttempt'> {
+  /** How long the server may leave a request unanswered. 60 s by default, which is its own limit. */
+  readonly requestTimeoutMs?: number | undefined;
+  /** How often certificates and tokens are read again. 1 minute by default; a 401 has them read at once. */
+  readonly credentialsMaxAgeMs?: number | undefined;
+  /** Gets the server's warnings, such as of an unknown field, once each. */
+  readonly logger?: Logger | undefined;
+}
+
+const JSON_TYPE = 'application/json';
+const READ = ['accept', JSON_TYPE];
+const sending = (contentType: string): string[] => [...READ, 'content-type', contentType];
+const partial = (kind: string): string[] => ['accept', `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1`];
+
+const VERBS = {
+  get: { method: 'GET', headers: READ },
+  create: { method: 'POST', headers: sending(JSON_TYPE) },
+  update: { method: 'PUT', headers: sending(JSON_TYPE) },
+  patch: { method: 'PATCH', headers: sending('application/merge-patch+json') },
+  apply: { method: 'PATCH', headers: sending('application/apply-patch+yaml') },
+  delete: { method: 'DELETE', headers: sending(JSON_TYPE) },
+} as const;
+
+const MAX_REMEMBERED_WARNINGS = 1_000;
+
+const laneOf = ({ type }: FailedRequest): Call['lane'] =>
+  type.plural === 'leases' && type.group === 'coordination.k8s.io' ? 'lease' : 'work';
+
+/** A real API server. Nothing is read, loaded or opened before the first request. */
+export class HttpCluster implements Cluster {
+  readonly #options: HttpClusterOptions;
+  readonly #warnings = new Set<string>();
+  #target: Target | undefined;
+  #transport: Transport | undefined;
+  #isClosed = false;
+
+  constructor(options: HttpClusterOptions) {
+    this.#options = options;
+  }
+
+  /** Where requests go. Throws if there is no kubeconfig, or a broken one. */
+  get target(): Target {
+    return (this.#target ??= findTarget(this.#options));
+  }
+
+  request(request: ObjectRequest): Promise<ObjectAnswer> {
+    const { type, signal, admit } = request;
+    const { method, headers } = VERBS[request.verb];
+    return this.#call(
+      () => {
+        const path = objectPath(request);
+        const body = encodeBody(request);
+        return { subject: request, lane: laneOf(request), method, path, headers, body, signal, admit };
+      },
+      (exchange) => answerOf(exchange, apiVersionOf(type), type.kind),
+    );
+  }
+
+  list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {
+    const { type, signal } = request;
+    const subject = { ...request, verb: 'list' } as const;
+    const apiVersion = apiVersionOf(type);
+    const headers = request.metadataOnly ? partial('PartialObjectMetadataList') : READ;
+    const stream = new ListParser((item) => {
+      onObject(objectOf(item, apiVersion, type.kind));
+    });
+    return this.#call(
+      () => ({
+        subject,
+        lane: laneOf(subject),
+        method: 'GET',
+        path: listPath(subject),
+        headers,
+        signal,
+        stream,
+      }),
+      () => pageOf(stream.end()),
+    );
+  }
+
+  watch(request: WatchRequest): Observable<WatchEvent> {
+    const subject = { ...request, verb: 'watch' } as const;
+    const apiVersion = apiVersionOf(request.type);
+    const headers = request.metadataOnly ? partial('PartialObjectMetadata') : READ;
+    return new Observable((subscriber) => {
+      const unsubscribed = new AbortController();
+      const { signal } = unsubscribed;
+      const parser = new WatchParser((value) => {
+        subscriber.next(eventOf(subject, value, apiVersion));
+      });
+      const stream = {
+        opened: (): void => {
+          subscriber.next({ type: 'OPENED' });
+        },
+        write: parser.write.bind(parser),
+      };
+      this.#call(
+        () => ({
+          subject,
+          lane: 'watch',
+          method: 'GET',
+          path: watchPath(subject),
+          headers,
+          signal,
+          stream,
+          isEndless: true,
+        }),
+        () => {
+          parser.end();
+          subscriber.complete();
+        },
+      ).catch((error: unknown) => {
+        if (!signal.aborted) subscriber.error(error);
+      });
+      return () => {
+        unsubscribed.abort();
+      };
+    });
+  }
+
+  /** Ends every request and closes every socket, for good. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#transport?.close();
+  }
+
+  /** `describe` is a function so that a bad name rejects, like every other failure, and does not throw. */
+  async #call<T>(describe: () => Call, read: (exchange: Exchange) => T): Promise<T> {
+    const call = describe();
+    if (this.#isClosed) throw new ApiError(call.subject, { code: 0, message: 'the client has been closed' });
+    const { requestTimeoutMs = 60_000, credentialsMaxAgeMs = 60_000, onAttempt } = this.#options;
+    this.#transport ??= new Transport(this.target, {
+      clock: systemClock,
+      requestTimeoutMs,
+      credentialsMaxAgeMs,
+      onAttempt,
+    });
+    try {
+      const exchange = await this.#transport.send(call);
+      if (exchange.headers.warning) this.#warn(call.subject, exchange.headers.warning);
+      if (!exchange.isSuccess) throw refusalOf(call.subject, exchange);
+      return read(exchange);
+    } catch (error) {
+      throw error instanceof UnreadableAnswer
+        ? new ApiError(call.subject, { code: 0, message: error.message })
+        : error;
+    }
+  }
+
+  #warn({ type }: FailedRequest, header: string | string[]): void {
+    // A webhook's warning may quote the object.
+    if (type.group === '' && type.plural === 'secrets') return;
+    for (const line of [header].flat()) {
+      if (this.#warnings.has(line) || this.#warnings.size >= MAX_REMEMBERED_WARNINGS) continue;
+      this.#warnings.add(line);
+      const text = line.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1');
+      (this.#options.logger ?? silentLogger).warn(`The API server warns: ${text}`, { kind: type.kind });
+    }
+  }
+}
+
+export function createHttpCluster(options: HttpClusterOptions = {}): HttpCluster {
+  return new HttpCluster(options);
+}

@@ -1,0 +1,39 @@
+const REACH = "Check that the cluster is running, and that the kubeconfig's server address is right.";
+const TRUST = "Give the cluster's own CA as certificate-authority in the kubeconfig.";
+
+/** The first pattern that matches an error's code gives the cause and the cure. */
+const FAULTS: readonly (readonly [code: RegExp, cause: string, cure: string])[] = [
+  [/ECONNREFUSED/, 'refused the connection', REACH],
+  [/ENOTFOUND|EAI_AGAIN/, 'has a host name that does not resolve', "Check the kubeconfig's server, and DNS."],
+  [/E(HOST|NET)UNREACH|ETIMEDOUT|CONNECT_TIMEOUT/, 'cannot be reached', REACH],
+  [/ALTNAME/, 'has a certificate for another name', 'Use a name on the certificate, or set tls-server-name.'],
+  [
+    /CERT_(HAS_EXPIRED|NOT_YET)/,
+    'has a certificate that is out of date',
+    'Renew it, or set the clock right.',
+  ],
+  [/SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_SIGNATURE/, 'has an untrusted certificate', TRUST],
+  [
+    /WRONG_VERSION_NUMBER|PACKET_LENGTH/,
+    'does not speak TLS',
+    "Check the scheme and port of the kubeconfig's server.",
+  ],
+  [/ERR_SSL/, 'ended the TLS handshake', "Check the kubeconfig's client certificate and key."],
+  [
+    /UND_ERR_SOCKET|ECONNRESET|EPIPE/,
+    'closed the connection',
+    'If it is not restarting, check what stands in between.',
+  ],
+];
+
+export function codeOf(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : '';
+}
+
+/** Says what a failed connection means, and what to do about it. */
+export function explainNetworkFault(error: unknown, server: string): string {
+  const code = codeOf(error);
+  const [, cause, cure] = FAULTS.find(([pattern]) => pattern.test(code)) ?? [];
+  if (cause && cure) return `${server} ${cause} (${code}). ${cure}`;
+  return `no answer from ${server} (${error instanceof Error ? error.message : String(error)}). ${REACH}`;
+}

@@ -1,0 +1,163 @@
+import { setMaxListeners } from 'node:events';
+import { ApiError, type Clock, type FailedRequest, sleep } from '@kubeactor/core';
+import type { Dispatcher } from 'undici';
+import { type Credentials, CredentialStore } from '../kubeconfig/credentials.ts';
+import type { Target } from '../kubeconfig/target.ts';
+import { Connections, type Lane } from './connections.ts';
+import { Exchange, type ExchangeHooks } from './exchange.ts';
+import { explainNetworkFault } from './network-fault.ts';
+
+export interface Call extends ExchangeHooks {
+  /** Names the request in errors. */
+  readonly subject: FailedRequest;
+  readonly lane: Lane;
+  readonly method: Dispatcher.HttpMethod;
+  readonly path: string;
+  /** Names and values, in turn. */
+  readonly headers: readonly string[];
+  readonly body?: string | undefined;
+}
+
+export interface TransportSettings {
+  readonly clock: Clock;
+  readonly requestTimeoutMs: number;
+  readonly credentialsMaxAgeMs: number;
+  /** Told of each attempt. Code 0 means that no answer came. */
+  readonly onAttempt?: ((code: number, method: string, host: string) => void) | undefined;
+}
+
+const MAX_THROTTLED_RETRIES = 10;
+const DEFAULT_RETRY_AFTER_MS = 1_000;
+
+function retryAfterMs({ headers }: Exchange, clock: Clock): number {
+  const text = String(headers['retry-after']);
+  const delayMs = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - clock.wallMs();
+  return delayMs >= 0 ? delayMs : DEFAULT_RETRY_AFTER_MS;
+}
+
+/**
+ * Signs requests and sends them. A request is sent again only when that cannot do anything twice: the
+ * server turned it away (401, 429), or it is a read that met a pooled socket which had been closed.
+ */
+export class Transport {
+  readonly #target: Target;
+  readonly #settings: TransportSettings;
+  readonly #credentials: CredentialStore;
+  readonly #closed = new AbortController();
+  #connections: Connections | undefined;
+
+  constructor(target: Target, settings: TransportSettings) {
+    this.#target = target;
+    this.#settings = settings;
+    this.#credentials = new CredentialStore(target, settings.credentialsMaxAgeMs);
+    setMaxListeners(0, this.#closed.signal);
+  }
+
+  /** Resolves with any answer, whatever its code. With none, it rejects with an `ApiError` of code 0. */
+  async send(call: Call): Promise<Exchange> {
+    const { clock, requestTimeoutMs, onAttempt } = this.#settings;
+    let throttled = 0;
+    let hasRenewed = false;
+    let hasReconnected = false;
+    for (;;) {
+      const credentials = this.#credentials.current() ?? (await this.#signIn(call));
+      const connections = this.#connections ?? (await this.#connect());
+      call.signal?.throwIfAborted();
+      if (this.#closed.signal.aborted) throw this.#unanswered(call, 'the client has been closed');
+
+      const pool = connections.pool(call.lane, credentials.tls);
+      const exchange = this.#dispatch(call, pool, credentials);
+      try {
+        await exchange.done;
+      } finally {
+        if (call.lane === 'watch') void connections.destroy(pool);
+        onAttempt?.(exchange.code, call.method, this.#target.host);
+      }
+
+      if (exchange.fault === 'timeout') {
+        // What silenced this socket has probably silenced its idle neighbours too.
+        connections.retire(pool);
+        const message = `${this.#target.origin} gave no answer within ${requestTimeoutMs} ms. Check its load, and the network.`;
+        throw this.#unanswered(call, message);
+      } else if (exchange.fault) {
+        const mayBeStale = call.method === 'GET' && call.lane !== 'watch' && exchange.wasSent;
+        if (!mayBeStale || exchange.code !== 0 || hasReconnected) {
+          throw this.#unanswered(call, explainNetworkFault(exchange.fault, this.#target.description));
+        }
+        hasReconnected = true;
+        connections.retire(pool);
+      } else if (exchange.code === 401 && !hasRenewed) {
+        hasRenewed = true;
+        this.#credentials.reject(credentials);
+        if ((this.#credentials.current() ?? (await this.#signIn(call))) === credentials) return exchange;
+      } else if (exchange.code === 429 && throttled++ < MAX_THROTTLED_RETRIES) {
+        const delayMs = retryAfterMs(exchange, clock);
+        if (delayMs > requestTimeoutMs) return exchange;
+        await this.#waitFor(call, (signal) => sleep(clock, delayMs, signal));
+      } else {
+        return exchange;
+      }
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await this.#connections?.close();
+  }
+
+  #dispatch(call: Call, pool: Dispatcher, credentials: Credentials): Exchange {
+    const { origin, basePath } = this.#target;
+    const exchange = new Exchange(call, this.#settings.requestTimeoutMs);
+    const headers = credentials.headers.concat(call.headers);
+    pool.dispatch(
+      { origin, path: basePath + call.path, method: call.method, headers, body: call.body },
+      exchange,
+    );
+    return exchange;
+  }
+
+  async #connect(): Promise<Connections> {
+    const undici = await import('undici');
+    return (this.#connections ??= new Connections(undici, this.#target));
+  }
+
+  /** A credential plugin may hang, and must not take a request past its deadline or its signal. */
+  #signIn(call: Call): Promise<Credentials> {
+    const { clock, requestTimeoutMs } = this.#settings;
+    return this.#waitFor(call, (signal) =>
+      Promise.race([
+        this.#credentials.load().catch((error: unknown) => {
+          throw this.#unanswered(call, (error as Error).message);
+        }),
+        sleep(clock, requestTimeoutMs, signal).then(() => {
+          const message = `the credential plugin gave no answer within ${requestTimeoutMs} ms. Run it by hand to see why.`;
+          throw this.#unanswered(call, message);
+        }),
+      ]),
+    );
+  }
+
+  /** Gives `wait` a signal that aborts with the call's, on closing, and once the wait is over. */
+  async #waitFor<T>(call: Call, wait: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const waiting = new AbortController();
+    const abort = (): void => {
+      waiting.abort(
+        call.signal?.aborted ? call.signal.reason : this.#unanswered(call, 'the client has been closed'),
+      );
+    };
+    for (const signal of [call.signal, this.#closed.signal]) {
+      if (signal?.aborted) abort();
+      signal?.addEventListener('abort', abort);
+    }
+    try {
+      return await wait(waiting.signal);
+    } finally {
+      for (const signal of [call.signal, this.#closed.signal]) signal?.removeEventListener('abort', abort);
+      waiting.abort();
+    }
+  }
+
+  #unanswered(call: Call, message: string): ApiError {
+    return new ApiError(call.subject, { code: 0, message });
+  }
+}

@@ -1,0 +1,103 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { readKubeconfig } from './kubeconfig-file.ts';
+import { type KubeConfigLike, type Target, targetOf } from './target.ts';
+
+export interface TargetOptions {
+  /**
+   * A file, or a client-node `KubeConfig`. Without it: the files in `$KUBECONFIG`, then the Pod's
+   * service account, then `~/.kube/config`.
+   */
+  readonly kubeconfig?: string | KubeConfigLike | undefined;
+  /** The kubeconfig's context to use, in place of its current one. */
+  readonly context?: string | undefined;
+}
+
+/** Where the defaults are looked for. */
+export interface Surroundings {
+  readonly env: NodeJS.ProcessEnv;
+  readonly home: () => string;
+  readonly serviceAccountDir: string;
+}
+
+const THIS_PROCESS: Surroundings = {
+  env: process.env,
+  home: homedir,
+  serviceAccountDir: '/var/run/secrets/kubernetes.io/serviceaccount',
+};
+
+function fromFiles(relativePaths: readonly string[], contextName: string | undefined): Target {
+  const paths = relativePaths.map((path) => resolve(path));
+  const first = readKubeconfig(paths, contextName);
+  const source = `the kubeconfig ${paths.join(', ')}`;
+  return targetOf(first.cluster, {
+    namespace: first.namespace,
+    source,
+    credentials() {
+      // The context stays the one that we began with, and one server's credentials never go to another.
+      const entries = readKubeconfig(paths, first.context);
+      if (entries.cluster.server === first.cluster.server) return entries;
+      throw new Error(`Cannot use ${source}: it names another server now. Restart to use that one.`);
+    },
+  });
+}
+
+function fromKubeConfig(config: KubeConfigLike, contextName: string | undefined): Target {
+  const current = config.getCurrentContext();
+  if (contextName !== undefined && contextName !== current) {
+    throw new Error(
+      `Cannot use context "${contextName}" of a KubeConfig: call its setCurrentContext instead.`,
+    );
+  }
+  const cluster = config.getCurrentCluster();
+  if (!cluster)
+    throw new Error('Cannot use the KubeConfig: it has no current cluster. Load one into it first.');
+  const namespace = config.getContextObject(current)?.namespace?.trim();
+  return targetOf(cluster, { namespace, source: 'the KubeConfig', credentials: config });
+}
+
+function fromServiceAccount({ env, serviceAccountDir }: Surroundings): Target | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
+  const tokenFile = join(serviceAccountDir, 'token');
+  if (!host || !existsSync(tokenFile)) return undefined;
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const cluster = {
+    name: 'in-cluster',
+    server,
+    caFile: join(serviceAccountDir, 'ca.crt'),
+    skipTLSVerify: false,
+  };
+  const namespaceFile = join(serviceAccountDir, 'namespace');
+  return targetOf(cluster, {
+    namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined,
+    source: 'the service account',
+    credentials: () => ({ cluster, user: { name: 'service-account', tokenFile } }),
+  });
+}
+
+/** Finds the API server. A place that was named is never passed over for another cluster. */
+export function findTarget({ kubeconfig, context }: TargetOptions, surroundings = THIS_PROCESS): Target {
+  if (typeof kubeconfig === 'object') return fromKubeConfig(kubeconfig, context);
+  if (kubeconfig === '')
+    throw new Error('The kubeconfig path is empty. Give a file, or leave the option out.');
+  if (kubeconfig !== undefined) return fromFiles([kubeconfig], context);
+
+  const listed = surroundings.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  if (listed.length > 0) {
+    const present = listed.filter((path) => existsSync(path));
+    if (present.length > 0) return fromFiles(present, context);
+    throw new Error(
+      `Found no kubeconfig: $KUBECONFIG names ${listed.join(', ')}, and there is no such file. Correct it, or pass --kubeconfig FILE.`,
+    );
+  }
+
+  const inCluster = context === undefined ? fromServiceAccount(surroundings) : undefined;
+  if (inCluster) return inCluster;
+  const personal = join(surroundings.home(), '.kube', 'config');
+  if (existsSync(personal)) return fromFiles([personal], context);
+  throw new Error(
+    `Found no kubeconfig: looked at --kubeconfig, $KUBECONFIG, the service account in ${surroundings.serviceAccountDir}, and ${personal}. Pass --kubeconfig FILE, or set KUBECONFIG.`,
+  );
+}
