@@ -8,6 +8,7 @@ import {
 import { LocalControlPlane } from '../../packages/testing/src/control-plane/local-control-plane.ts';
 import { eventually } from './eventually.ts';
 
+export { discoverKinds } from '../../packages/testing/src/control-plane/discovery.ts';
 export { freePort } from '../../packages/testing/src/control-plane/free-port.ts';
 export { findProgram, installProgram } from '../../packages/testing/src/control-plane/programs.ts';
 export { LocalControlPlane, type AdminAccess };

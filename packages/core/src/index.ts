@@ -1,10 +1,12 @@
 export * from './cluster/api-error.ts';
 export type * from './cluster/cluster.ts';
+export * from './crd/to-crd.ts';
 export * from './json/merge-patch.ts';
 export * from './json/value.ts';
 export type * from './manager/settings.ts';
 export type * from './manager/snapshot.ts';
 export * from './resource/cached.ts';
+export * from './resource/define-resource.ts';
 export * from './resource/object.ts';
 export * from './resource/resource.ts';
 export * from './resource/selector.ts';

@@ -1,0 +1,2 @@
+export * from './built-in.generated.ts';
+export type * from './nested.generated.ts';

@@ -1,0 +1,38 @@
+import type { Envelope } from '../resource/define-resource.ts';
+import type { KubeObject } from '../resource/object.ts';
+import type { Resource, ResourceType } from '../resource/resource.ts';
+
+/** client-node's generator renames the fields that are not plain identifiers. */
+type WireKey<Key> = Key extends `_${infer Name}`
+  ? Name
+  : Key extends `x_kubernetes_${string}`
+    ? Hyphenated<Key>
+    : Key;
+
+type Hyphenated<Key> = Key extends `${infer Head}_${infer Tail}` ? `${Head}-${Hyphenated<Tail>}` : Key;
+
+/** One of client-node's models as it is in JSON: fields under their real names, and times as text. */
+export type Wire<Model> = unknown extends Model
+  ? unknown
+  : Model extends Date
+    ? string
+    : Model extends (infer Item)[]
+      ? Wire<Item>[]
+      : Model extends object
+        ? { [Key in keyof Model as WireKey<Key>]: Wire<Model[Key]> }
+        : Model;
+
+export type NamespacedObject<Kind extends string, Model> = Envelope<Kind, 'Namespaced'> & Body<Model>;
+export type ClusterObject<Kind extends string, Model> = Envelope<Kind, 'Cluster'> & Body<Model>;
+
+type Body<Model> = Omit<Wire<Model>, keyof KubeObject>;
+
+export function builtIn<T extends KubeObject>(
+  group: string,
+  version: string,
+  kind: T['kind'],
+  plural: string,
+  scope: ResourceType['scope'],
+): Resource<T> {
+  return Object.freeze({ group, version, kind, plural, scope });
+}
