@@ -71,7 +71,9 @@ export class Connections {
     const connecting = new AbortController();
     const { signal } = connecting;
     setMaxListeners(0, signal);
-    const connect = { ...tls, signal };
+    // Sockets take a signal, though the types of TLS options leave it out.
+    const abortable: object = { signal };
+    const connect = { ...tls, ...abortable };
     // Deadlines are kept by each exchange, which also counts the wait for a socket.
     const options = {
       connections: MAX_SOCKETS_PER_LANE,
@@ -81,7 +83,7 @@ export class Connections {
     };
     const { origin, proxyUrl } = this.#target;
     const pool = proxyUrl
-      ? new this.#undici.ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect, proxyTls: { signal } })
+      ? new this.#undici.ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect, proxyTls: abortable })
       : new this.#undici.Pool(origin, { ...options, connect });
     this.#open.set(pool, connecting);
     return pool;
