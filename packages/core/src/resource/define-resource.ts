@@ -1,6 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { JsonObject } from '../json/value.ts';
-import type { Condition, KubeObject, ObjectMeta } from './object.ts';
+import type { Condition, KubeObject } from './object.ts';
 import type { PrinterColumn, Resource, ResourceDefinition, ResourceType, Schema } from './resource.ts';
 
 type Scope = ResourceType['scope'];
@@ -23,16 +22,14 @@ interface OwnKind<Kind extends string, S extends Scope, Spec, Status> extends Na
   readonly printerColumns?: readonly PrinterColumn[];
 }
 
-/** What every object of a kind has. A namespaced object always has its namespace. */
-export interface Envelope<Kind extends string, S extends Scope> extends KubeObject {
-  kind: Kind;
-  metadata: S extends 'Namespaced' ? ObjectMeta & { namespace: string } : ObjectMeta;
-}
+// The types below must dissolve into public names, or a user's own declarations could not spell a kind's type.
 
-interface BuiltInStatus {
-  conditions?: Condition[];
-  observedGeneration?: number;
-}
+/** What every object of a kind has. A namespaced object always has its namespace. */
+export type Envelope<Kind extends string, S extends Scope> = KubeObject & {
+  kind: Kind;
+} & (S extends 'Namespaced' ? { metadata: { namespace: string } } : unknown);
+
+type BuiltInStatus = { conditions?: Condition[]; observedGeneration?: number };
 
 type Flat<T> = { [K in keyof T]: T[K] } & {};
 
@@ -43,10 +40,7 @@ type OwnObject<Kind extends string, S extends Scope, Spec, Status> = Envelope<Ki
       : BuiltInStatus;
   };
 
-interface UnknownBody {
-  spec?: JsonObject;
-  status?: JsonObject;
-}
+type UnknownBody = { spec?: Record<string, unknown>; status?: Record<string, unknown> };
 
 interface NoSchema {
   readonly spec?: never;

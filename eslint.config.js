@@ -1,0 +1,92 @@
+import { builtinModules } from 'node:module';
+import js from '@eslint/js';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import tseslint from 'typescript-eslint';
+
+const TESTS = ['**/*.test.ts', '**/test/**', '**/fixtures/**'];
+
+const NO_REACHING = {
+  regex: String.raw`^\.\./(.*/)?(packages|apps|src)/`,
+  message: 'Import another workspace by its name.',
+};
+
+/** A workspace's source may import only the workspaces named here. Tests may import anything. */
+function imports(files, allowed, { patterns = [], ignores = [] } = {}) {
+  const others = {
+    regex: `^(kubeactor|@kubeactor/[^/]+)(?<!${allowed.join('|') || '^'})($|/)`,
+    message: `Imports point towards core. From here: ${allowed.join(', ') || 'no other workspace'}.`,
+  };
+  return {
+    files: [files],
+    ignores: [...TESTS, ...ignores],
+    rules: { 'no-restricted-imports': ['error', { patterns: [NO_REACHING, others, ...patterns] }] },
+  };
+}
+
+const NO_IO = 'Core does no I/O: it sees the world through Cluster, Clock, Random, Logger and Metrics.';
+
+const IO_MODULES = [
+  { regex: `^(node:.*|${builtinModules.join('|')}|undici|winston|ws|prom-client)$`, message: NO_IO },
+  { regex: '^@kubernetes/client-node', allowTypeImports: true, message: NO_IO },
+];
+
+export default defineConfig(
+  // Templates and the installed-package project are checked where they are installed, by their tests.
+  globalIgnores(['**/dist/', '**/.turbo/', '**/template/', '**/templates/', 'test/package/project/']),
+  js.configs.recommended,
+  {
+    files: ['**/*.ts'],
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: ['error', 'always', { null: 'ignore' }],
+      'no-warning-comments': 'error',
+      '@typescript-eslint/no-deprecated': 'error',
+      '@typescript-eslint/no-import-type-side-effects': 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
+      // An async function with no await still turns a throw into a rejection, which interfaces rely on.
+      '@typescript-eslint/require-await': 'off',
+    },
+  },
+  {
+    files: TESTS,
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            'MemberExpression[object.name=/^(it|test|describe)$/][property.name=/^(only|skip|todo)$/]',
+          message: 'Every test runs.',
+        },
+      ],
+      // vitest's asymmetric matchers, such as expect.any(), are typed `any`.
+      '@typescript-eslint/no-unsafe-assignment': 'off',
+    },
+  },
+  imports('packages/core/**', [], { patterns: IO_MODULES }),
+  imports('packages/inspector/**', ['@kubeactor/core']),
+  imports('packages/node/**', ['@kubeactor/core']),
+  imports('packages/testing/**', ['@kubeactor/core', '@kubeactor/node']),
+  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard}/**'] }),
+  {
+    files: ['packages/core/**'],
+    ignores: TESTS,
+    rules: {
+      'no-restricted-globals': [
+        'error',
+        ...['process', 'fetch', 'console', 'setTimeout', 'setInterval', 'setImmediate', 'performance'].map(
+          (name) => ({ name, message: NO_IO }),
+        ),
+      ],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now', message: NO_IO },
+        { object: 'Math', property: 'random', message: NO_IO },
+      ],
+    },
+  },
+);

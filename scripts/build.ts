@@ -1,0 +1,72 @@
+// Builds the workspaces into dist/, which is all that the package ships.
+import { execFile } from 'node:child_process';
+import { readFile, rm } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
+import { join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { build } from 'esbuild';
+import { rollup } from 'rollup';
+import { dts } from 'rollup-plugin-dts';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+const DIST = join(ROOT, 'dist');
+
+/** The public entries: each is src/NAME.ts, and becomes dist/NAME.js with its declarations. */
+const ENTRIES = ['index', 'kinds', 'testing'];
+
+/** Programs, by their name in dist/. They share the entries' chunks, and so their one copy of core. */
+const PROGRAMS: Record<string, string> = {};
+
+const manifest = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
+const dependencies = Object.keys(manifest.dependencies);
+
+const resolveFile = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));
+
+async function bundleCode(): Promise<void> {
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: { ...Object.fromEntries(ENTRIES.map((name) => [name, `src/${name}.ts`])), ...PROGRAMS },
+    outdir: DIST,
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.19',
+    sourcemap: true,
+    external: dependencies,
+    metafile: true,
+  });
+  const stowaway = Object.keys(metafile.inputs).find((path) => path.includes('node_modules/'));
+  if (stowaway)
+    throw new Error(`${stowaway} is imported, but is not in the root package.json's dependencies`);
+}
+
+async function bundleDeclarations(): Promise<void> {
+  const loose = join(DIST, 'declarations');
+  const declarationOf = (source: string): string =>
+    join(loose, relative(ROOT, source)).replace(/ts$/, 'd.ts');
+  const tsc = [resolveFile('typescript/bin/tsc'), '--project', 'tsconfig.build.json', '--outDir', loose];
+  await promisify(execFile)(process.execPath, tsc, { cwd: ROOT });
+
+  const bundle = await rollup({
+    input: Object.fromEntries(ENTRIES.map((name) => [name, declarationOf(join(ROOT, 'src', `${name}.ts`))])),
+    external: (id) => isBuiltin(id) || dependencies.some((name) => `${id}/`.startsWith(`${name}/`)),
+    plugins: [
+      {
+        name: 'workspaces',
+        resolveId(id, importer) {
+          if (id.startsWith('@kubeactor/')) return declarationOf(resolveFile(id));
+          if (!importer || id.startsWith('.')) return null;
+          throw new Error(`${importer} uses the types of ${id}, which is not in the root's dependencies`);
+        },
+      },
+      dts({ respectExternal: true }),
+    ],
+  });
+  await bundle.write({ dir: DIST, entryFileNames: '[name].d.ts', chunkFileNames: 'types-[hash].d.ts' });
+  await rm(loose, { recursive: true });
+}
+
+await rm(DIST, { recursive: true, force: true });
+await Promise.all([bundleCode(), bundleDeclarations()]);
