@@ -31,8 +31,8 @@ const IO_MODULES = [
 ];
 
 export default defineConfig(
-  // Templates and the installed-package project are checked where they are installed, by their tests.
-  globalIgnores(['**/dist/', '**/.turbo/', '**/template/', '**/templates/', 'test/package/project/']),
+  // Templates are checked where they are installed, by their tests.
+  globalIgnores(['**/dist/', '**/.turbo/', '**/template/', '**/templates/']),
   js.configs.recommended,
   {
     files: ['**/*.ts'],

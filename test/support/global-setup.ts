@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { TestProject } from 'vitest/node';
 import type { AdminAccess } from '../../packages/testing/src/control-plane/admin.ts';
 import { LocalControlPlane } from '../../packages/testing/src/control-plane/local-control-plane.ts';
@@ -6,6 +7,8 @@ import { ProgramUnavailableError } from '../../packages/testing/src/control-plan
 declare module 'vitest' {
   interface ProvidedContext {
     controlPlane?: AdminAccess;
+    /** A folder that the test files of one run share. */
+    runFolder: string;
   }
 }
 
@@ -24,6 +27,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
     const plane = await LocalControlPlane.start({ controllers: CONTROLLERS });
     const { kubeconfig, url, ca, token, programs } = plane;
     project.provide('controlPlane', { kubeconfig, url, ca, token, programs });
+    project.provide('runFolder', dirname(kubeconfig));
     return () => plane.stop();
   } catch (error) {
     if (!(error instanceof ProgramUnavailableError) || process.env.CI) throw error;

@@ -71,6 +71,18 @@ export function startProcess(
   return started;
 }
 
+/** Runs a command to its end. Resolves to its output, and rejects with it unless the exit code is 0. */
+export async function runProcess(
+  command: string,
+  args: readonly string[],
+  options?: ProcessOptions,
+): Promise<string> {
+  const started = startProcess(command, args, options);
+  const exit = await started.exited;
+  if (exit !== 0) throw new Error(`${command} ${args.join(' ')} ended with ${exit}:\n${started.output()}`);
+  return started.output();
+}
+
 /** Runs a TypeScript file of this repository, such as an operator's main, against the source. */
 export function startScript(
   file: string | URL,

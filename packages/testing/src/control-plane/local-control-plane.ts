@@ -43,7 +43,7 @@ export class LocalControlPlane implements AdminAccess {
       await plane.#startEtcd();
       await plane.startApiServer();
       plane.#writeKubeconfig();
-      if (controllers.length > 0) await plane.#startControllers(controllers);
+      if (controllers.length > 0) await plane.startControllers(controllers);
       return plane;
     } catch (error) {
       await plane.stop();
@@ -140,7 +140,8 @@ export class LocalControlPlane implements AdminAccess {
     });
   }
 
-  async #startControllers(controllers: readonly string[]): Promise<void> {
+  /** The garbage collector learns of a new CRD only every 30 s, so a test in a hurry installs its own first. */
+  async startControllers(controllers: readonly string[]): Promise<void> {
     const certs = this.#workspace.path('controller-certs');
     const program = this.#workspace.run(await findControlPlaneProgram('kube-controller-manager'), [
       `--kubeconfig=${this.kubeconfig}`,
