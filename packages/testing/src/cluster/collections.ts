@@ -1,0 +1,157 @@
+import {
+  ApiError,
+  apiVersionOf,
+  clone,
+  fieldSelectorOf,
+  labelSelectorOf,
+  qualifiedName,
+  type Clock,
+  type FailedRequest,
+  type KubeObject,
+  type ListPage,
+  type ListRequest,
+  type WatchEvent,
+  type WatchRequest,
+} from '@kubeactor/core';
+import { Observable, Subject } from 'rxjs';
+import type { Kinds } from './kinds.ts';
+import { badRequest, expired } from './refusals.ts';
+import { atVersion, type Change, type Store, type Stored } from './store.ts';
+
+const BOOKMARK_PERIOD_MS = 60_000;
+const MAX_OPEN_LISTS = 100;
+
+/** A list as it stood at its first page. */
+interface OpenList {
+  readonly objects: readonly Stored[];
+  readonly version: number;
+}
+
+function present(object: Stored, { type, metadataOnly }: ListRequest): KubeObject {
+  const { kind, metadata } = object;
+  return clone({ ...(metadataOnly ? { kind, metadata } : object), apiVersion: apiVersionOf(type) });
+}
+
+/** Lists and watches. */
+export class Collections {
+  readonly #store: Store;
+  readonly #kinds: Kinds;
+  readonly #clock: Clock;
+  readonly #openLists = new Map<number, OpenList>();
+  readonly #hangUps = new Subject<void>();
+  #listsOpened = 0;
+
+  constructor(store: Store, kinds: Kinds, clock: Clock) {
+    this.#store = store;
+    this.#kinds = kinds;
+    this.#clock = clock;
+  }
+
+  list(request: ListRequest, onObject: (object: KubeObject) => void): ListPage {
+    const failed: FailedRequest = { ...request, verb: 'list' };
+    const matches = this.#matcher(request, failed);
+    if (Number(request.notOlderThan) > this.#store.version) {
+      throw new ApiError(failed, { code: 504, reason: 'Timeout', message: 'Too large resource version' });
+    }
+    const [id = ++this.#listsOpened, start = 0] = request.continue
+      ? request.continue.split(':').map(Number)
+      : [];
+    if (Number.isNaN(id)) throw badRequest(failed, 'invalid continue token');
+    const list = request.continue
+      ? this.#openLists.get(id)
+      : { objects: this.#store.list(request.type).filter(matches), version: this.#store.version };
+    if (!list || !this.#store.remembers(list.version)) throw expired(failed);
+    const end = request.limit ? start + request.limit : Infinity;
+    for (const object of list.objects.slice(start, end)) onObject(present(object, request));
+    const resourceVersion = String(list.version);
+    if (end >= list.objects.length) return { resourceVersion };
+    this.#openLists.set(id, list);
+    const [oldest = id] = this.#openLists.keys();
+    if (this.#openLists.size > MAX_OPEN_LISTS) this.#openLists.delete(oldest);
+    return { resourceVersion, continue: `${id}:${end}` };
+  }
+
+  watch(request: WatchRequest): Observable<WatchEvent> {
+    return new Observable((subscriber) => {
+      const failed: FailedRequest = { ...request, verb: 'watch' };
+      const matches = this.#matcher(request, failed);
+      const from = Number(request.resourceVersion);
+      const kind = qualifiedName(request.type);
+      // Nothing reaches the watcher from inside the write that caused it.
+      const send = (event: WatchEvent): void => {
+        void Promise.resolve().then(() => subscriber.next(event));
+      };
+      const end = (): void => {
+        void Promise.resolve().then(() => subscriber.complete());
+      };
+      const report = ({ type, version, before, after }: Change): void => {
+        if (version <= from || qualifiedName(type) !== kind) return;
+        const wasIn = before !== undefined && matches(before);
+        if (after && matches(after))
+          send({ type: wasIn ? 'MODIFIED' : 'ADDED', object: present(after, request) });
+        else if (wasIn) send({ type: 'DELETED', object: present(atVersion(before, version), request) });
+      };
+      const bookmark = (): void => {
+        if (this.#store.version >= from)
+          send({ type: 'BOOKMARK', resourceVersion: String(this.#store.version) });
+      };
+
+      send({ type: 'OPENED' });
+      if (!from) {
+        for (const object of this.#store.list(request.type).filter(matches)) {
+          send({ type: 'ADDED', object: present(object, request) });
+        }
+      } else if (this.#store.remembers(from)) {
+        this.#store.since(from).forEach(report);
+      } else {
+        void Promise.resolve().then(() => subscriber.error(expired(failed)));
+        return;
+      }
+      subscriber.add(this.#store.listen(report));
+      subscriber.add(this.#hangUps.subscribe(end));
+      subscriber.add(this.#tick((request.timeoutSeconds ?? Infinity) * 1000, bookmark, end));
+    });
+  }
+
+  /** Ends every watch, as a server does when it restarts. */
+  hangUp(): void {
+    this.#hangUps.next();
+  }
+
+  /** A bookmark each minute and at the end of the watch's time. */
+  #tick(lifetimeMs: number, bookmark: () => void, end: () => void): () => void {
+    let cancel: () => void;
+    const schedule = (leftMs: number): void => {
+      const fire = (): void => {
+        bookmark();
+        if (leftMs > BOOKMARK_PERIOD_MS) schedule(leftMs - BOOKMARK_PERIOD_MS);
+        else end();
+      };
+      cancel = this.#clock.after(Math.min(leftMs, BOOKMARK_PERIOD_MS), fire, { background: true });
+    };
+    schedule(lifetimeMs);
+    return () => {
+      cancel();
+    };
+  }
+
+  #matcher(request: ListRequest, failed: FailedRequest): (object: Stored) => boolean {
+    const kind = this.#kinds.of(request.type);
+    try {
+      const labels = labelSelectorOf(request.labelSelector);
+      const fields = fieldSelectorOf(request.fieldSelector);
+      for (const [field] of fields?.text.matchAll(/(?<=^|(?<!\\),)[\w.-]+/g) ?? []) {
+        if (field !== 'metadata.name' && field !== 'metadata.namespace' && !kind.isSelectable(field)) {
+          throw new Error(`field label not supported: ${field}`);
+        }
+      }
+      const namespace = kind.type.scope === 'Namespaced' ? request.namespace : undefined;
+      return (object) =>
+        (!namespace || object.metadata.namespace === namespace) &&
+        (labels?.matches(object) ?? true) &&
+        (fields?.matches(object) ?? true);
+    } catch (error) {
+      throw badRequest(failed, (error as Error).message);
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import {
+  apiVersionOf,
+  qualifiedName,
+  toCrd,
+  type JsonObject,
+  type Resource,
+  type ResourceDefinition,
+  type ResourceType,
+} from '@kubeactor/core';
+import * as builtInKinds from '@kubeactor/core/kinds';
+import { SELECTABLE_FIELDS, WITH_GENERATION, WITH_STATUS } from './built-in-rules.ts';
+import { BUILT_IN_FIELDS, objectShape, STATUS } from './schema/built-in-shapes.ts';
+import { UNTYPED, type Shape } from './schema/shape.ts';
+
+/** How the server treats one kind. */
+export interface KindModel {
+  readonly type: ResourceType;
+  readonly shape: Shape;
+  readonly isCustom: boolean;
+  readonly hasStatus: boolean;
+  readonly hasGeneration: boolean;
+  /** What a first write is compared with. The parts that every object of the kind has get no owner. */
+  readonly blank: JsonObject;
+  isSelectable(field: string): boolean;
+}
+
+interface CrdVersion {
+  readonly name: string;
+  readonly schema?: { readonly openAPIV3Schema?: Shape };
+  readonly subresources?: { readonly status?: object };
+  readonly selectableFields?: readonly { readonly jsonPath: string }[];
+}
+
+interface Crd {
+  readonly spec?: Pick<ResourceType, 'group' | 'scope'> & {
+    readonly names?: Pick<ResourceType, 'kind' | 'plural'>;
+    readonly versions?: readonly CrdVersion[];
+  };
+}
+
+function customModel(type: ResourceType, version: Omit<CrdVersion, 'name'>): KindModel {
+  return {
+    type,
+    shape: objectShape(version.schema?.openAPIV3Schema ?? UNTYPED),
+    isCustom: true,
+    hasStatus: version.subresources?.status !== undefined,
+    hasGeneration: true,
+    blank: {},
+    isSelectable: (field) => version.selectableFields?.some((each) => each.jsonPath === `.${field}`) ?? false,
+  };
+}
+
+function builtInModel(type: ResourceType): KindModel {
+  const hasStatus = WITH_STATUS.has(type.plural);
+  const properties = { ...(hasStatus && { status: STATUS }), ...BUILT_IN_FIELDS[qualifiedName(type)] };
+  return {
+    type,
+    shape: objectShape({ partial: true, properties }),
+    isCustom: false,
+    hasStatus,
+    hasGeneration: WITH_GENERATION.has(type.plural),
+    blank: { spec: {}, status: {} },
+    isSelectable: (field) => SELECTABLE_FIELDS[type.plural]?.test(field) ?? false,
+  };
+}
+
+/** The kinds that a CustomResourceDefinition serves, one for each version. */
+export function modelsOfCrd(crd: object): KindModel[] {
+  const { spec } = crd as Crd;
+  if (!spec?.names || !Array.isArray(spec.versions)) return [];
+  const address = { group: spec.group, scope: spec.scope, kind: spec.names.kind, plural: spec.names.plural };
+  return spec.versions.map((each: CrdVersion) => customModel({ ...address, version: each.name }, each));
+}
+
+/** Making a CRD costs more than a whole simulated run, so it is done once for all clusters. */
+const modelsByDefinition = new WeakMap<ResourceDefinition, KindModel[]>();
+
+function modelsOfResource(resource: Resource): KindModel[] {
+  if (!resource.definition) return [customModel(resource, { subresources: { status: {} } })];
+  const models = modelsByDefinition.get(resource.definition) ?? modelsOfCrd(toCrd(resource));
+  modelsByDefinition.set(resource.definition, models);
+  return models;
+}
+
+const idOf = (apiVersion: string, kind: string): string => `${apiVersion} ${kind}`;
+const idOfType = (type: ResourceType): string => idOf(apiVersionOf(type), type.kind);
+
+const BUILT_IN = new Map(
+  Object.values<ResourceType>(builtInKinds).map((type) => [idOfType(type), builtInModel(type)]),
+);
+
+/** The kinds of one cluster. A kind is served from its first mention, by its schema if it has one. */
+export class Kinds {
+  readonly #custom = new Map<string, KindModel>();
+  /** Kinds so far known only by their address, which a definition may yet replace. */
+  readonly #undefined = new Set<string>();
+
+  add(models: readonly KindModel[]): void {
+    for (const model of models) {
+      this.#custom.set(idOfType(model.type), model);
+      this.#undefined.delete(idOfType(model.type));
+    }
+  }
+
+  copyFrom(other: Kinds): void {
+    this.add([...other.#custom.values()]);
+  }
+
+  find(apiVersion: string, kind: string): KindModel | undefined {
+    return BUILT_IN.get(idOf(apiVersion, kind)) ?? this.#custom.get(idOf(apiVersion, kind));
+  }
+
+  of(resource: Resource): KindModel {
+    const id = idOfType(resource);
+    const known = this.find(apiVersionOf(resource), resource.kind);
+    if (known && !(resource.definition && this.#undefined.has(id))) return known;
+    this.add(modelsOfResource(resource));
+    if (!resource.definition) this.#undefined.add(id);
+    return this.of(resource);
+  }
+}

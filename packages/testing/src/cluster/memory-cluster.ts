@@ -1,0 +1,138 @@
+import {
+  ApiError,
+  apiVersionOf,
+  clone,
+  type Clock,
+  type Cluster,
+  type KubeObject,
+  type ListPage,
+  type ListRequest,
+  type ObjectAnswer,
+  type ObjectRequest,
+  type Resource,
+  type ResourceType,
+  type WatchEvent,
+  type WatchRequest,
+} from '@kubeactor/core';
+import type { Observable } from 'rxjs';
+import { Collections } from './collections.ts';
+import { deleteObject } from './deletion.ts';
+import { GarbageCollector } from './garbage-collector.ts';
+import { Kinds, modelsOfCrd } from './kinds.ts';
+import { ObjectWrite } from './object-write.ts';
+import { badRequest, notFound } from './refusals.ts';
+import { Stamps } from './stamps.ts';
+import { Store, type Change, type Entry } from './store.ts';
+
+export interface MemoryClusterOptions {
+  readonly clock: Clock;
+  /** Kinds to know from the start. Any other is learned from its first request, or from its CRD. */
+  readonly resources?: readonly Resource[];
+}
+
+/**
+ * An API server and its garbage collector, in memory. Requests take no time, and the same requests give
+ * the same answers on every run. docs/testing.md lists what it does not model.
+ */
+export class MemoryCluster implements Cluster {
+  readonly #store = new Store();
+  readonly #kinds = new Kinds();
+  readonly #clock: Clock;
+  readonly #stamps: Stamps;
+  readonly #collections: Collections;
+
+  constructor({ clock, resources = [] }: MemoryClusterOptions) {
+    this.#clock = clock;
+    this.#stamps = new Stamps(clock);
+    this.#collections = new Collections(this.#store, this.#kinds, clock);
+    for (const resource of resources) this.define(resource);
+    this.#store.listen(({ type, after }) => {
+      if (after && type.group === 'apiextensions.k8s.io') this.#kinds.add(modelsOfCrd(after));
+    });
+    new GarbageCollector(this.#store, clock, (request) => {
+      try {
+        this.#execute(request);
+      } catch (error) {
+        // An object that a newer schema rules out refuses the collector's patch, and stays as it is.
+        if (!(error instanceof ApiError)) throw error;
+      }
+    });
+  }
+
+  request(request: ObjectRequest): Promise<ObjectAnswer> {
+    return new Promise((resolve) => {
+      request.signal?.throwIfAborted();
+      request.admit?.();
+      const answer = clone(this.#execute(request));
+      if (answer.object) answer.object.apiVersion = apiVersionOf(request.type);
+      resolve({ object: undefined, ...(answer as Omit<ObjectAnswer, 'object'>) });
+    });
+  }
+
+  list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {
+    return new Promise((resolve) => {
+      request.signal?.throwIfAborted();
+      resolve(this.#collections.list(request, onObject));
+    });
+  }
+
+  watch(request: WatchRequest): Observable<WatchEvent> {
+    return this.#collections.watch(request);
+  }
+
+  /** Serves a kind from now on, by its schema if it has one. */
+  define(resource: Resource): void {
+    this.#kinds.of(resource);
+  }
+
+  /** The address of a kind that is served. */
+  findKind(apiVersion: string, kind: string): ResourceType | undefined {
+    return this.#kinds.find(apiVersion, kind)?.type;
+  }
+
+  /** Another cluster with the same kinds and objects, on which to try writes out. */
+  copy(): MemoryCluster {
+    const copy = new MemoryCluster({ clock: this.#clock });
+    copy.#kinds.copyFrom(this.#kinds);
+    copy.#stamps.continueFrom(this.#stamps);
+    for (const { type, object } of this.#store.all()) copy.#store.put(type, object);
+    return copy;
+  }
+
+  /** Every object, oldest first. They are the store's own, and must not be edited. */
+  objects(): readonly Entry[] {
+    return this.#store.all();
+  }
+
+  /** Calls back inside every write that changes something, with objects that must not be edited. */
+  onChange(listener: (change: Change) => void): () => void {
+    return this.#store.listen(listener);
+  }
+
+  /** Ends every watch. Each can be resumed. */
+  endWatches(): void {
+    this.#collections.hangUp();
+  }
+
+  /** Ends every watch and forgets the past, so that each resumption gets a 410 and must list again. */
+  expireWatches(): void {
+    this.#store.compact();
+    this.#collections.hangUp();
+  }
+
+  #execute(sent: ObjectRequest): ObjectAnswer {
+    const kind = this.#kinds.of(sent.type);
+    const request = kind.type.scope === 'Cluster' ? { ...sent, namespace: undefined } : sent;
+    const { verb, namespace, name, subresource } = request;
+    if (kind.type.scope === 'Namespaced' && !namespace) throw badRequest(request, 'a namespace is required');
+    if (subresource && !kind.hasStatus) throw notFound(request);
+    const stored = name === undefined ? undefined : this.#store.get(kind.type, { namespace, name });
+    if (verb !== 'get' && verb !== 'delete') {
+      return new ObjectWrite(this.#store, this.#stamps, kind, request)[verb](stored);
+    }
+    if (!stored) throw notFound(request);
+    return verb === 'get'
+      ? { object: stored, created: false }
+      : deleteObject(this.#store, this.#stamps, request, stored);
+  }
+}

@@ -1,0 +1,274 @@
+import {
+  ApiError,
+  apiVersionOf,
+  applyMergePatch,
+  clone,
+  isEqual,
+  isJsonObject,
+  type JsonObject,
+  type ManagedFieldsEntry,
+  type ObjectAnswer,
+  type ObjectMeta,
+  type ObjectRequest,
+} from '@kubeactor/core';
+import { foldStringData, immutabilityCauses } from './built-in-rules.ts';
+import { isSameOwnership, recordApply, recordUpdate, type Writer } from './fields/ownership.ts';
+import type { KindModel } from './kinds.ts';
+import { metadataCauses } from './metadata-rules.ts';
+import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
+import { normalize } from './schema/normalize.ts';
+import { schemaCauses, typingCauses } from './schema/validate.ts';
+import type { Stamps } from './stamps.ts';
+import type { Store, Stored } from './store.ts';
+
+type Entries = readonly ManagedFieldsEntry[];
+
+function withMetadata(object: JsonObject, fields: Partial<ObjectMeta>): Stored {
+  return { ...object, metadata: { ...(object.metadata as object), ...fields } } as Stored;
+}
+
+const withoutOwners = (object: JsonObject): Stored => withMetadata(object, { managedFields: undefined });
+
+/** One create, update, patch or apply, taken through the steps that the API server takes. */
+export class ObjectWrite {
+  readonly #store: Store;
+  readonly #stamps: Stamps;
+  readonly #kind: KindModel;
+  readonly #request: ObjectRequest;
+  readonly #body: JsonObject;
+
+  constructor(store: Store, stamps: Stamps, kind: KindModel, request: ObjectRequest) {
+    this.#store = store;
+    this.#stamps = stamps;
+    this.#kind = kind;
+    this.#request = request;
+    const body: unknown = clone(request.body);
+    if (!isJsonObject(body)) throw badRequest(request, 'the body must be a JSON object');
+    this.#body = body;
+  }
+
+  create(): ObjectAnswer {
+    const object = this.#decode(this.#body);
+    if (object.metadata.resourceVersion) {
+      const message = 'resourceVersion should not be set on objects to be created';
+      throw new ApiError(this.#request, { code: 500, reason: 'InternalServerError', message });
+    }
+    const own = this.#ownPart(object, undefined);
+    return this.#insert(own, recordUpdate([], this.#writer(), this.#kind.blank, own, this.#kind.shape));
+  }
+
+  update(stored: Stored | undefined): ObjectAnswer {
+    const object = this.#decode(this.#body);
+    const isLease = !this.#kind.isCustom && this.#kind.type.plural === 'leases';
+    if (!stored && !isLease) throw notFound(this.#request);
+    const { uid, resourceVersion } = object.metadata;
+    if (uid && uid !== stored?.metadata.uid) {
+      throw conflict(this.#request, `Precondition failed: UID in precondition: ${uid}`);
+    }
+    if (!stored) return this.#insert(object, recordUpdate([], this.#writer(), {}, object, this.#kind.shape));
+    if (!resourceVersion && (this.#kind.isCustom || isLease)) {
+      const message = 'Invalid value: 0: must be specified for an update';
+      throw invalid(this.#request, [{ field: 'metadata.resourceVersion', message }]);
+    }
+    return this.#overwrite(stored, object, this.#body);
+  }
+
+  patch(stored: Stored | undefined): ObjectAnswer {
+    if (!stored) throw notFound(this.#request);
+    const patched = applyMergePatch(stored, this.#body) as JsonObject;
+    return this.#overwrite(stored, this.#decode(patched), patched);
+  }
+
+  apply(stored: Stored | undefined): ObjectAnswer {
+    const request = this.#request;
+    const { shape, blank } = this.#kind;
+    this.#checkApplyBody();
+    if (!stored && request.subresource) throw notFound(request);
+    const live = stored ? withoutOwners(stored) : blank;
+    const unknownWriter = { ...this.#writer(), manager: 'before-first-apply', operation: 'Update' };
+    const before = stored?.metadata.managedFields ?? recordUpdate([], unknownWriter, blank, live, shape);
+    const { status, ...main } = this.#body;
+    const claimed = request.subresource
+      ? { metadata: main.metadata, status }
+      : this.#kind.hasStatus
+        ? main
+        : this.#body;
+    const { object, entries, conflicts } = recordApply(before, this.#writer(), live, claimed, shape);
+    if (conflicts.length > 0 && !request.force) {
+      const message = `Apply failed with conflicts: ${listCauses(conflicts)}`;
+      throw new ApiError(request, { code: 409, reason: 'Conflict', message, details: { causes: conflicts } });
+    }
+    const { uid, resourceVersion, name } = (this.#body.metadata ?? {}) as Partial<ObjectMeta>;
+    if (!stored && uid)
+      throw conflict(request, `uid mismatch: the body has UID ${uid}, and no object exists`);
+    const merged = stored ? (object as JsonObject) : { ...(object as JsonObject), ...this.#unfilled(blank) };
+    const next = this.#decode(withMetadata(merged, clone({ uid, resourceVersion, name })));
+    return stored
+      ? this.#replace(stored, next, entries)
+      : this.#insert(this.#ownPart(next, undefined), entries);
+  }
+
+  /** Takes back the blank's parts that the body did not fill. */
+  #unfilled(blank: JsonObject): JsonObject {
+    return Object.fromEntries(Object.keys(blank).map((name) => [name, this.#body[name]]));
+  }
+
+  #checkApplyBody(): void {
+    const request = this.#request;
+    const { apiVersion, kind, metadata } = this.#body;
+    if (!request.fieldManager) {
+      throw invalid(request, [
+        { field: 'fieldManager', message: 'Required value: is required for apply patch' },
+      ]);
+    }
+    if (apiVersion !== apiVersionOf(request.type) || kind !== request.type.kind) {
+      throw badRequest(
+        request,
+        `the body must have apiVersion ${apiVersionOf(request.type)} and kind ${request.type.kind}`,
+      );
+    }
+    if (isJsonObject(metadata) && metadata.managedFields) {
+      throw badRequest(request, 'metadata.managedFields must be nil');
+    }
+    const causes = typingCauses(this.#body, this.#kind.shape);
+    if (causes.length > 0) {
+      const message = `failed to create typed patch object: ${listCauses(causes)}`;
+      throw new ApiError(request, { code: 500, reason: 'InternalServerError', message });
+    }
+  }
+
+  #writer(): Writer {
+    const { verb, fieldManager = 'unknown', subresource, type } = this.#request;
+    return {
+      manager: fieldManager,
+      operation: verb === 'apply' ? 'Apply' : 'Update',
+      apiVersion: apiVersionOf(type),
+      time: this.#stamps.now(),
+      ...(subresource && { subresource }),
+    };
+  }
+
+  /** The body as an object of this kind, at the request's address, without `managedFields`. */
+  #decode(body: JsonObject): Stored {
+    const request = this.#request;
+    const { type, shape, isCustom } = this.#kind;
+    const unreadable = typingCauses(body.metadata ?? {}, shape.properties?.metadata, 'metadata').filter(
+      (cause) => cause.message.startsWith('expected'),
+    );
+    if (unreadable.length > 0) {
+      throw request.verb === 'patch'
+        ? invalid(request, unreadable)
+        : badRequest(request, listCauses(unreadable));
+    }
+    const normal = normalize(body, shape) as JsonObject;
+    const object = !isCustom && type.plural === 'secrets' ? foldStringData(normal) : normal;
+    const { name, namespace } = (object.metadata ?? {}) as Partial<ObjectMeta>;
+    if (request.verb !== 'create' && name !== request.name) {
+      throw badRequest(request, `the name of the object (${name ?? ''}) does not match the name on the URL`);
+    }
+    if (namespace && request.namespace && namespace !== request.namespace) {
+      throw badRequest(request, 'the namespace of the object does not match the namespace on the URL');
+    }
+    return withMetadata(
+      { apiVersion: apiVersionOf(type), kind: type.kind, ...object },
+      { namespace: request.namespace },
+    );
+  }
+
+  /** The status subresource writes the status alone, and the main resource all but the status. */
+  #ownPart(next: Stored, stored: Stored | undefined): Stored {
+    if (!this.#kind.hasStatus) return next;
+    if (stored && this.#request.subresource) return { ...withoutOwners(stored), status: next.status };
+    const shape = this.#kind.shape.properties?.status;
+    return { ...next, status: stored ? stored.status : shape && normalize(shape.default, shape) };
+  }
+
+  #validate(next: Stored, stored: Stored | undefined): void {
+    const { type, shape, isCustom } = this.#kind;
+    const request = { ...this.#request, name: next.metadata.name };
+    const faults = schemaCauses(next, shape);
+    if (!isCustom && request.verb !== 'patch' && faults.some(({ message }) => message.includes('of type'))) {
+      throw badRequest(request, listCauses(faults));
+    }
+    const causes = [
+      ...metadataCauses(this.#kind, next.metadata, stored?.metadata),
+      ...faults,
+      ...(stored && !isCustom ? immutabilityCauses(type.plural, stored, next) : []),
+    ];
+    if (causes.length > 0) throw invalid(request, causes);
+  }
+
+  #save(object: Stored, entries: Entries): Stored {
+    const plain = clone(object);
+    if (entries.length > 0) plain.metadata.managedFields = [...entries];
+    return this.#store.put(this.#kind.type, plain);
+  }
+
+  #insert(object: Stored, entries: Entries): ObjectAnswer {
+    const { name, generateName } = object.metadata;
+    const next = withMetadata(object, {
+      name: name || (generateName && this.#stamps.name(generateName)),
+      uid: this.#stamps.uid(),
+      generation: this.#kind.hasGeneration ? 1 : undefined,
+      creationTimestamp: this.#stamps.now(),
+      deletionTimestamp: undefined,
+      deletionGracePeriodSeconds: undefined,
+    });
+    this.#validate(next, undefined);
+    if (this.#store.get(this.#kind.type, next.metadata)) {
+      throw alreadyExists({ ...this.#request, name: next.metadata.name });
+    }
+    return { object: this.#save(next, entries), created: true };
+  }
+
+  /** An update or a patch. `sent` is the object before decoding, which may set `managedFields` itself. */
+  #overwrite(stored: Stored, next: Stored, sent: JsonObject): ObjectAnswer {
+    const given = this.#request.subresource ? [] : ((sent as Partial<Stored>).metadata?.managedFields ?? []);
+    const before = (given.length > 0 ? given : (stored.metadata.managedFields ?? [])).filter(
+      (each) => each.fieldsV1,
+    );
+    // Ownership of metadata moves even on a write to the status, which changes none of it.
+    const tracked = { ...this.#ownPart(next, stored), metadata: next.metadata };
+    // The server tracks no updates of an object that has no owners on record.
+    const entries =
+      before.length === 0
+        ? []
+        : recordUpdate(before, this.#writer(), withoutOwners(stored), tracked, this.#kind.shape);
+    return this.#replace(stored, next, entries);
+  }
+
+  #replace(stored: Stored, sent: Stored, entries: Entries): ObjectAnswer {
+    const old = stored.metadata;
+    const { resourceVersion } = sent.metadata;
+    if (resourceVersion && resourceVersion !== old.resourceVersion) throw conflict(this.#request);
+    const own = this.#ownPart(sent, stored);
+    const next = withMetadata(own, {
+      // The status of a custom resource is written whatever metadata comes with it.
+      uid: (this.#kind.isCustom ? own : sent).metadata.uid || old.uid,
+      resourceVersion: old.resourceVersion,
+      generation: old.generation && old.generation + (this.#isNewGeneration(stored, own) ? 1 : 0),
+      creationTimestamp: old.creationTimestamp,
+      deletionTimestamp: old.deletionTimestamp ?? own.metadata.deletionTimestamp,
+      deletionGracePeriodSeconds: old.deletionGracePeriodSeconds,
+    });
+    this.#validate(next, stored);
+    if (old.deletionTimestamp && !next.metadata.finalizers) {
+      this.#store.remove(this.#kind.type, stored);
+      return { object: withMetadata(next, { managedFields: [...entries] }), created: false };
+    }
+    const isNoop = isEqual(next, withoutOwners(stored)) && isSameOwnership(entries, old.managedFields ?? []);
+    return { object: isNoop ? stored : this.#save(next, entries), created: false };
+  }
+
+  #isNewGeneration(stored: Stored, next: Stored): boolean {
+    const { type, isCustom, hasStatus } = this.#kind;
+    const countsAnnotations = !isCustom && type.plural === 'deployments';
+    const intent = (object: Stored): object => ({
+      ...object,
+      apiVersion: undefined,
+      metadata: countsAnnotations ? object.metadata.annotations : undefined,
+      status: hasStatus ? undefined : object.status,
+    });
+    return !isEqual(intent(stored), intent(next));
+  }
+}

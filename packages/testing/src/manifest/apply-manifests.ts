@@ -1,0 +1,47 @@
+import type { KubeObject } from '@kubeactor/core';
+import type { MemoryCluster } from '../cluster/memory-cluster.ts';
+import { ManifestError } from './manifest-error.ts';
+import { readManifests, type Manifest } from './read-manifests.ts';
+
+/** What `kubectl get -o yaml` adds. It describes some other cluster. */
+const EXPORTED = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
+
+async function applyOne(cluster: MemoryCluster, { object, line }: Manifest): Promise<KubeObject> {
+  const { apiVersion, kind, metadata } = object;
+  const type = cluster.findKind(apiVersion, kind);
+  if (!type) {
+    const cure = 'Check the spelling, or put its CustomResourceDefinition first.';
+    throw new ManifestError(line, `the cluster has no kind ${kind} in ${apiVersion}. ${cure}`);
+  }
+  const { name, namespace } = metadata;
+  if (typeof name !== 'string' || !name)
+    throw new ManifestError(line, `this ${kind} needs a metadata.name, as text.`);
+  try {
+    const answer = await cluster.request({
+      verb: 'apply',
+      type,
+      namespace: typeof namespace === 'string' && namespace ? namespace : 'default',
+      name,
+      body: { ...object, metadata: { ...metadata, ...EXPORTED } },
+      fieldManager: 'kubectl',
+      force: true,
+    });
+    return answer.object as KubeObject;
+  } catch (cause) {
+    throw new ManifestError(line, (cause as Error).message, { cause });
+  }
+}
+
+/** Applies every object of a file in order, or, if any would be refused, none. */
+export async function applyManifests(
+  cluster: MemoryCluster,
+  source: string | Uint8Array,
+): Promise<KubeObject[]> {
+  const manifests = readManifests(source);
+  if (manifests.length === 0) throw new ManifestError(1, 'there are no objects to apply.');
+  const rehearsal = cluster.copy();
+  for (const manifest of manifests) await applyOne(rehearsal, manifest);
+  const applied: KubeObject[] = [];
+  for (const manifest of manifests) applied.push(await applyOne(cluster, manifest));
+  return applied;
+}

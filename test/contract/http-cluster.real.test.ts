@@ -1,0 +1,4 @@
+import { clusterContract } from './contract.ts';
+import { realSubject } from './subjects.ts';
+
+clusterContract(realSubject());

@@ -1,0 +1,4 @@
+import { clusterContract } from './contract.ts';
+import { memorySubject } from './subjects.ts';
+
+clusterContract(memorySubject());
