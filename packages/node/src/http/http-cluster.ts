@@ -35,9 +35,9 @@ export interface HttpClusterOptions extends TargetOptions, Pick<TransportSetting
 }
 
 const JSON_TYPE = 'application/json';
-const READ = ['accept', JSON_TYPE];
-const sending = (contentType: string): string[] => [...READ, 'content-type', contentType];
-const partial = (kind: string): string[] => ['accept', `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1`];
+const READ = { accept: JSON_TYPE };
+const sending = (contentType: string): Call['headers'] => ({ ...READ, 'content-type': contentType });
+const partial = (kind: string): Call['headers'] => ({ accept: `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1` });
 
 const VERBS = {
   get: { method: 'GET', headers: READ },
@@ -47,6 +47,12 @@ const VERBS = {
   apply: { method: 'PATCH', headers: sending('application/apply-patch+yaml') },
   delete: { method: 'DELETE', headers: sending(JSON_TYPE) },
 } as const;
+
+/** `/version` is no resource, and this only names it in errors. */
+const VERSION: FailedRequest = {
+  verb: 'get',
+  type: { group: '', version: '', kind: '', plural: "the API server's version", scope: 'Cluster' },
+};
 
 const MAX_REMEMBERED_WARNINGS = 1_000;
 
@@ -143,6 +149,18 @@ export class HttpCluster implements Cluster {
         unsubscribed.abort();
       };
     });
+  }
+
+  /** Rejects if the server cannot be reached, or refuses the credentials. Any other answer will do. */
+  async ping(): Promise<void> {
+    try {
+      await this.#call(
+        () => ({ subject: VERSION, lane: 'work', method: 'GET', path: '/version', headers: READ }),
+        () => undefined,
+      );
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code === 0 || error.code === 401) throw error;
+    }
   }
 
   /** Ends every request and closes every socket, for good. */

@@ -13,8 +13,7 @@ export interface Call extends ExchangeHooks {
   readonly lane: Lane;
   readonly method: Dispatcher.HttpMethod;
   readonly path: string;
-  /** Names and values, in turn. */
-  readonly headers: readonly string[];
+  readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | undefined;
 }
 
@@ -108,7 +107,7 @@ export class Transport {
   #dispatch(call: Call, pool: Dispatcher, credentials: Credentials): Exchange {
     const { origin, basePath } = this.#target;
     const exchange = new Exchange(call, this.#settings.requestTimeoutMs);
-    const headers = credentials.headers.concat(call.headers);
+    const headers = { ...credentials.headers, ...call.headers };
     pool.dispatch(
       { origin, path: basePath + call.path, method: call.method, headers, body: call.body },
       exchange,

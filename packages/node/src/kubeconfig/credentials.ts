@@ -1,10 +1,10 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import { isEqual } from '@kubeactor/core';
 import { type HttpsOptions, Signer } from './signer.ts';
 import type { Target } from './target.ts';
 
 export interface Credentials {
-  /** Names and values, in turn. */
-  readonly headers: readonly string[];
+  readonly headers: Readonly<Record<string, string | string[]>>;
   /** Stays the same object until a certificate changes, which is when sockets must be replaced. */
   readonly tls: Pick<ConnectionOptions, 'secureContext' | 'servername' | 'rejectUnauthorized'>;
 }
@@ -12,11 +12,14 @@ export interface Credentials {
 /** A server that refuses every token must not have the plugin run for every request. */
 const MIN_RENEWAL_GAP_MS = 1_000;
 
-function headersOf({ headers, auth }: HttpsOptions): string[] {
+function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
   const basic =
     auth && !headers.Authorization ? { Authorization: `Basic ${Buffer.from(auth).toString('base64')}` } : {};
-  return Object.entries({ 'User-Agent': 'kubeactor', ...headers, ...basic }).flatMap(([name, values]) =>
-    [values].flat().flatMap((value) => (value ? [name, value.trim()] : [])),
+  const all = Object.entries({ 'User-Agent': 'kubeactor', ...headers, ...basic });
+  return Object.fromEntries(
+    all.flatMap(([name, value]) =>
+      value ? [[name, typeof value === 'string' ? value.trim() : [...value]]] : [],
+    ),
   );
 }
 
@@ -89,8 +92,7 @@ export class CredentialStore {
       const old = this.#held;
       const tls = old?.tlsText === tlsText ? old.credentials.tls : tlsOf(options);
       const headers = headersOf(options);
-      const isSame =
-        old?.credentials.tls === tls && old.credentials.headers.join('\n') === headers.join('\n');
+      const isSame = old?.credentials.tls === tls && isEqual(old.credentials.headers, headers);
       this.#held = isSame ? old : { credentials: { headers, tls }, tlsText };
       this.#isRejected = false;
       return this.#held.credentials;

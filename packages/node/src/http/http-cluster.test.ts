@@ -1,0 +1,224 @@
+import { silentLogger } from '@kubeactor/core';
+import { lastValueFrom, toArray } from 'rxjs';
+import { describe, expect, it, vi } from 'vitest';
+import { freePort } from '../../../testing/src/control-plane/free-port.ts';
+import { eventually } from '../../../../test/support/eventually.ts';
+import {
+  answerPod,
+  connect,
+  CREATE_POD,
+  fakeServer,
+  GET_POD,
+  POD,
+  PODS,
+  type Script,
+} from '../fixtures/fake-server.ts';
+import type { HttpClusterOptions } from './http-cluster.ts';
+import { MAX_OBJECT_BYTES } from './json-buffer.ts';
+
+async function scripted(script?: Script, options?: HttpClusterOptions) {
+  const server = await fakeServer(script);
+  return { ...server, cluster: connect({ server: server.url }, {}, options) };
+}
+
+const silent: Script = () => undefined;
+const throttleOnce: Script = (response, attempt, request) =>
+  attempt === 1
+    ? response.writeHead(429, { 'retry-after': '0' }).end()
+    : answerPod(response, attempt, request);
+const cutFirst: Script = (response, attempt, request) =>
+  attempt === 1 ? response.destroy() : answerPod(response, attempt, request);
+const WATCH = { type: PODS, resourceVersion: '1' };
+
+describe('paths', () => {
+  it('escapes names and field managers', async () => {
+    const { cluster, received } = await scripted();
+    await cluster.request({
+      ...CREATE_POD,
+      verb: 'apply',
+      name: 'a b?c#é',
+      fieldManager: 'x&force=false',
+      force: true,
+    });
+    expect(received[0]?.url).toBe(
+      '/api/v1/namespaces/ns/pods/a%20b%3Fc%23%C3%A9?fieldManager=x%26force%3Dfalse&force=true',
+    );
+  });
+
+  it.each(['', '.', '..', 'a/status', '../secrets/a', 'a%2Fb', '\ud800', undefined])(
+    'sends nothing for the name or namespace %j',
+    async (text) => {
+      const { cluster, received } = await scripted();
+      for (const field of ['name', 'namespace']) {
+        const sent = cluster.request({ ...GET_POD, verb: 'delete', [field]: text });
+        await expect(sent).rejects.toMatchObject({
+          code: 400,
+          message: expect.stringContaining(`is not a ${field}.`),
+        });
+      }
+      expect(received).toEqual([]);
+    },
+  );
+});
+
+describe('sending again', () => {
+  it('never resends a write whose answer was lost', async () => {
+    const { cluster, received } = await scripted(cutFirst);
+    await expect(cluster.request(CREATE_POD)).rejects.toMatchObject({ code: 0, verb: 'create' });
+    await cluster.request(GET_POD);
+    expect(received).toHaveLength(2);
+  });
+
+  it('resends a read whose socket was closed under it', async () => {
+    const { cluster } = await scripted(cutFirst);
+    expect(await cluster.request(GET_POD)).toMatchObject({ object: POD });
+  });
+
+  it('asks for admission before each attempt, and sends none that is refused', async () => {
+    const { cluster, received } = await scripted(throttleOnce);
+    const deposed = new Error('deposed');
+    const admit = (): void => {
+      if (received.length > 0) throw deposed;
+    };
+    await expect(cluster.request({ ...CREATE_POD, admit })).rejects.toBe(deposed);
+    await cluster.request(GET_POD);
+    expect(received).toHaveLength(2);
+  });
+
+  it('asks for admission only once it has a socket', async () => {
+    const admit = vi.fn();
+    const cluster = connect({ server: `http://127.0.0.1:${await freePort()}` });
+    await expect(cluster.request({ ...CREATE_POD, admit })).rejects.toThrow(
+      /refused the connection \(ECONNREFUSED\)\. Check/,
+    );
+    expect(admit).not.toHaveBeenCalled();
+  });
+
+  it('gives up on a server that throttles for ever', async () => {
+    const { cluster, received } = await scripted((response) =>
+      response.writeHead(429, { 'retry-after': '0' }).end(),
+    );
+    await expect(cluster.request(GET_POD)).rejects.toMatchObject({ code: 429, reason: 'TooManyRequests' });
+    expect(received).toHaveLength(11);
+  });
+});
+
+describe('deadlines and signals', () => {
+  it.each<[string, Script]>([
+    ['never comes', silent],
+    ['stops half-way', (response) => response.write('{"items":[')],
+  ])('ends a request whose answer %s', async (_, script) => {
+    const { cluster, sockets } = await scripted(script, { requestTimeoutMs: 200 });
+    await expect(cluster.request(CREATE_POD)).rejects.toThrow('gave no answer within 200 ms');
+    await expect(cluster.list({ type: PODS }, () => undefined)).rejects.toThrow(
+      'gave no answer within 200 ms',
+    );
+    await eventually(() => expect(sockets.size).toBe(0));
+  });
+
+  it.each<[string, Script]>([
+    ['an answer', silent],
+    ['a Retry-After', (response) => response.writeHead(429, { 'retry-after': '59' }).end()],
+  ])('obeys the signal while it waits for %s', async (_, script) => {
+    const { cluster, received } = await scripted(script);
+    const pass = new AbortController();
+    const sent = cluster.request({ ...CREATE_POD, signal: pass.signal });
+    await eventually(() => expect(received).toHaveLength(1));
+    pass.abort(new Error('time is up'));
+    await expect(sent).rejects.toBe(pass.signal.reason);
+  });
+});
+
+describe('sockets', () => {
+  it('sends many requests over one', async () => {
+    const { cluster, sockets } = await scripted();
+    for (let i = 0; i < 20; i++) await cluster.request(GET_POD);
+    expect(sockets.size).toBeLessThanOrEqual(2);
+  });
+
+  it('lets a Lease through while every other socket is stuck', async () => {
+    const { cluster } = await scripted(
+      (response, attempt, request) => request.url.includes('leases') && answerPod(response, attempt, request),
+    );
+    const stuck = Promise.allSettled(Array.from({ length: 100 }, () => cluster.request(GET_POD)));
+    const type = { ...PODS, group: 'coordination.k8s.io', plural: 'leases' };
+    expect(await cluster.request({ ...GET_POD, type })).toMatchObject({ created: false });
+    await cluster.close();
+    expect(new Set((await stuck).map(({ status }) => status))).toEqual(new Set(['rejected']));
+  });
+
+  it("closes a watch's on unsubscribing, and all on closing", async () => {
+    const { cluster, sockets, received } = await scripted((response) => response.flushHeaders());
+    const error = vi.fn();
+    const [first] = [1, 2].map(() => cluster.watch(WATCH).subscribe({ error }));
+    await eventually(() => expect(received).toHaveLength(2));
+    first?.unsubscribe();
+    await eventually(() => expect(sockets.size).toBe(1));
+    await cluster.close();
+    await eventually(() => expect(sockets.size).toBe(0));
+    expect(error).toHaveBeenCalledOnce();
+    await expect(cluster.request(GET_POD)).rejects.toThrow('the client has been closed');
+  });
+});
+
+describe('answers', () => {
+  it('turns a watch into events, after a 429', async () => {
+    const lines = [
+      { type: 'ADDED', object: POD },
+      { type: 'BOOKMARK', object: { metadata: { resourceVersion: '9' } } },
+    ];
+    const { cluster } = await scripted((response, attempt, request) =>
+      attempt === 1
+        ? throttleOnce(response, attempt, request)
+        : response.end(lines.map((line) => `${JSON.stringify(line)}\n`).join('')),
+    );
+    expect(await lastValueFrom(cluster.watch(WATCH).pipe(toArray()))).toEqual([
+      { type: 'OPENED' },
+      lines[0],
+      { type: 'BOOKMARK', resourceVersion: '9' },
+    ]);
+  });
+
+  it("turns a watch's ERROR event into an error with its code", async () => {
+    const { cluster } = await scripted((response) =>
+      response.write('{"type":"ERROR","object":{"code":410,"reason":"Expired"}}\n'),
+    );
+    await expect(lastValueFrom(cluster.watch(WATCH))).rejects.toMatchObject({
+      code: 410,
+      reason: 'Expired',
+      verb: 'watch',
+    });
+  });
+
+  it.each(['<html>Sign in</html>', '{"metadata":{}}', 'null'])(
+    'never takes %s for an empty list',
+    async (body) => {
+      const { cluster } = await scripted((response) => response.end(body));
+      await expect(cluster.list({ type: PODS }, () => undefined)).rejects.toThrow(
+        'is a Kubernetes API server',
+      );
+    },
+  );
+
+  it("reports a gateway's error page by its code", async () => {
+    const { cluster } = await scripted((response) => response.writeHead(502).end('no upstream'));
+    await expect(cluster.request(GET_POD)).rejects.toThrow(
+      'Cannot get Pod ns/a: 502 BadGateway: no upstream',
+    );
+  });
+
+  it('refuses an object past 16 MiB by name, without waiting for its end', async () => {
+    const { cluster } = await scripted((response) => response.write(Buffer.alloc(MAX_OBJECT_BYTES + 1, ' ')));
+    await expect(cluster.request(GET_POD)).rejects.toThrow(/Pod ns\/a: .* larger than 16 MiB/);
+  });
+
+  it("logs each of the server's warnings once", async () => {
+    const warn = vi.fn();
+    const warning = '299 - "unknown field \\"spec.x\\""';
+    const script: Script = (response) => response.writeHead(200, { warning }).end(JSON.stringify(POD));
+    const { cluster } = await scripted(script, { logger: { ...silentLogger, warn } });
+    await cluster.request(CREATE_POD);
+    await cluster.request(CREATE_POD);
+    expect(warn.mock.calls).toEqual([['The API server warns: unknown field "spec.x"', { kind: 'Pod' }]]);
+  });
+});

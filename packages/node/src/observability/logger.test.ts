@@ -1,0 +1,57 @@
+import { PassThrough } from 'node:stream';
+import type { Logger } from '@kubeactor/core';
+import { expect, it } from 'vitest';
+import { createDefaultLogger, type LogOptions } from './logger.ts';
+
+function capture(log: (logger: Logger) => void, options: LogOptions = {}, isTTY = false): string {
+  const stream = Object.assign(new PassThrough(), { isTTY });
+  log(createDefaultLogger(options, stream));
+  return String(stream.read() ?? '');
+}
+
+it('writes JSON lines at once, from its level up', () => {
+  const output = capture((logger) => {
+    logger.debug('hidden');
+    logger.info('synced 100%s', { key: 'ns/a', level: 'forged', error: new Error('why') });
+  });
+  expect(JSON.parse(output)).toEqual({
+    time: expect.stringMatching(/^\d{4}-.*Z$/),
+    level: 'info',
+    message: 'synced 100%s',
+    key: 'ns/a',
+    error: 'why',
+  });
+});
+
+it('writes readable lines on a terminal, which no text can break out of', () => {
+  const output = capture(
+    (logger) => logger.warn('a\nb\u001b[2J', { key: 'ns/a', why: 'two words' }),
+    {},
+    true,
+  );
+  expect(output).toMatch(/^[\d:.]{12} WARN {2}a\\x0ab\\x1b\[2J key=ns\/a why="two words"\n$/);
+});
+
+it.each(['json', 'text'] as const)("keeps a Secret's data and credentials out of %s", (logFormat) => {
+  const secret = {
+    kind: 'Secret',
+    metadata: { name: 'db', annotations: { copy: 'hunter2' } },
+    data: { pw: 'hunter2' },
+  };
+  const headers = { Authorization: 'Bearer hunter2' };
+  const output = capture(
+    (logger) => {
+      logger.info('nested', { found: [secret], headers });
+      logger.info('as the fields', secret);
+    },
+    { logFormat },
+  );
+  expect(output).toMatch(/nested.*db.*\n.*as the fields.*db/);
+  expect(output).not.toContain('hunter2');
+});
+
+it('survives fields that JSON cannot hold', () => {
+  const cycle: Record<string, unknown> = { size: 1n };
+  cycle.self = cycle;
+  expect(capture((logger) => logger.info('odd', { cycle }))).toContain('"size":"1"');
+});

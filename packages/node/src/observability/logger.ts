@@ -1,0 +1,78 @@
+import { createRequire } from 'node:module';
+import type { LogFields, Logger, Ref } from '@kubeactor/core';
+import type winston from 'winston';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+export const LOG_FORMATS = ['json', 'text'] as const;
+
+export interface LogOptions {
+  /** `info` by default. */
+  readonly logLevel?: (typeof LOG_LEVELS)[number] | undefined;
+  /** By default `text` on a terminal, and `json` lines elsewhere. */
+  readonly logFormat?: (typeof LOG_FORMATS)[number] | undefined;
+}
+
+const REDACTED = '[redacted]';
+const CREDENTIAL_FIELD = /^(authorization|password|token|client-?key(-?data)?|key-?data)$/i;
+
+/** Keeps errors readable, and keeps out what users log by accident: a whole Secret, or a credential. */
+function loggable(key: string, value: unknown): unknown {
+  if (typeof value === 'string') return CREDENTIAL_FIELD.test(key) ? REDACTED : value;
+  if (typeof value === 'bigint') return value.toString();
+  if (typeof value !== 'object' || value === null) return value;
+  if (value instanceof Error) return value.message;
+  if (!('kind' in value) || value.kind !== 'Secret') return value;
+  const { data, stringData, metadata } = value as { data?: unknown; stringData?: unknown; metadata?: Ref };
+  if ((stringData ?? data ?? REDACTED) === REDACTED) return value;
+  // Annotations go too: kubectl copies a Secret's data into one.
+  return { kind: 'Secret', namespace: metadata?.namespace, name: metadata?.name, data: REDACTED };
+}
+
+/** A control character in an object's name or an error must not forge a line, or steer the terminal. */
+function printable(text: string): string {
+  return text.replace(
+    /\p{Cc}/gu,
+    (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`,
+  );
+}
+
+function readable(json: string): string {
+  const { time, level, message, stack, ...fields } = JSON.parse(json) as Record<string, unknown>;
+  const pairs = Object.entries(fields).map(([name, value]) => {
+    const isPlain = typeof value === 'string' && /^[^\s"=]+$/.test(value);
+    return `${name}=${isPlain ? value : JSON.stringify(value)}`;
+  });
+  const line = [String(time).slice(11, 23), String(level).toUpperCase().padEnd(5), String(message), ...pairs];
+  const frames = typeof stack === 'string' ? stack.split('\n').filter((frame) => /^\s+at /.test(frame)) : [];
+  return [line.join(' '), ...frames].map(printable).join('\n');
+}
+
+function createWinston(isText: boolean, stream: NodeJS.WritableStream): winston.Logger {
+  // Loaded at the first line, so that importing kubeactor does not pay for it.
+  const { createLogger, format, transports } = createRequire(import.meta.url)('winston') as typeof winston;
+  const json = format.json({ replacer: loggable, deterministic: false });
+  const text = format.printf((info) => readable(info[Symbol.for('message')] as string));
+  return createLogger({
+    level: 'debug',
+    format: isText ? format.combine(json, text) : json,
+    transports: new transports.Stream({ stream, eol: '\n' }),
+  });
+}
+
+/** A winston logger that writes to standard error. A line below the level costs one empty call. */
+export function createDefaultLogger(
+  { logLevel = 'info', logFormat }: LogOptions = {},
+  stream: NodeJS.WritableStream & { readonly isTTY?: boolean } = process.stderr,
+): Logger {
+  const isText = logFormat ? logFormat === 'text' : stream.isTTY === true;
+  let sink: winston.Logger | undefined;
+  const at = (level: keyof Logger): Logger['info'] => {
+    if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(logLevel)) return () => undefined;
+    return (message: string, fields?: LogFields) => {
+      // The head comes first in the line, and no field may replace it.
+      const head = { time: new Date().toISOString(), level, message };
+      (sink ??= createWinston(isText, stream)).log(Object.assign({ ...head }, loggable('', fields), head));
+    };
+  };
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}

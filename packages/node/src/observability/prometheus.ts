@@ -1,0 +1,150 @@
+import { createRequire } from 'node:module';
+import type {
+  ControllerGauges,
+  ControllerMetrics,
+  LeadershipGauges,
+  Metrics,
+  PassOutcome,
+} from '@kubeactor/core';
+import type promClient from 'prom-client';
+import { Families, type GaugeName, type GaugeSource, type Report } from './families.ts';
+
+/** What kubeactor uses of a prom-client `Registry`. */
+export interface MetricsRegistry {
+  readonly contentType: string;
+  metrics(): Promise<string>;
+  getSingleMetric(name: string): unknown;
+  registerMetric(metric: never): void;
+}
+
+const OUTCOMES: readonly PassOutcome[] = ['success', 'error', 'requeue', 'requeue_after'];
+
+const familiesOf = new WeakMap<MetricsRegistry, Families>();
+
+/** Loaded on demand, so that an operator without metrics does not pay for it. */
+function loadClient(): typeof promClient {
+  return createRequire(import.meta.url)('prom-client') as typeof promClient;
+}
+
+/** prom-client's process metrics watch the event loop and the collector for good, so only `run` adds them. */
+export function addProcessMetrics(registry: MetricsRegistry): void {
+  if (registry.getSingleMetric('process_cpu_seconds_total')) return;
+  loadClient().collectDefaultMetrics({ register: registry as promClient.Registry });
+}
+
+export function createRegistry(): MetricsRegistry {
+  return new (loadClient().Registry)();
+}
+
+function reportController(
+  controller: string,
+  read: () => ControllerGauges,
+  name: GaugeName,
+  report: Report,
+): void {
+  const queue = { name: controller, controller };
+  if (name === 'controller_runtime_active_workers') report({ controller }, read().busyWorkers);
+  else if (name === 'controller_runtime_max_concurrent_reconciles') report({ controller }, read().workers);
+  else if (name === 'kubeactor_looping_keys') report({ controller }, read().loopingKeys);
+  else if (name === 'workqueue_depth') report(queue, read().queueDepth);
+  else if (name === 'workqueue_unfinished_work_seconds') report(queue, read().unfinishedMs / 1000);
+  else if (name === 'workqueue_longest_running_processor_seconds')
+    report(queue, read().longestRunningMs / 1000);
+  else if (name === 'kubeactor_actors') {
+    for (const { machine, state, count } of read().actors) report({ controller, machine, state }, count);
+  }
+}
+
+/** One manager's metrics, in a registry that it may share. */
+export class PrometheusMetrics implements Metrics {
+  readonly #families: Families;
+  readonly #sources: GaugeSource[] = [];
+
+  constructor(registry: MetricsRegistry) {
+    const known = registry.getSingleMetric('workqueue_depth') ? familiesOf.get(registry) : undefined;
+    this.#families = known ?? new Families(loadClient(), registry as promClient.Registry);
+    familiesOf.set(registry, this.#families);
+  }
+
+  controller(controller: string, gauges: () => ControllerGauges): ControllerMetrics {
+    this.#addSource((name, report) => reportController(controller, gauges, name, report));
+    const { counters, histograms } = this.#families;
+    const own = { controller };
+    const queue = { name: controller, controller };
+    const errors = counters.controller_runtime_reconcile_errors_total.labels(own);
+    const terminalErrors = counters.controller_runtime_terminal_reconcile_errors_total.labels(own);
+    const timeouts = counters.controller_runtime_reconcile_timeouts_total.labels(own);
+    const adds = counters.workqueue_adds_total.labels(queue);
+    const retries = counters.workqueue_retries_total.labels(queue);
+    const passes = new Map(
+      OUTCOMES.map((result) => [
+        result,
+        counters.controller_runtime_reconcile_total.labels({ controller, result }),
+      ]),
+    );
+    // A series that begins at 0 lets rate() see its first event.
+    for (const counter of [errors, terminalErrors, timeouts, adds, retries, ...passes.values()])
+      counter.inc(0);
+
+    return {
+      queued: () => adds.inc(),
+      passStarted: (queuedForMs) =>
+        histograms.workqueue_queue_duration_seconds.observe(queue, queuedForMs / 1000),
+      passEnded(outcome, durationMs) {
+        passes.get(outcome)?.inc();
+        if (outcome === 'error') errors.inc();
+        histograms.controller_runtime_reconcile_time_seconds.observe(own, durationMs / 1000);
+        histograms.workqueue_work_duration_seconds.observe(queue, durationMs / 1000);
+      },
+      retryScheduled: () => retries.inc(),
+      terminalError: () => terminalErrors.inc(),
+      timedOut: () => timeouts.inc(),
+    };
+  }
+
+  leadership(leaseName: string, gauges: () => LeadershipGauges): void {
+    this.#addSource((name, report) => {
+      if (name === 'leader_election_master_status') report({ name: leaseName }, Number(gauges().active));
+      if (name !== 'kubeactor_shard_members') return;
+      const { shardMembers } = gauges();
+      if (shardMembers !== undefined) report({ name: leaseName }, shardMembers);
+    });
+  }
+
+  statusUpdated(kind: string, outcome: 'written' | 'noop' | 'failed', durationMs: number): void {
+    const { counters, histograms } = this.#families;
+    const labels = { kind };
+    const hasFailed = outcome === 'failed';
+    counters.kubeactor_status_update_total.inc(labels);
+    if (hasFailed) counters.kubeactor_status_update_failed_total.inc(labels);
+    else counters.kubeactor_status_update_success_total.inc(labels);
+    if (outcome === 'noop') counters.kubeactor_status_update_noop_total.inc(labels);
+    histograms.kubeactor_status_update_duration_seconds.observe(
+      { kind, error: String(hasFailed) },
+      durationMs / 1000,
+    );
+  }
+
+  statusConflict(kind: string): void {
+    this.#families.counters.kubeactor_status_update_conflict_total.inc({ kind });
+  }
+
+  watchRestarted(kind: string): void {
+    this.#families.counters.kubeactor_watch_restarts_total.inc({ kind });
+  }
+
+  /** Code 0 is a request that got no answer, which client-go labels `<error>`. */
+  requestEnded(code: number, method: string, host: string): void {
+    this.#families.counters.rest_client_requests_total.inc({ code: code || '<error>', method, host });
+  }
+
+  /** Takes this manager's gauges out, so that a registry that outlives it does not keep it alive. */
+  close(): void {
+    for (const source of this.#sources) this.#families.gaugeSources.delete(source);
+  }
+
+  #addSource(source: GaugeSource): void {
+    this.#sources.push(source);
+    this.#families.gaugeSources.add(source);
+  }
+}
