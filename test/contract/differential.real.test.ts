@@ -1,4 +1,4 @@
-import type { KubeObject, Resource } from '@kubeactor/core';
+import { isEqual, type KubeObject, type Resource } from '@kubeactor/core';
 import { seededRandom } from '@kubeactor/testing';
 import { expect, it } from 'vitest';
 import { randomRequests, type Plan } from './random-requests.ts';
@@ -6,6 +6,8 @@ import { memorySubject, realSubject, refusalOf, type Subject } from './subjects.
 
 const SEEDS = Array.from({ length: Number(process.env.DIFFERENTIAL_SEEDS ?? 10) }, (_, index) => index + 1);
 const REQUESTS_A_SEED = 100;
+
+const real = realSubject();
 
 /** An object without what two servers must differ in, but with whether that changed. */
 function comparable({ metadata, ...object }: KubeObject, previous: KubeObject | undefined): object {
@@ -28,6 +30,15 @@ function comparable({ metadata, ...object }: KubeObject, previous: KubeObject | 
   };
 }
 
+/** The real server spends a version on dropping an empty map that an apply left in storage, unseen. */
+function withoutIdleVersion(object: KubeObject, previous: KubeObject | undefined): KubeObject {
+  const unmoved = {
+    ...object,
+    metadata: { ...object.metadata, resourceVersion: previous?.metadata.resourceVersion },
+  };
+  return previous && isEqual(unmoved, previous) ? previous : object;
+}
+
 async function player(subject: Subject): Promise<(plan: Plan) => Promise<unknown>> {
   const namespace = await subject.freshNamespace();
   const answers = new Map<string, KubeObject>();
@@ -39,14 +50,15 @@ async function player(subject: Subject): Promise<(plan: Plan) => Promise<unknown
       if (!object) return 'deleted';
       const previous = seen(request.type, request.name);
       answers.set(`${request.type.kind} ${object.metadata.name}`, object);
-      return { created, object: comparable(object, previous) };
+      return {
+        created,
+        object: comparable(subject === real ? withoutIdleVersion(object, previous) : object, previous),
+      };
     } catch (error) {
       return refusalOf(error);
     }
   };
 }
-
-const real = realSubject();
 
 it.each(SEEDS)('both clusters give the same answers to the random requests of seed %d', async (seed) => {
   const [onReal, inMemory] = await Promise.all([player(real), player(memorySubject())]);

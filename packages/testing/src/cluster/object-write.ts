@@ -82,11 +82,13 @@ export class ObjectWrite {
   apply(stored: Stored | undefined): ObjectAnswer {
     const request = this.#request;
     const { shape, blank } = this.#kind;
-    this.#checkApplyBody();
     if (!stored && request.subresource) throw notFound(request);
+    this.#checkApplyBody();
     const live = stored ? withoutOwners(stored) : blank;
     const unknownWriter = { ...this.#writer(), manager: 'before-first-apply', operation: 'Update' };
-    const before = stored?.metadata.managedFields ?? recordUpdate([], unknownWriter, blank, live, shape);
+    const before =
+      stored?.metadata.managedFields ??
+      recordUpdate([], unknownWriter, blank, this.#ownPart(live as Stored, undefined), shape);
     const { status, ...main } = this.#body;
     const claimed = request.subresource
       ? { metadata: main.metadata, status }
@@ -160,7 +162,7 @@ export class ObjectWrite {
         ? invalid(request, unreadable)
         : badRequest(request, listCauses(unreadable));
     }
-    const normal = normalize(body, shape) as JsonObject;
+    const normal = normalize(body, shape, isCustom && request.verb === 'apply') as JsonObject;
     const object = !isCustom && type.plural === 'secrets' ? foldStringData(normal) : normal;
     const { name, namespace } = (object.metadata ?? {}) as Partial<ObjectMeta>;
     if (request.verb !== 'create' && name !== request.name) {
@@ -229,9 +231,10 @@ export class ObjectWrite {
     );
     // Ownership of metadata moves even on a write to the status, which changes none of it.
     const tracked = { ...this.#ownPart(next, stored), metadata: next.metadata };
-    // The server tracks no updates of an object that has no owners on record.
+    // The server tracks no updates of an object with no owners on record, and forgets them over a body it cannot read.
+    const isUnreadable = this.#request.subresource && typingCauses(next, this.#kind.shape).length > 0;
     const entries =
-      before.length === 0
+      before.length === 0 || isUnreadable
         ? []
         : recordUpdate(before, this.#writer(), withoutOwners(stored), tracked, this.#kind.shape);
     return this.#replace(stored, next, entries);

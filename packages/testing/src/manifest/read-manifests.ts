@@ -1,7 +1,9 @@
 import { clone, isJsonObject, type JsonObject } from '@kubeactor/core';
-import { LineCounter, parseAllDocuments } from 'yaml';
+
+import type { YAMLError } from 'yaml';
 import { DocumentReader } from './document-reader.ts';
 import { ManifestError } from './manifest-error.ts';
+import { parseLeniently } from './parse-leniently.ts';
 
 export interface Manifest {
   readonly object: JsonObject & { apiVersion: string; kind: string; metadata: JsonObject };
@@ -10,7 +12,7 @@ export interface Manifest {
 }
 
 function decode(source: string | Uint8Array): string {
-  if (typeof source === 'string') return source.replace(/^\uFEFF/, '');
+  if (typeof source === 'string') return source;
   const mark = Buffer.from(source.subarray(0, 2)).toString('hex');
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
   return new TextDecoder(encoding).decode(source);
@@ -30,6 +32,12 @@ function piecesOf(text: string): string[] {
   return starts.map((start, at) => text.slice(start, starts[at + 1]));
 }
 
+function describe({ code, message }: YAMLError): string {
+  return code === 'MULTILINE_IMPLICIT_KEY'
+    ? 'expected "key: value", with a plain space after the colon.'
+    : `${message}.`;
+}
+
 function flatten(value: unknown, line: number, lines: WeakMap<object, number>): Manifest[] {
   if (!isJsonObject(value)) {
     const found = Array.isArray(value)
@@ -37,7 +45,7 @@ function flatten(value: unknown, line: number, lines: WeakMap<object, number>): 
       : 'a lone value';
     throw new ManifestError(line, `expected an object with apiVersion and kind, and found ${found}.`);
   }
-  const { apiVersion, kind, metadata = {}, items } = value;
+  const { kind, apiVersion = kind === 'List' ? 'v1' : undefined, metadata = {}, items } = value;
   const start = lines.get(value) ?? line;
   if (typeof kind !== 'string' || !kind) throw new ManifestError(start, 'this object has no kind.');
   if (typeof apiVersion !== 'string' || !apiVersion)
@@ -66,12 +74,15 @@ export function readManifests(source: string | Uint8Array): Manifest[] {
   const reader = new DocumentReader();
   const manifests: Manifest[][] = [];
   let linesBefore = 0;
-  for (const piece of piecesOf(decode(source).replace(/\r\n?/g, '\n'))) {
-    const lineCounter = new LineCounter();
+  // Files that were joined together have a byte-order mark each.
+  const text = decode(source)
+    .replace(/\r\n?/g, '\n')
+    .replace(/^\uFEFF/gm, '');
+  for (const piece of piecesOf(text)) {
+    const { documents, lineCounter } = parseLeniently(piece);
     const lineAt = (offset: number): number => linesBefore + Math.max(1, lineCounter.linePos(offset).line);
-    const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, lineCounter };
-    for (const { errors, contents } of parseAllDocuments(piece, options)) {
-      if (errors[0]) throw new ManifestError(lineAt(errors[0].pos[0]), `${errors[0].message}.`);
+    for (const { errors, contents } of documents) {
+      if (errors[0]) throw new ManifestError(lineAt(errors[0].pos[0]), describe(errors[0]));
       const value = reader.read(contents, lineAt);
       if (value !== null) manifests.push(flatten(value, lineAt(contents?.range[0] ?? 0), reader.lines));
     }

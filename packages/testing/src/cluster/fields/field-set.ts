@@ -64,7 +64,7 @@ export function changesBetween(
   const old = partsOf(before, shape);
   const current = partsOf(after, shape);
   if (after === undefined) add(changes.removed, path);
-  else if (!old || !current) add(changes.set, path);
+  else if (!old || !(current ?? (after === null && old.size > 0))) add(changes.set, path);
   for (const [element, part] of current ?? []) {
     changesBetween(old?.get(element)?.value, part.value, part.shape, pathBelow(path, element), changes);
   }

@@ -61,5 +61,6 @@ export function dropAbandoned(
       kept.push([element, dropAbandoned(part.value, part.shape, last, held, partPath)]);
     }
   }
-  return fromParts(value, kept);
+  // The server leaves null where it has emptied a map or a list, which a custom resource's schema then refuses.
+  return kept.length === 0 && parts.size > 0 ? null : fromParts(value, kept);
 }

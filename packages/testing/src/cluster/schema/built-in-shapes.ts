@@ -17,6 +17,7 @@ const keyedBy = (keys: readonly string[], item: Shape = struct()): Shape => ({
 });
 
 const TEXT: Shape = { type: 'string' };
+const INTEGER: Shape = { type: 'integer' };
 const TEXT_MAP: Shape = { type: 'object', additionalProperties: TEXT, omitEmpty: true };
 const SELECTOR = atomic(struct());
 const NAMED = keyedBy(['name']);
@@ -29,10 +30,10 @@ export const METADATA: Shape = {
     namespace: TEXT,
     uid: TEXT,
     resourceVersion: TEXT,
-    generation: { type: 'integer' },
+    generation: INTEGER,
     creationTimestamp: TEXT,
     deletionTimestamp: TEXT,
-    deletionGracePeriodSeconds: { type: 'integer' },
+    deletionGracePeriodSeconds: INTEGER,
     labels: TEXT_MAP,
     annotations: TEXT_MAP,
     finalizers: { ...list(TEXT), 'x-kubernetes-list-type': 'set' },
@@ -46,7 +47,7 @@ export const METADATA: Shape = {
 const CONTAINERS = keyedBy(
   ['name'],
   struct({
-    ports: keyedBy(['containerPort', 'protocol'], struct({ protocol: or('TCP') })),
+    ports: keyedBy(['containerPort', 'protocol'], struct({ containerPort: INTEGER, protocol: or('TCP') })),
     env: keyedBy(
       ['name'],
       struct({
@@ -101,7 +102,7 @@ export const BUILT_IN_FIELDS: Readonly<Record<string, Fields>> = {
   },
   services: {
     spec: always({
-      ports: keyedBy(['port', 'protocol'], struct({ protocol: or('TCP') })),
+      ports: keyedBy(['port', 'protocol'], struct({ port: INTEGER, protocol: or('TCP') })),
       selector: atomic(TEXT_MAP),
       type: or('ClusterIP'),
       sessionAffinity: or('None'),

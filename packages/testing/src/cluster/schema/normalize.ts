@@ -1,21 +1,22 @@
 import { clone, getField, isJsonObject, setField, type JsonObject } from '@kubeactor/core';
+import { METADATA } from './built-in-shapes.ts';
 import { shapeOfField, shapeOfItems, type Shape } from './shape.ts';
 
-function isLeftOut(value: unknown, shape: Shape): boolean {
-  if (value === null) return !shape.nullable;
+function isLeftOut(value: unknown, shape: Shape, keepsNulls: boolean): boolean {
+  if (value === null) return !shape.nullable && (!keepsNulls || shape.default !== undefined);
   return shape.omitEmpty === true && typeof value === 'object' && Object.keys(value).length === 0;
 }
 
 /** A copy as the server would decode it: unknown fields and stray nulls pruned, and defaults filled in. */
-export function normalize(value: unknown, shape: Shape): unknown {
-  if (Array.isArray(value)) return value.map((item) => normalize(item, shapeOfItems(shape)));
+export function normalize(value: unknown, shape: Shape, keepsNulls = false): unknown {
+  if (Array.isArray(value)) return value.map((item) => normalize(item, shapeOfItems(shape), keepsNulls));
   if (!isJsonObject(value)) return value;
   const result: JsonObject = {};
   for (const name of Object.keys(value)) {
     const fieldShape = shapeOfField(shape, name);
     if (!fieldShape || value[name] === undefined) continue;
-    const field = normalize(value[name], fieldShape);
-    if (!isLeftOut(field, fieldShape)) setField(result, name, field);
+    const field = normalize(value[name], fieldShape, keepsNulls && fieldShape !== METADATA);
+    if (!isLeftOut(field, fieldShape, keepsNulls)) setField(result, name, field);
   }
   for (const name in shape.properties) {
     const fieldShape = shape.properties[name];
