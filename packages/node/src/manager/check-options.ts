@@ -1,0 +1,78 @@
+import { inspect } from 'node:util';
+import { ADDRESS_FORMS, parseAddress } from '../observability/address.ts';
+import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
+import { flagOf, UsageError } from '../process/flags.ts';
+import type { ManagerOptions } from './options.ts';
+
+type Check = readonly [wanted: string, accepts: (value: never) => boolean];
+
+/** The longest that one Node timer can wait. */
+const MAX_REQUEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+const isPositive = (value: number): boolean => Number.isFinite(value) && value > 0;
+const isNamespace = (name: string): boolean => /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/.test(name);
+const oneOf = (values: readonly string[]): Check => [
+  `one of ${values.join(', ')}`,
+  (value) => values.includes(value),
+];
+
+const POSITIVE: Check = ['more than 0', isPositive];
+const NOT_NEGATIVE: Check = ['0 or more', (value: number) => value === 0 || isPositive(value)];
+const ADDRESS: Check = [ADDRESS_FORMS, (text: string) => parseAddress(text) !== undefined];
+const NAME_RULE = 'lower-case letters, digits and dashes';
+
+const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
+  namespaces: [
+    `a list of names in ${NAME_RULE}`,
+    (names: string[]) => Array.isArray(names) && names.every(isNamespace),
+  ],
+  leaderElectResourceName: [
+    `a name in ${NAME_RULE}`,
+    (name: string) => name.length <= 253 && name.split('.').every(isNamespace),
+  ],
+  leaderElectResourceNamespace: [`a name in ${NAME_RULE}`, isNamespace],
+  leaderElectLeaseDurationMs: POSITIVE,
+  leaderElectRenewDeadlineMs: POSITIVE,
+  leaderElectRetryPeriodMs: POSITIVE,
+  metricsBindAddress: ADDRESS,
+  healthProbeBindAddress: ADDRESS,
+  requestTimeoutMs: ['more than 0 and under 24 days', (ms: number) => ms > 0 && ms <= MAX_REQUEST_TIMEOUT_MS],
+  watchIdleTimeoutMs: POSITIVE,
+  watchBackoff: [
+    '{ minMs, maxMs } with 0 < minMs <= maxMs',
+    ({ minMs, maxMs }: { minMs: number; maxMs: number }) => isPositive(minMs) && maxMs >= minMs,
+  ],
+  cacheSyncTimeoutMs: POSITIVE,
+  shutdownTimeoutMs: NOT_NEGATIVE,
+  flushTimeoutMs: NOT_NEGATIVE,
+  graceTimeoutMs: POSITIVE,
+  maxWaitingStatusUpdates: POSITIVE,
+  eventLimit: [
+    '{ burst, periodMs }, both more than 0',
+    ({ burst, periodMs }: { burst: number; periodMs: number }) => isPositive(burst) && isPositive(periodMs),
+  ],
+  logLevel: oneOf(LOG_LEVELS),
+  logFormat: oneOf(LOG_FORMATS),
+};
+
+function nameOf(option: string): string {
+  const flag = flagOf(option);
+  return flag ? `${option} (${flag})` : option;
+}
+
+/** Refuses, by name, an option that would otherwise fail late or quietly do the wrong thing. */
+export function checkOptions(options: ManagerOptions): void {
+  if (!Array.isArray(options.controllers)) {
+    throw new TypeError('The controllers must be a list, as in run([controller]).');
+  }
+  for (const [option, [wanted, accepts]] of Object.entries(CHECKS)) {
+    const value = options[option as keyof ManagerOptions];
+    if (value === undefined || accepts(value as never)) continue;
+    throw new UsageError(
+      `${nameOf(option)} must be ${wanted}, not ${inspect(value, { breakLength: Infinity })}.`,
+    );
+  }
+  if (options.cluster && options.kubeconfig !== undefined) {
+    throw new UsageError(`Both cluster and ${nameOf('kubeconfig')} say which cluster to use. Give only one.`);
+  }
+}

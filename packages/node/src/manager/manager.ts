@@ -1,0 +1,33 @@
+import type {
+  Client,
+  Informer,
+  KubeObject,
+  ManagerSnapshot,
+  Resource,
+  StatusWriter,
+  StopReport,
+  Supervisor,
+} from '@kubeactor/core';
+
+/** Runs controllers on shared caches, under one Lease. It starts once, and stops once. */
+export interface Manager {
+  /** Resolves once every cache has synced, on a standby too. If it fails, nothing is left running. */
+  start(): Promise<void>;
+  /**
+   * Lets the passes under way finish, and with `drain` the queued keys too. It then writes what is pending,
+   * gives up the Lease and closes its sockets. It may be repeated, and names any key that ignored the abort.
+   */
+  stop(options?: { readonly drain?: boolean }): Promise<StopReport>;
+  /** Resolves once the manager has stopped. Rejects if it fails to start, or loses its Lease. */
+  readonly done: Promise<void>;
+  /** The actor tree as plain JSON: names, states and error messages, and no object's body. */
+  snapshot(): ManagerSnapshot;
+  /** Reads and writes outside any pass. Under leader election, only the leader may write. */
+  readonly client: Client;
+  /** Writes statuses outside any pass, and drops them on a replica that does not lead. */
+  readonly statusWriter: StatusWriter;
+  /** The shared cache of a kind. It starts with the manager, or now if that is running. */
+  informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View>;
+  /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and under its Lease. */
+  add<V>(supervisor: Supervisor<V>): void;
+}

@@ -1,0 +1,121 @@
+import {
+  type Cluster,
+  type Logger,
+  Manager as Engine,
+  type ManagerSnapshot,
+  type StopReport,
+} from '@kubeactor/core';
+import { createHttpCluster, type HttpCluster } from '../http/http-cluster.ts';
+import { type Endpoint, type Listening, metricsPage, probes, serve } from '../observability/endpoints.ts';
+import { createRegistry, type MetricsRegistry, PrometheusMetrics } from '../observability/prometheus.ts';
+import { checkOptions } from './check-options.ts';
+import { leaseOf } from './lease.ts';
+import type { Manager } from './manager.ts';
+import type { ManagerOptions } from './options.ts';
+import { runtimeOf } from './runtime.ts';
+
+/** The engine, with the sockets, servers and metrics that it does not know of, and that end with it. */
+export class NodeManager implements Manager {
+  readonly done: Promise<void>;
+  /** Absent when nobody asked for metrics, which then cost nothing. */
+  readonly registry: MetricsRegistry | undefined;
+
+  readonly #engine: Engine;
+  readonly #logger: Logger;
+  readonly #metrics: PrometheusMetrics | undefined;
+  /** Absent when the cluster is the caller's, and so not ours to close. */
+  readonly #http: HttpCluster | undefined;
+  readonly #endpoints: Endpoint[];
+  readonly #listening: Listening[] = [];
+  readonly #closed: Promise<void>;
+  #opening: Promise<void> | undefined;
+
+  constructor(options: ManagerOptions) {
+    checkOptions(options);
+    const { metricsBindAddress = '0', healthProbeBindAddress = '0' } = options;
+    this.registry = options.registry ?? (metricsBindAddress === '0' ? undefined : createRegistry());
+    const metrics = (this.#metrics = this.registry && new PrometheusMetrics(this.registry));
+    const runtime = runtimeOf(options, metrics);
+    this.#logger = runtime.logger;
+
+    const onAttempt = metrics?.requestEnded.bind(metrics);
+    const cluster: Cluster =
+      options.cluster ?? (this.#http = createHttpCluster({ ...options, logger: runtime.logger, onAttempt }));
+    const lease = leaseOf(options, () => this.#http?.target.namespace);
+    this.#engine = new Engine({ ...options, cluster, runtime, lease });
+
+    this.#endpoints = [probes(healthProbeBindAddress, () => this.#engine.unready())];
+    if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
+    this.#closed = this.#closeAfterEngine();
+    // A lost Lease rejects it at once, while passes may still be ending.
+    this.done = this.#engine.done.then(() => this.#closed).then(() => this.#opening);
+    // The reason has been logged, and a caller who never looks at `done` must not crash for it.
+    this.done.catch(() => undefined);
+  }
+
+  get client(): Manager['client'] {
+    return this.#engine.client;
+  }
+
+  get statusWriter(): Manager['statusWriter'] {
+    return this.#engine.statusWriter;
+  }
+
+  readonly informer: Manager['informer'] = (kind) => this.#engine.informer(kind);
+
+  readonly add: Manager['add'] = (supervisor) => this.#engine.add(supervisor);
+
+  snapshot(): ManagerSnapshot {
+    return this.#engine.snapshot();
+  }
+
+  /** Lets `run` fail at once on a wrong address or wrong credentials, where `start` would keep trying. */
+  async checkConnection(): Promise<void> {
+    await this.#http?.ping();
+  }
+
+  async start(): Promise<void> {
+    try {
+      await (this.#opening ??= this.#open());
+      await this.#engine.start();
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
+  }
+
+  async stop(options?: { readonly drain?: boolean }): Promise<StopReport> {
+    const report = await this.#engine.stop(options);
+    await this.#closed;
+    return report;
+  }
+
+  async #open(): Promise<void> {
+    if (this.#http) {
+      const { origin, source } = this.#http.target;
+      this.#logger.info(`Using the API server ${origin}, from ${source}`);
+    }
+    for (const endpoint of this.#endpoints) {
+      const listening = await serve(endpoint);
+      if (!listening) continue;
+      this.#listening.push(listening);
+      this.#logger.info(`Serving ${endpoint.purpose}`, { url: listening.url });
+    }
+  }
+
+  async #closeAfterEngine(): Promise<void> {
+    await this.#engine.done.catch(() => this.#engine.stop());
+    // Servers that are being opened are waited for, and a later start opens none.
+    await (this.#opening ??= Promise.resolve()).catch(() => undefined);
+    this.#metrics?.close();
+    await Promise.all([this.#http?.close(), ...this.#listening.map((server) => server.close())]);
+  }
+}
+
+/**
+ * Runs controllers inside a program of your own. It reads no flag, handles no signal, and opens no port
+ * unasked, so a process may have several. A wrong option throws here; a fault of the cluster rejects `start`.
+ */
+export function createManager(options: ManagerOptions): Manager {
+  return new NodeManager(options);
+}

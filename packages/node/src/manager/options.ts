@@ -1,0 +1,62 @@
+import type { Clock, Cluster, Controller, Logger, Random } from '@kubeactor/core';
+import type { TargetOptions } from '../kubeconfig/find-target.ts';
+import type { LogOptions } from '../observability/logger.ts';
+import type { MetricsRegistry } from '../observability/prometheus.ts';
+
+/** What stands in for the world. Tests replace these. */
+export interface RuntimeOptions extends LogOptions {
+  /** A winston logger, or anything with its four methods. `logLevel` and `logFormat` then do nothing. */
+  readonly logger?: Logger | undefined;
+  /** A prom-client registry to put the metrics in. Several managers may share one. */
+  readonly registry?: MetricsRegistry | undefined;
+  readonly clock?: Clock | undefined;
+  /** Gives the numbers for jitter. */
+  readonly random?: Random | undefined;
+}
+
+export interface ManagerOptions extends TargetOptions, RuntimeOptions {
+  readonly controllers: readonly Controller[];
+  /** Takes the place of the API server that a kubeconfig names. */
+  readonly cluster?: Cluster | undefined;
+  /** Namespaced kinds are watched in these alone. All, by default. */
+  readonly namespaces?: readonly string[] | undefined;
+
+  /** Work only while this replica holds a Lease. */
+  readonly leaderElect?: boolean | undefined;
+  /** Share the keys among all replicas. It takes the place of `leaderElect`, and uses the same settings. */
+  readonly shard?: boolean | undefined;
+  /** The Lease's name: `<first controller>-leader` by default. Every replica, old and new, must agree on it. */
+  readonly leaderElectResourceName?: string | undefined;
+  /** By default the Pod's namespace, or the context's, or `default`. */
+  readonly leaderElectResourceNamespace?: string | undefined;
+  /** How long a standby waits for a silent leader: 15 s by default. */
+  readonly leaderElectLeaseDurationMs?: number | undefined;
+  /** How long a leader works without a renewal: 10 s by default. */
+  readonly leaderElectRenewDeadlineMs?: number | undefined;
+  /** The time between tries at the Lease: 2 s by default. */
+  readonly leaderElectRetryPeriodMs?: number | undefined;
+
+  /** Where to serve `/metrics`, as `:8080` or `127.0.0.1:8080`. `0`, the default, is off. */
+  readonly metricsBindAddress?: string | undefined;
+  /** Where to serve `/healthz` and `/readyz`. `0`, the default, is off. */
+  readonly healthProbeBindAddress?: string | undefined;
+
+  /** How long the server may leave a request unanswered: 60 s by default. */
+  readonly requestTimeoutMs?: number | undefined;
+  /** A watch that is silent for this long is replaced: 70 s by default. */
+  readonly watchIdleTimeoutMs?: number | undefined;
+  /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
+  readonly watchBackoff?: { readonly minMs: number; readonly maxMs: number } | undefined;
+  /** `start` fails if the caches take longer to fill: 2 minutes by default. */
+  readonly cacheSyncTimeoutMs?: number | undefined;
+  /** How long a stop waits for passes before it aborts them: 20 s by default. */
+  readonly shutdownTimeoutMs?: number | undefined;
+  /** How long a stop then waits for statuses and Events: 5 s by default. */
+  readonly flushTimeoutMs?: number | undefined;
+  /** How often old grace stamps are cleaned: 5 minutes by default. */
+  readonly graceTimeoutMs?: number | undefined;
+  /** Past this many waiting updates, `statusWriter.send` makes the sender wait: 100 by default. */
+  readonly maxWaitingStatusUpdates?: number | undefined;
+  /** Events for one object and reason: a burst of 25, then one every 5 minutes, by default. */
+  readonly eventLimit?: { readonly burst: number; readonly periodMs: number } | undefined;
+}

@@ -1,0 +1,147 @@
+import { parseArgs } from 'node:util';
+import type { ManagerOptions } from '../manager/options.ts';
+import { ADDRESS_FORMS, parseAddress } from '../observability/address.ts';
+import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
+import { parseDuration } from './duration.ts';
+
+/** A command line that cannot be used. The message is one line. */
+export class UsageError extends Error {}
+
+interface ValueType {
+  /** Stands for the value in the help. A switch has none. */
+  readonly placeholder?: string;
+  readonly wanted: string;
+  /** `undefined` for text that is not of this type. */
+  read(text: string): unknown;
+}
+
+const text = (placeholder: string): ValueType => ({
+  placeholder,
+  wanted: `a ${placeholder.toLowerCase()}`,
+  read: (value) => value || undefined,
+});
+const oneOf = (values: readonly string[]): ValueType => ({
+  placeholder: values.join('|'),
+  wanted: `one of ${values.join(', ')}`,
+  read: (value) => values.find((known) => known === value),
+});
+const SWITCH: ValueType = {
+  wanted: 'true or false',
+  read: (value) => (/^(true|false)$/i.test(value) ? value.toLowerCase() === 'true' : undefined),
+};
+const DURATION: ValueType = {
+  placeholder: 'DURATION',
+  wanted: 'a duration such as 500ms, 15s or 1h30m',
+  read: (value) => (value.startsWith('-') ? undefined : parseDuration(value)),
+};
+const ADDRESS: ValueType = {
+  placeholder: 'ADDRESS',
+  wanted: ADDRESS_FORMS,
+  read: (value) => parseAddress(value) && value,
+};
+
+type FlagOptions = Omit<ManagerOptions, 'controllers'> & { readonly help?: boolean };
+
+const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueType, help: string]>([
+  ['kubeconfig', ['kubeconfig', text('FILE'), 'Default: $KUBECONFIG, the service account, ~/.kube/config']],
+  ['context', ['context', text('NAME'), "The kubeconfig's context. Default: its current one"]],
+  ['namespace', ['namespaces', text('NAME'), 'Watch only this namespace. Repeat it for more. Default: all']],
+  ['leader-elect', ['leaderElect', SWITCH, 'Work only while this replica holds the Lease']],
+  [
+    'leader-elect-resource-name',
+    ['leaderElectResourceName', text('NAME'), "The Lease's name. Default: from the first controller's"],
+  ],
+  [
+    'leader-elect-resource-namespace',
+    [
+      'leaderElectResourceNamespace',
+      text('NAME'),
+      "The Lease's namespace. Default: the Pod's, or the context's",
+    ],
+  ],
+  [
+    'leader-elect-lease-duration',
+    ['leaderElectLeaseDurationMs', DURATION, 'How long a standby waits for a silent leader. Default: 15s'],
+  ],
+  [
+    'leader-elect-renew-deadline',
+    ['leaderElectRenewDeadlineMs', DURATION, 'How long a leader works without a renewal. Default: 10s'],
+  ],
+  [
+    'leader-elect-retry-period',
+    ['leaderElectRetryPeriodMs', DURATION, 'The time between tries at the Lease. Default: 2s'],
+  ],
+  ['shard', ['shard', SWITCH, 'Share the keys among all replicas, in place of one leader']],
+  [
+    'metrics-bind-address',
+    ['metricsBindAddress', ADDRESS, 'Serve /metrics here, as in :8080. Default: 0, off'],
+  ],
+  [
+    'health-probe-bind-address',
+    ['healthProbeBindAddress', ADDRESS, 'Serve /healthz and /readyz here. Default: 0, off'],
+  ],
+  [
+    'watch-idle-timeout',
+    ['watchIdleTimeoutMs', DURATION, 'Replace a watch that is silent for this long. Default: 70s'],
+  ],
+  [
+    'cache-sync-timeout',
+    ['cacheSyncTimeoutMs', DURATION, 'Give up a start whose caches take longer. Default: 2m'],
+  ],
+  ['shutdown-timeout', ['shutdownTimeoutMs', DURATION, 'How long a stop waits for passes. Default: 20s']],
+  ['grace-timeout', ['graceTimeoutMs', DURATION, 'How often old grace stamps are cleaned. Default: 5m']],
+  ['log-level', ['logLevel', oneOf(LOG_LEVELS), 'Default: info']],
+  ['log-format', ['logFormat', oneOf(LOG_FORMATS), 'Default: text on a terminal, else json']],
+  ['help', ['help', SWITCH, 'Print this and exit']],
+]);
+
+/** The flag that sets an option, for errors. */
+export function flagOf(option: string): string | undefined {
+  const [name] = [...FLAGS].find(([, [known]]) => known === option) ?? [];
+  return name && `--${name}`;
+}
+
+export function helpText(program: string): string {
+  const flags = [...FLAGS].map(([name, [, { placeholder }, help]]) => {
+    return `  --${name}${placeholder ? ` ${placeholder}` : ''}\n      ${help}\n`;
+  });
+  return `Usage: ${program} [flags]\n\n${flags.join('')}`;
+}
+
+function unknown(what: string, argument: string): UsageError {
+  return new UsageError(`${what} ${JSON.stringify(argument)}. Run with --help to list the flags.`);
+}
+
+/** The options that a command line sets, and no others. */
+export function parseFlags(args: readonly string[]): FlagOptions {
+  const types = [...FLAGS].map(
+    ([name, [, type]]) => [name, { type: type === SWITCH ? 'boolean' : 'string' }] as const,
+  );
+  // Not strict: that would refuse `--leader-elect=false`, which is how Helm charts write it.
+  const { tokens } = parseArgs({
+    args: [...args],
+    options: { ...Object.fromEntries(types), help: { type: 'boolean', short: 'h' } },
+    strict: false,
+    tokens: true,
+  });
+  const options: Record<string, unknown> = {};
+  const namespaces: string[] = [];
+  for (const token of tokens) {
+    if (token.kind === 'option-terminator') continue;
+    if (token.kind === 'positional') throw unknown('Unexpected argument', token.value);
+    const flag = FLAGS.get(token.name);
+    if (!flag) throw unknown('Unknown flag', args[token.index]?.split('=')[0] ?? token.rawName);
+    const [option, type] = flag;
+    const given = token.value ?? (type === SWITCH ? 'true' : '');
+    const isMissing = given === '' || (!token.inlineValue && given.startsWith('--'));
+    const value = isMissing ? undefined : type.read(given);
+    if (value === undefined) {
+      throw new UsageError(
+        `--${token.name} needs ${type.wanted}${isMissing ? '' : `, not ${JSON.stringify(given)}`}.`,
+      );
+    }
+    if (option === 'namespaces') namespaces.push(...given.split(',').map((name) => name.trim()));
+    options[option] = option === 'namespaces' ? namespaces : value;
+  }
+  return options;
+}

@@ -1,0 +1,70 @@
+import { constants } from 'node:os';
+import { basename } from 'node:path';
+import type { Controller, Logger } from '@kubeactor/core';
+import { NodeManager } from '../manager/node-manager.ts';
+import type { ManagerOptions } from '../manager/options.ts';
+import { createDefaultLogger } from '../observability/logger.ts';
+import { addProcessMetrics } from '../observability/prometheus.ts';
+import { helpText, parseFlags, UsageError } from './flags.ts';
+
+/** Each option is the default for its flag. */
+export interface RunOptions extends Omit<ManagerOptions, 'controllers'> {
+  /** The command line, for a program that takes flags of its own out first. `process.argv` by default. */
+  readonly args?: readonly string[] | undefined;
+}
+
+const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
+const EXIT = { ok: 0, failed: 1, usage: 2 };
+/** After a clean stop, the program has this long to close what is its own. */
+const LINGER_MS = 5_000;
+
+/** Waits for the stream, since a pipe may still hold the last message. */
+function exit(code: number, stream: NodeJS.WriteStream = process.stderr, lastWords = ''): Promise<never> {
+  return new Promise(() => stream.write(lastWords, () => process.exit(code)));
+}
+
+async function operate(manager: NodeManager, logger: Logger): Promise<void> {
+  let isStopping = false;
+  const onSignal = (signal: (typeof SIGNALS)[number]): void => {
+    if (isStopping) process.exit(128 + constants.signals[signal]);
+    isStopping = true;
+    logger.info('Stopping once the passes under way have ended. A second signal exits at once.', { signal });
+    void manager.stop();
+  };
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  try {
+    if (manager.registry) addProcessMetrics(manager.registry);
+    await manager.checkConnection();
+    await manager.start();
+  } catch (error) {
+    // A signal cancels the start, and that is no failure.
+    if (!isStopping) throw error;
+  }
+  await manager.done;
+  for (const signal of SIGNALS) process.off(signal, onSignal);
+}
+
+/**
+ * Runs the controllers as a whole process: reads the flags, and works until SIGTERM or SIGINT.
+ *
+ * It resolves after a clean stop, and the process then exits with 0 once it has nothing left to do, or
+ * after 5 s. Otherwise it says why in one line and exits: with 2 for a wrong flag, and with 1 for a
+ * start that failed or a Lease that was lost.
+ */
+export async function run(controllers: readonly Controller[], options: RunOptions = {}): Promise<void> {
+  const { args = process.argv.slice(2), ...defaults } = options;
+  let logger: Logger | undefined;
+  try {
+    const { help, ...flags } = parseFlags(args);
+    if (help) await exit(EXIT.ok, process.stdout, helpText(basename(process.argv[1] ?? 'operator')));
+    const settings = { ...defaults, ...flags };
+    logger = settings.logger ?? createDefaultLogger(settings);
+    await operate(new NodeManager({ ...settings, controllers, logger }), logger);
+  } catch (error) {
+    if (error instanceof UsageError) await exit(EXIT.usage, process.stderr, `${error.message}\n`);
+    logger?.error(error instanceof Error ? error.message : String(error));
+    if (error instanceof Error) logger?.debug('Where that was thrown', { stack: error.stack });
+    await exit(EXIT.failed);
+  }
+  setTimeout(() => process.exit(), LINGER_MS).unref();
+}
