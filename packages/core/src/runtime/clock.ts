@@ -31,3 +31,28 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
     signal?.addEventListener('abort', abort, { once: true });
   });
 }
+
+/** A reading of the monotonic clock, as an ISO 8601 date. */
+export function isoTimeAt(clock: Clock, monotonicMs: number): string {
+  const latestDateMs = 8.64e15;
+  return new Date(
+    Math.min(latestDateMs, Math.round(clock.wallMs() + monotonicMs - clock.monotonicMs())),
+  ).toISOString();
+}
+
+/** Now, to the second, as Kubernetes stores a time. */
+export function timestamp(clock: Clock): string {
+  return new Date(clock.wallMs()).toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** Waits for `work`, but no longer than `limitMs`. Resolves to whether it finished. */
+export function within(clock: Clock, limitMs: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(Math.max(0, limitMs), () => {
+      resolve(false);
+    });
+    work.finally(cancel).then(() => {
+      resolve(true);
+    }, reject);
+  });
+}

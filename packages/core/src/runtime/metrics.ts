@@ -40,15 +40,17 @@ export interface Metrics {
 
 const ignore = (): void => undefined;
 
+export const noControllerMetrics: ControllerMetrics = {
+  queued: ignore,
+  passStarted: ignore,
+  passEnded: ignore,
+  retryScheduled: ignore,
+  terminalError: ignore,
+  timedOut: ignore,
+};
+
 export const noMetrics: Metrics = {
-  controller: () => ({
-    queued: ignore,
-    passStarted: ignore,
-    passEnded: ignore,
-    retryScheduled: ignore,
-    terminalError: ignore,
-    timedOut: ignore,
-  }),
+  controller: () => noControllerMetrics,
   leadership: ignore,
   statusUpdated: ignore,
   statusConflict: ignore,

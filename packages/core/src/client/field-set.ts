@@ -1,0 +1,98 @@
+import { getField, isEqual, isJsonObject, type JsonObject } from '../json/value.ts';
+
+/**
+ * The server's record of the fields that one manager owns (`fieldsV1`). `f:name` is a field, `k:{…}` a list
+ * item known by its keys, `v:…` an item of a set, and `.` the node itself. A node with no children is owned whole.
+ */
+type FieldSet = JsonObject;
+
+function childrenOf(set: FieldSet): [string, FieldSet][] {
+  return Object.entries(set).filter((entry): entry is [string, FieldSet] => entry[0] !== '.');
+}
+
+/** With `lenient`, an item may leave out a key that the server defaults, such as a port's protocol. */
+function isItem(step: string, item: unknown, lenient: boolean): boolean {
+  const identity: unknown = JSON.parse(step.slice(2));
+  if (step.startsWith('v:')) return isEqual(identity, item);
+  if (!isJsonObject(item) || !isJsonObject(identity)) return false;
+  return Object.entries(identity).every(
+    ([key, value]) => item[key] === value || (lenient && item[key] === undefined),
+  );
+}
+
+function follow(value: unknown, step: string): unknown {
+  if (step.startsWith('f:')) return isJsonObject(value) ? getField(value, step.slice(2)) : undefined;
+  return Array.isArray(value) ? (value as unknown[]).find((item) => isItem(step, item, false)) : undefined;
+}
+
+/** The values that an object holds at the fields of a set, and the order of its list items. */
+export function valuesAt(value: unknown, set: object): unknown {
+  const children = childrenOf(set as FieldSet);
+  if (children.length === 0 || value === undefined) return value;
+  const found = children.map(([step, child]) => ({ step, child, item: follow(value, step) }));
+  if (Array.isArray(value)) found.sort((a, b) => value.indexOf(a.item) - value.indexOf(b.item));
+  return found.map(({ step, child, item }) => [step, valuesAt(item, child)]);
+}
+
+/**
+ * Whether something that a set owns differs between two versions. An empty node proves nothing when it is a
+ * map or a list: it may mark a container whose entries belong to others.
+ */
+export function differsAt(before: unknown, after: unknown, set: object): boolean {
+  const children = childrenOf(set as FieldSet);
+  if (children.length > 0)
+    return children.some(([step, child]) => differsAt(follow(before, step), follow(after, step), child));
+  if (after === undefined) return false;
+  return isJsonObject(after) ? before === undefined : !isEqual(before, after);
+}
+
+function listMatches(wanted: unknown[], actual: unknown[], children: [string, FieldSet][]): boolean {
+  const unclaimed = new Map(children);
+  let lastIndex = -1;
+  const allMatch = wanted.every((item) => {
+    const [match, ambiguous] = [...unclaimed].filter(([step]) => isItem(step, item, true));
+    if (!match || ambiguous) return false;
+    const [step, child] = match;
+    unclaimed.delete(step);
+    const index = actual.findIndex((candidate) => isItem(step, candidate, false));
+    const inOrder = index > lastIndex;
+    lastIndex = index;
+    return inOrder && matches(item, actual[index], child);
+  });
+  return allMatch && unclaimed.size === 0;
+}
+
+function matches(wanted: unknown, actual: unknown, set: FieldSet): boolean {
+  const children = childrenOf(set);
+  if (children.length === 0) return isEqual(wanted, actual);
+  if (Array.isArray(wanted)) return Array.isArray(actual) && listMatches(wanted, actual, children);
+  if (!isJsonObject(wanted) || !isJsonObject(actual)) return false;
+  const keys = Object.keys(wanted);
+  return (
+    keys.length === children.length &&
+    keys.every(
+      (key) => `f:${key}` in set && matches(wanted[key], getField(actual, key), set[`f:${key}`] as FieldSet),
+    )
+  );
+}
+
+/**
+ * Whether applying `body` would certainly change nothing: the manager owns just the fields that the body
+ * sets, and they hold its values. False also where the server has rewritten a value.
+ */
+export function isApplied(body: JsonObject, object: object, set: object): boolean {
+  // The server records no owner for an object's identity.
+  const { apiVersion: _version, kind: _kind, metadata, ...rest } = body;
+  const {
+    name: _name,
+    namespace: _namespace,
+    uid: _uid,
+    resourceVersion: _resourceVersion,
+    ...ownable
+  } = metadata as JsonObject;
+  return matches(
+    Object.keys(ownable).length > 0 ? { ...rest, metadata: ownable } : rest,
+    object,
+    set as FieldSet,
+  );
+}

@@ -1,0 +1,47 @@
+import type { Clock } from '../runtime/clock.ts';
+import type { Signal } from '../supervisor/work-queue.ts';
+import { Wakeups } from '../syncer/wakeups.ts';
+
+export interface DebounceOptions {
+  /** The pass starts once there has been no change for this long. */
+  readonly waitMs: number;
+  /** It starts this long after the first change, whatever else comes. By default ten times `waitMs`. */
+  readonly maxWaitMs?: number;
+}
+
+/** Holds back each key's signals until they pause, and passes on the first of them. */
+export class Debouncer {
+  readonly timers: Wakeups;
+  readonly #clock: Clock;
+  readonly #options: DebounceOptions;
+  readonly #bursts = new Map<string, { readonly signal: Signal; readonly sinceMs: number }>();
+
+  constructor(clock: Clock, options: DebounceOptions, onSignal: (key: string, signal: Signal) => void) {
+    this.#clock = clock;
+    this.#options = options;
+    this.timers = new Wakeups(clock, (key) => {
+      const burst = this.#bursts.get(key);
+      this.#bursts.delete(key);
+      if (burst) onSignal(key, burst.signal);
+    });
+  }
+
+  add(key: string, signal: Signal): void {
+    const { waitMs, maxWaitMs = 10 * waitMs } = this.#options;
+    const nowMs = this.#clock.monotonicMs();
+    const burst = this.#bursts.get(key) ?? { signal, sinceMs: nowMs };
+    this.#bursts.set(key, burst);
+    this.timers.cancel(key);
+    this.timers.schedule(key, Math.min(waitMs, burst.sinceMs + maxWaitMs - nowMs));
+  }
+
+  cancel(key: string): void {
+    this.timers.cancel(key);
+    this.#bursts.delete(key);
+  }
+
+  clear(): void {
+    this.timers.clear();
+    this.#bursts.clear();
+  }
+}

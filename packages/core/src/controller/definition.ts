@@ -1,0 +1,163 @@
+import type { Subscribable } from 'rxjs';
+import type { KubeObject } from '../resource/object.ts';
+import type { Resource } from '../resource/resource.ts';
+import { isQualifiedName } from '../resource/selector.ts';
+import type { RetryOptions } from '../retry/policy.ts';
+import { requirePositive } from '../runtime/errors.ts';
+import { checkSupervisorOptions, type Periodic } from '../supervisor/options.ts';
+import type { SyncResult } from '../syncer/pass.ts';
+import type { Context, SingletonContext, TaskContext } from './context.ts';
+import type { DebounceOptions } from './debouncer.ts';
+import { isStatechart, type Statechart } from './statechart.ts';
+import type { Watch } from './watch.ts';
+
+/** Returns nothing, `{ requeue: true }` or `{ requeueAfterMs }`. Throws to fail, and a `TerminalError` to fail with no retry. */
+export type Reconciler<T extends KubeObject, View extends KubeObject = T> =
+  | ((object: View, ctx: Context<T>) => SyncResult | Promise<SyncResult>)
+  | Statechart<{ object: View; ctx: Context<T> }>;
+
+interface CommonOptions {
+  /** A pass's signal aborts after this long. 5 minutes by default. */
+  readonly timeoutMs?: number;
+  /** By default there is no limit, and the wait doubles from 5 ms, within a bucket of 10 retries a second. */
+  readonly retry?: RetryOptions<undefined>;
+  /** Lets a burst of changes settle before the pass. */
+  readonly debounce?: DebounceOptions;
+  /** Runs on every replica before the caches start. Its error ends the start. */
+  readonly init?: (ctx: TaskContext) => unknown;
+  /** Runs beside the workers, on one replica. */
+  readonly periodic?: Periodic<TaskContext>;
+  /** Every key is synced again this often, give or take a tenth. 10 hours by default; 0 turns it off. */
+  readonly resyncMs?: number;
+  /** A key that keeps requeueing itself at once gets one pass per period. 1 s by default. */
+  readonly reconcilePeriodMs?: number;
+}
+
+export interface ControllerOptions<
+  T extends KubeObject = KubeObject,
+  View extends KubeObject = T,
+> extends CommonOptions {
+  /** Names its metrics, field managers and finalizer, so keep it once deployed. By default the kind, in lower case. */
+  readonly name?: string;
+  readonly reconcile: Reconciler<T, View>;
+  /** Runs in place of `reconcile` once the object is being deleted. The deletion waits until it succeeds with no requeue. */
+  readonly finalize?: Reconciler<T, View>;
+  /** By default `kubeactor.dev/` and the controller's name. */
+  readonly finalizer?: string;
+  /** Finalizes and releases an object as soon as it stops matching the filter or the selectors. */
+  readonly finalizeUnmatched?: boolean;
+  /** Kinds of children, whose changes wake their owner. */
+  readonly owns?: readonly Resource[];
+  readonly watches?: readonly Watch[];
+  /** Objects that it refuses are not reconciled. */
+  readonly filter?: (object: View) => boolean;
+  /** How many objects are reconciled at once. 8 by default. */
+  readonly workers?: number;
+  /** Beyond this many idle keys, the longest idle lose their actors until their next change. 1,000 by default. */
+  readonly maxIdleKeys?: number;
+}
+
+export interface SingletonOptions extends CommonOptions {
+  readonly name: string;
+  /** Any change to an object of these kinds, and any item from these sources, asks for a pass. */
+  readonly watches?: readonly (Resource | Subscribable<unknown>)[];
+  readonly reconcile:
+    ((ctx: SingletonContext) => SyncResult | Promise<SyncResult>) | Statechart<{ ctx: SingletonContext }>;
+  /** With false it runs on every replica, writes only on the leader, and runs again on election. True by default. */
+  readonly leaderOnly?: boolean;
+}
+
+export interface ObjectDefinition extends ControllerOptions {
+  readonly name: string;
+  readonly kind: Resource;
+  readonly finalizer: string;
+}
+
+export type Definition = ObjectDefinition | (SingletonOptions & { readonly kind?: undefined });
+
+/** A description with no state: any number of managers can run it. */
+export interface Controller {
+  readonly name: string;
+  /** Not part of the public API. */
+  readonly '~definition': unknown;
+}
+
+export function definitionOf(controller: Controller): Definition {
+  const definition = (controller as Partial<Controller> | undefined)?.['~definition'];
+  if (!definition)
+    throw new TypeError('Each of the controllers must come from defineController or defineSingleton.');
+  return definition as Definition;
+}
+
+export function isKind(value: unknown): value is Resource {
+  return typeof (value as Partial<Resource> | undefined)?.plural === 'string';
+}
+
+function finish(definition: Definition): Controller {
+  const { name, reconcile, debounce, resyncMs = 0 } = definition;
+  const owner = `Controller ${name}`;
+  if (typeof name !== 'string' || name.includes('/') || !isQualifiedName(name)) {
+    throw new TypeError(
+      `${JSON.stringify(name)} cannot name a controller: use up to 63 letters, digits, "-", "_" and ".".`,
+    );
+  }
+  if (typeof reconcile !== 'function' && !isStatechart(reconcile)) {
+    throw new TypeError(`${owner} has no reconcile function: give it a function or an XState machine.`);
+  }
+  checkSupervisorOptions(owner, definition);
+  if (debounce && !('waitMs' in debounce)) throw new TypeError(`${owner}: debounce needs waitMs.`);
+  if (debounce)
+    requirePositive(owner, { 'debounce.waitMs': debounce.waitMs, 'debounce.maxWaitMs': debounce.maxWaitMs });
+  if (!(resyncMs >= 0)) throw new RangeError(`${owner}: resyncMs must be zero or more, not ${resyncMs}.`);
+  return { name, '~definition': definition };
+}
+
+/** Describes a controller of one kind. Options that cannot work are refused here. */
+export function defineController<T extends KubeObject, View extends KubeObject>(
+  kind: Resource<T, View>,
+  options: NoInfer<ControllerOptions<T, View>>,
+): Controller {
+  if (!isKind(kind))
+    throw new TypeError(
+      'defineController needs a kind first: one from defineResource, or from kubeactor/kinds.',
+    );
+  const {
+    name = kind.kind.toLowerCase(),
+    finalizer = `kubeactor.dev/${name}`,
+    finalize,
+    owns = [],
+    watches = [],
+  } = options;
+  const controller = finish({ ...(options as unknown as ControllerOptions), kind, name, finalizer });
+  const refuse = (problem: string): never => {
+    throw new TypeError(`Controller ${name}: ${problem}.`);
+  };
+  if (!finalizer.includes('/') || !isQualifiedName(finalizer))
+    refuse(`the finalizer "${finalizer}" must be a domain and a name, like example.com/cleanup`);
+  if (finalize === undefined && (options.finalizer ?? options.finalizeUnmatched))
+    refuse('finalizer and finalizeUnmatched need a finalize function');
+  if (finalize !== undefined && typeof finalize !== 'function' && !isStatechart(finalize))
+    refuse('finalize must be a function or an XState machine');
+  if (!owns.every(isKind)) refuse('everything in owns must be a kind');
+  if (!watches.every((entry) => 'source' in entry || 'map' in entry))
+    refuse('everything in watches must come from watch(Kind, mapper)');
+  return controller;
+}
+
+/** Describes a controller with one key and no object, for when many kinds feed one rebuild. It runs once at the start. */
+export function defineSingleton(options: SingletonOptions): Controller {
+  const controller = finish({ ...options, kind: undefined });
+  if (!(options.watches ?? []).every((entry) => isKind(entry) || 'subscribe' in entry)) {
+    throw new TypeError(
+      `Controller ${options.name}: everything in a singleton's watches must be a kind or an Observable.`,
+    );
+  }
+  return controller;
+}
+
+/** Every kind that a controller needs a cache of. Its own comes first. */
+export function watchedKinds(definition: Definition): Resource[] {
+  if (!definition.kind) return (definition.watches ?? []).filter(isKind);
+  const { kind, owns = [], watches = [] } = definition;
+  return [kind, ...owns, ...watches.flatMap((entry) => ('kind' in entry ? [entry.kind] : []))];
+}

@@ -1,0 +1,182 @@
+import type { Services } from '../client/services.ts';
+import { MAX_EVENT_MESSAGE_BYTES } from '../events/recorder.ts';
+import type { Cache } from '../informer/cache.ts';
+import { listPages } from '../informer/listing.ts';
+import type { Change } from '../informer/store.ts';
+import { clone } from '../json/value.ts';
+import { keyOf, refOfKey, type KubeObject } from '../resource/object.ts';
+import { sleep } from '../runtime/clock.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { truncate } from '../runtime/truncate.ts';
+import type { Pass, SyncResult } from '../syncer/pass.ts';
+import type { ObjectDefinition } from './definition.ts';
+import { holdsFinalizer } from './finalizer.ts';
+import type { ObjectOwner } from './object-context.ts';
+import { ObjectPass } from './object-pass.ts';
+import { Runner, type RunnerSettings } from './runner.ts';
+import { keysOfTargets, mappingsOf, type Mapping } from './targets.ts';
+import { InvalidObjectError } from './validation.ts';
+
+const STRAY_SEARCH_RETRY_MS = 30_000;
+
+/** Runs a controller of one kind, with a key for each object. */
+export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwner {
+  readonly cache: Cache;
+  /** Keys of objects that hold our finalizer and have left the cache's selectors. Their passes read from the server. */
+  readonly strays = new Set<string>();
+  readonly #mappings: ReadonlyMap<Cache, readonly Mapping[]>;
+  #straySearch: AbortController | undefined;
+
+  constructor(definition: ObjectDefinition, services: Services, settings: RunnerSettings) {
+    super(definition, services, settings);
+    this.cache = services.caches.obtain(definition.kind);
+    this.#mappings = new Map(
+      this.group.caches.map((cache) => [
+        cache,
+        mappingsOf(definition, this.group, cache, services.runtime.logger),
+      ]),
+    );
+  }
+
+  hasDeleted({ metadata }: KubeObject): boolean {
+    return this.cache.reflectorFor(metadata.namespace)?.store.awaitsDeletion(metadata.uid) === true;
+  }
+
+  /** A filter that throws lets the object through, so that its pass fails and the fault is seen. */
+  passesFilter(object: KubeObject): boolean {
+    try {
+      return !this.definition.filter || this.definition.filter(clone(object));
+    } catch {
+      return true;
+    }
+  }
+
+  dismissStray(key: string): void {
+    this.strays.delete(key);
+    // Removing the key would abort the very pass that is ending, which does it no harm.
+    if (!this.cache.get(refOfKey(key))) this.remove(key);
+  }
+
+  onReassign(): void {
+    this.#searchForStrays();
+  }
+
+  override resync(): void {
+    super.resync();
+    this.#searchForStrays();
+  }
+
+  override disconnect(): void {
+    super.disconnect();
+    this.#straySearch?.abort();
+  }
+
+  protected sync(pass: Pass): Promise<SyncResult> {
+    return new ObjectPass(this, pass).run();
+  }
+
+  protected *keys(): Iterable<string> {
+    for (const key of this.cache.keys()) if (!this.definition.filter || this.wants(key)) yield key;
+  }
+
+  protected wants(key: string): boolean {
+    const object = this.cache.get(refOfKey(key));
+    return object
+      ? holdsFinalizer(this.definition, object) || this.passesFilter(object)
+      : this.strays.has(key);
+  }
+
+  protected onChange(cache: Cache, change: Change): void {
+    if (cache === this.cache) this.#onOwnChange(change);
+    const mappings = this.#mappings.get(cache) ?? [];
+    if (mappings.length === 0) return;
+    const states =
+      change.previous && change.previous !== change.object
+        ? [change.previous, change.object]
+        : [change.object];
+    const keys = new Set(mappings.flatMap((mapping) => states.flatMap(mapping)));
+    if (cache === this.cache) keys.delete(keyOf(change.object.metadata));
+    for (const key of keys) this.wakeFor(key, cache, change);
+  }
+
+  protected followSources(): void {
+    this.#searchForStrays();
+    for (const entry of this.definition.watches ?? []) {
+      if (!('source' in entry)) continue;
+      this.follow(entry.source, (targets) => {
+        for (const key of keysOfTargets(this.definition.kind, targets))
+          if (this.wants(key)) this.wake(key, 'source');
+      });
+    }
+  }
+
+  protected override reportFailure(key: string, error: unknown, willRetry: boolean): void {
+    const object = this.cache.get(refOfKey(key));
+    if (!object) return;
+    const verdict = willRetry ? ' (will retry)' : ' (will not retry)';
+    const message = truncate(messageOf(error), MAX_EVENT_MESSAGE_BYTES - verdict.length) + verdict;
+    const reason = error instanceof InvalidObjectError ? 'InvalidSpec' : 'ReconcileFailed';
+    this.services.events.record(this.name, object, { type: 'Warning', reason, message });
+  }
+
+  #onOwnChange(change: Change): void {
+    const { type, object, previous } = change;
+    const key = keyOf(object.metadata);
+    if (type === 'deleted') {
+      this.remove(key);
+      // Leaving a selector looks like a deletion, and only the server can tell them apart.
+      if (this.cache.isSelective && holdsFinalizer(this.definition, object)) this.#addStray(key);
+      return;
+    }
+    if (this.strays.delete(key)) this.remove(key);
+    this.wakeFor(
+      key,
+      this.cache,
+      change,
+      object.metadata.generation !== previous?.metadata.generation || !previous,
+    );
+  }
+
+  #addStray(key: string): void {
+    this.strays.add(key);
+    this.engine.signal([key], { cause: 'unmatched' });
+  }
+
+  /** An object that left the selectors while no replica was watching shows only in a list without them. */
+  #searchForStrays(): void {
+    const { kind, finalize } = this.definition;
+    if (
+      !finalize ||
+      !this.cache.isSelective ||
+      kind.cache?.listWatch ||
+      !this.engine.state.startsWith('running')
+    )
+      return;
+    const { cluster, runtime } = this.services;
+    this.#straySearch?.abort();
+    const { signal } = (this.#straySearch = new AbortController());
+    const check = (object: KubeObject): void => {
+      if (holdsFinalizer(this.definition, object) && !this.cache.get(object.metadata))
+        this.#addStray(keyOf(object.metadata));
+    };
+    const search = async (): Promise<void> => {
+      try {
+        for (const { scope } of this.cache.reflectors) {
+          await listPages(
+            cluster,
+            { type: kind, namespace: scope.namespace, metadataOnly: true, signal },
+            check,
+          );
+        }
+      } catch (error) {
+        if (signal.aborted) return;
+        runtime.logger.warn('Cannot look for objects that left the selector, and will try again', {
+          controller: this.name,
+          error: messageOf(error),
+        });
+        await sleep(runtime.clock, STRAY_SEARCH_RETRY_MS, signal).then(search, () => undefined);
+      }
+    };
+    void search();
+  }
+}

@@ -1,0 +1,90 @@
+import { NotLeaderError } from '../client/caller.ts';
+import type { Services } from '../client/services.ts';
+import type { Cache } from '../informer/cache.ts';
+import type { Change } from '../informer/store.ts';
+import type { Holds } from '../supervisor/claims.ts';
+import type { Pass, SyncResult } from '../syncer/pass.ts';
+import type { SingletonContext } from './context.ts';
+import { isKind, type SingletonOptions } from './definition.ts';
+import { PassCaller } from './pass-caller.ts';
+import { TaskPassContext } from './pass-context.ts';
+import { Runner, type RunnerSettings } from './runner.ts';
+
+/** Runs a controller whose one key is its name. */
+export class SingletonRunner extends Runner<SingletonOptions> {
+  /** Set when it runs on every replica, and so has to ask before each write. */
+  readonly #leads: Holds | undefined;
+  /** Since when it has led without a break, in that case. */
+  #leadingSinceMs: number | undefined;
+
+  constructor(definition: SingletonOptions, services: Services, settings: RunnerSettings) {
+    const { holds } = settings.oversight;
+    const isEverywhere = definition.leaderOnly === false;
+    super(
+      definition,
+      services,
+      isEverywhere
+        ? { ...settings, oversight: { ...settings.oversight, holds: undefined, holdsPeriodic: holds } }
+        : settings,
+    );
+    this.#leads = isEverywhere ? holds : undefined;
+  }
+
+  override heldSinceMs(key: string): number {
+    return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? -Infinity);
+  }
+
+  onReassign(): void {
+    if (!this.#leads) return;
+    if (!this.#leads(this.name)) this.#leadingSinceMs = undefined;
+    else if (this.#leadingSinceMs === undefined) {
+      this.#leadingSinceMs = this.services.runtime.clock.monotonicMs();
+      this.engine.signal(this.keys(), { cause: 'takeover' });
+    }
+  }
+
+  protected async sync(pass: Pass): Promise<SyncResult> {
+    const { reconcile } = this.definition;
+    // A pass that began on a standby read a cache from before the election, and stays read-only.
+    const leading = this.#leads?.(this.name) ?? true;
+    pass.isReadOnly = !leading;
+    const caller = new PassCaller(this.group, pass, () => {
+      if (!leading)
+        throw new NotLeaderError(`${this.name} may not write on this replica, which does not lead.`);
+      this.services.admit();
+    });
+    const ctx = new TaskPassContext(this, caller, leading) as SingletonContext;
+    try {
+      return await (typeof reconcile === 'function'
+        ? reconcile(ctx)
+        : this.runMachine(reconcile, pass, { ctx }));
+    } catch (error) {
+      if (leading || !(error instanceof NotLeaderError)) throw error;
+      ctx.log.debug('The pass ended at its first write, since this replica does not lead');
+      return undefined;
+    } finally {
+      caller.hasEnded = true;
+    }
+  }
+
+  protected keys(): Iterable<string> {
+    return [this.name];
+  }
+
+  protected wants(): boolean {
+    return true;
+  }
+
+  protected onChange(cache: Cache, change: Change): void {
+    this.wakeFor(this.name, cache, change);
+  }
+
+  protected followSources(): void {
+    for (const source of this.definition.watches ?? []) {
+      if (isKind(source)) continue;
+      this.follow(source, () => {
+        this.wake(this.name, 'source');
+      });
+    }
+  }
+}

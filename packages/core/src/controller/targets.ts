@@ -1,0 +1,84 @@
+import { resolveRef } from '../client/body.ts';
+import type { CallerGroup } from '../client/caller.ts';
+import { searchFor } from '../client/reader.ts';
+import type { Cache } from '../informer/cache.ts';
+import { cacheFor } from '../informer/caches.ts';
+import { searchStores } from '../informer/query.ts';
+import { clone } from '../json/value.ts';
+import { controllerOf, keyOf, type KubeObject, type Ref } from '../resource/object.ts';
+import type { Resource } from '../resource/resource.ts';
+import { messageOf } from '../runtime/errors.ts';
+import type { Logger } from '../runtime/logger.ts';
+import type { ObjectDefinition } from './definition.ts';
+import { refersTo } from './ownership.ts';
+import type { CacheReads, KindWatch, Targets } from './watch.ts';
+
+/** The keys that one state of a watched object bears on. It does not throw. */
+export type Mapping = (object: KubeObject) => readonly string[];
+
+export function keysOfTargets(kind: Resource, targets: Targets, defaultNamespace?: string): string[] {
+  return [targets ?? []]
+    .flat()
+    .map((target: Ref | KubeObject) =>
+      keyOf(resolveRef(kind, 'metadata' in target ? target.metadata : target, defaultNamespace)),
+    );
+}
+
+function readsOf(group: CallerGroup, defaultNamespace: string | undefined, logger: Logger): CacheReads {
+  const cacheOf = (kind: Resource): Cache => {
+    const cache = cacheFor(group.caches, kind);
+    if (cache) return cache;
+    throw new Error(
+      `A mapper reads only from the cache, and ${kind.kind} is not in this controller's. Add it to owns or watches.`,
+    );
+  };
+  const get = (kind: Resource, ref: Ref): KubeObject | undefined =>
+    clone(cacheOf(kind).get(resolveRef(kind, ref, defaultNamespace)));
+  const list = (kind: Resource, query = {}): KubeObject[] => {
+    const search = searchFor(group, kind, query, logger);
+    return searchStores(cacheOf(kind).storesFor(search.namespace), search);
+  };
+  return { get, list } as CacheReads;
+}
+
+function toOwner(ownerKind: Resource): Mapping {
+  return (child) => {
+    const owner = controllerOf(child);
+    if (!owner || !refersTo(owner, ownerKind)) return [];
+    return [
+      keyOf({
+        name: owner.name,
+        namespace: ownerKind.scope === 'Namespaced' ? child.metadata.namespace : undefined,
+      }),
+    ];
+  };
+}
+
+/** The mappings from one cache's objects to a controller's keys: to owners, and through users' mappers. */
+export function mappingsOf(
+  { name, kind, owns = [], watches = [] }: ObjectDefinition,
+  group: CallerGroup,
+  cache: Cache,
+  logger: Logger,
+): Mapping[] {
+  const through =
+    ({ map }: KindWatch): Mapping =>
+    (object) => {
+      const { namespace } = object.metadata;
+      try {
+        return keysOfTargets(kind, map(clone(object) as never, readsOf(group, namespace, logger)), namespace);
+      } catch (error) {
+        logger.error('A mapper failed, and wakes nothing', {
+          controller: name,
+          kind: object.kind,
+          key: keyOf(object.metadata),
+          error: messageOf(error),
+        });
+        return [];
+      }
+    };
+  return [
+    ...(owns.some((child) => cache.serves(child)) ? [toOwner(kind)] : []),
+    ...watches.flatMap((entry) => ('kind' in entry && cache.serves(entry.kind) ? [through(entry)] : [])),
+  ];
+}

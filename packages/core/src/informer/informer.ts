@@ -1,0 +1,42 @@
+import { Observable } from 'rxjs';
+import { clone } from '../json/value.ts';
+import type { KubeObject, Ref } from '../resource/object.ts';
+import type { Resource } from '../resource/resource.ts';
+import type { Logger } from '../runtime/logger.ts';
+import type { Cache } from './cache.ts';
+import { searchOf, searchStores, type Query } from './query.ts';
+import type { Change } from './store.ts';
+
+export type InformerChange<T> =
+  | { readonly type: 'added' | 'deleted'; readonly object: T }
+  | { readonly type: 'updated'; readonly object: T; readonly previous: T };
+
+/** A shared cache of one kind. Everything that it hands out is a copy. */
+export interface Informer<T extends KubeObject> {
+  /** Each subscriber first gets what is cached, as additions, and then every change. */
+  readonly changes: Observable<InformerChange<T>>;
+  get(ref: Ref): T | undefined;
+  list(query?: Query): T[];
+}
+
+function copyOf({ type, object, previous }: Change): InformerChange<KubeObject> {
+  return clone(type === 'updated' ? { type, object, previous } : { type, object });
+}
+
+export function informerOver(cache: Cache, kind: Resource, logger: Logger): Informer<KubeObject> {
+  return {
+    changes: new Observable((subscriber) => {
+      for (const { store } of cache.reflectors) {
+        for (const object of store.allWatched()) subscriber.next(copyOf({ type: 'added', object }));
+      }
+      return cache.changes.subscribe((change) => {
+        subscriber.next(copyOf(change));
+      });
+    }),
+    get: (ref) => clone(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
+    list(query = {}) {
+      const search = searchOf(query, [kind], logger);
+      return searchStores(cache.storesFor(search.namespace), search);
+    },
+  };
+}

@@ -1,0 +1,215 @@
+import { assign, fromPromise, setup } from 'xstate';
+
+/** What the machine acts on. */
+export interface CoordinatorHost {
+  /** Each resolves to the renew deadline that it has won, by the monotonic clock, or to `undefined` if another has the Lease. */
+  acquire(signal: AbortSignal): Promise<number | undefined>;
+  renew(signal: AbortSignal): Promise<number | undefined>;
+  release(signal: AbortSignal): Promise<void>;
+  /** Makes the caches no older than this call, and then takes up the keys that were gained before it. */
+  catchUp(signal: AbortSignal): Promise<void>;
+  hasUnconfirmedKeys(): boolean;
+  nowMs(): number;
+  pauseMs(): number;
+  readonly attemptTimeoutMs: number;
+  reportError(error: unknown): void;
+  reportActive(): void;
+  reportKeys(): void;
+  reportLost(why: 'deadline' | 'taken'): void;
+  reportStopped(): void;
+}
+
+export type CoordinatorEvent =
+  | { type: 'START' }
+  | { type: 'SHARE_CHANGED' }
+  | { type: 'RELEASE' }
+  /** Stops, and leaves the Lease to expire. */
+  | { type: 'ABANDON' };
+
+interface CoordinatorContext {
+  readonly host: CoordinatorHost | undefined;
+  readonly deadlineMs: number;
+}
+
+interface Won {
+  readonly deadlineMs: number | undefined;
+}
+
+const won = ({ event }: { event: { output: number | undefined } }): Won => ({ deadlineMs: event.output });
+const toDeposed = (why: 'deadline' | 'taken') =>
+  ({ target: '#coordinator.deposed', actions: { type: 'reportLost', params: why } }) as const;
+
+/** Leader election, and a shard group's membership: they have the same states, and differ in their protocol. */
+export const coordinatorMachine = setup({
+  types: {
+    context: {} as CoordinatorContext,
+    events: {} as CoordinatorEvent,
+    input: {} as { host?: CoordinatorHost } | undefined,
+  },
+  actors: {
+    acquire: fromPromise<number | undefined, CoordinatorContext>(async ({ input, signal }) =>
+      input.host?.acquire(signal),
+    ),
+    renew: fromPromise<number | undefined, CoordinatorContext>(async ({ input, signal }) =>
+      input.host?.renew(signal),
+    ),
+    release: fromPromise<unknown, CoordinatorContext>(async ({ input, signal }) =>
+      input.host?.release(signal),
+    ),
+    catchUp: fromPromise<unknown, CoordinatorContext>(async ({ input, signal }) =>
+      input.host?.catchUp(signal),
+    ),
+  },
+  guards: {
+    hasWon: ({ context }, { deadlineMs }: Won) =>
+      deadlineMs !== undefined && deadlineMs > (context.host?.nowMs() ?? 0),
+    // A frozen process can read the answer to a renewal before the timer of a deadline that has long passed.
+    isPastDeadline: ({ context }) => (context.host?.nowMs() ?? 0) >= context.deadlineMs,
+    hasUnconfirmedKeys: ({ context }) => context.host?.hasUnconfirmedKeys() === true,
+  },
+  delays: {
+    pause: ({ context }) => context.host?.pauseMs() ?? 0,
+    attemptTimeout: ({ context }) => context.host?.attemptTimeoutMs ?? 0,
+    renewDeadline: ({ context }) => context.deadlineMs - (context.host?.nowMs() ?? 0),
+  },
+  actions: {
+    extendDeadline: assign((_, { deadlineMs = 0 }: Won) => ({ deadlineMs })),
+    reportError: ({ context, event }) =>
+      context.host?.reportError(
+        'error' in event ? event.error : new Error('The server gave no answer in time.'),
+      ),
+    reportActive: ({ context }) => context.host?.reportActive(),
+    reportKeys: ({ context }) => context.host?.reportKeys(),
+    reportLost: ({ context }, why: 'deadline' | 'taken') => context.host?.reportLost(why),
+    reportStopped: ({ context }) => context.host?.reportStopped(),
+  },
+}).createMachine({
+  id: 'coordinator',
+  context: ({ input }) => ({ host: input?.host, deadlineMs: 0 }),
+  initial: 'stopped',
+  states: {
+    stopped: {
+      description: 'Holds no Lease, and seeks none.',
+      on: { START: 'running' },
+    },
+    running: {
+      description: 'Seeks the Lease, and then keeps it.',
+      initial: 'standby',
+      on: { RELEASE: 'shuttingDown', ABANDON: { target: 'stopped', actions: 'reportStopped' } },
+      states: {
+        standby: {
+          description: 'Keeps its caches warm, and writes nothing but the Lease.',
+          initial: 'trying',
+          states: {
+            trying: {
+              description: 'Takes the Lease if it is free or has expired.',
+              invoke: {
+                id: 'acquire',
+                src: 'acquire',
+                input: ({ context }) => context,
+                onDone: [
+                  {
+                    guard: { type: 'hasWon', params: won },
+                    target: '#coordinator.running.active',
+                    actions: { type: 'extendDeadline', params: won },
+                  },
+                  { target: 'waiting' },
+                ],
+                onError: { target: 'waiting', actions: 'reportError' },
+              },
+              after: { attemptTimeout: { target: 'waiting', actions: 'reportError' } },
+            },
+            waiting: { description: 'Another replica holds the Lease.', after: { pause: 'trying' } },
+          },
+        },
+        active: {
+          description: 'May write, until its renew deadline passes.',
+          entry: 'reportActive',
+          type: 'parallel',
+          states: {
+            lease: {
+              description: 'Each renewal moves the deadline.',
+              initial: 'resting',
+              states: {
+                resting: {
+                  description: 'Waits one retry period.',
+                  after: { pause: 'renewing', renewDeadline: toDeposed('deadline') },
+                },
+                renewing: {
+                  description: 'The next deadline counts from when this began.',
+                  invoke: {
+                    id: 'renew',
+                    src: 'renew',
+                    input: ({ context }) => context,
+                    onDone: [
+                      { guard: 'isPastDeadline', ...toDeposed('deadline') },
+                      {
+                        guard: { type: 'hasWon', params: won },
+                        target: 'resting',
+                        actions: { type: 'extendDeadline', params: won },
+                      },
+                      toDeposed('taken'),
+                    ],
+                    onError: { target: 'resting', actions: 'reportError' },
+                  },
+                  after: {
+                    attemptTimeout: { target: 'renewing', reenter: true, actions: 'reportError' },
+                    renewDeadline: toDeposed('deadline'),
+                  },
+                },
+              },
+            },
+            keys: {
+              description: 'A key that was gained gets no pass until the caches are fresh.',
+              initial: 'catchingUp',
+              states: {
+                catchingUp: {
+                  description: 'Lists every watched kind again.',
+                  invoke: {
+                    id: 'catchUp',
+                    src: 'catchUp',
+                    input: ({ context }) => context,
+                    onDone: [
+                      {
+                        guard: 'hasUnconfirmedKeys',
+                        target: 'catchingUp',
+                        reenter: true,
+                        actions: 'reportKeys',
+                      },
+                      { target: 'current', actions: 'reportKeys' },
+                    ],
+                  },
+                  on: { SHARE_CHANGED: { actions: 'reportKeys' } },
+                },
+                current: {
+                  description: 'Works on every key that is its own.',
+                  on: {
+                    SHARE_CHANGED: [
+                      { guard: 'hasUnconfirmedKeys', target: 'catchingUp', actions: 'reportKeys' },
+                      { actions: 'reportKeys' },
+                    ],
+                  },
+                },
+              },
+            },
+          },
+        },
+      },
+    },
+    shuttingDown: {
+      description: 'Gives the Lease up, so that the next replica need not wait for it to expire.',
+      exit: 'reportStopped',
+      invoke: {
+        id: 'release',
+        src: 'release',
+        input: ({ context }) => context,
+        onDone: 'stopped',
+        onError: { target: 'stopped', actions: 'reportError' },
+      },
+      after: { attemptTimeout: { target: 'stopped', actions: 'reportError' } },
+    },
+    deposed: {
+      description: 'Lost its Lease. It never works again, since another replica may have begun.',
+    },
+  },
+});

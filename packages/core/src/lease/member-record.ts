@@ -1,0 +1,31 @@
+import type { Lease } from './lease-client.ts';
+
+/** These names live in users' clusters, and replicas of different releases read each other's. */
+export const GROUP_LABEL = 'kubeactor.dev/shard-group';
+export const RECORD_ANNOTATION = 'kubeactor.dev/shard-member';
+/** A shard group holds the Lease that a leader would hold, under this identity, so the two never work at once. */
+export const GROUP_IDENTITY = 'kubeactor-shard-group';
+
+/** What a member tells the others, on its own Lease. */
+export interface MemberRecord {
+  /** The members to which it has given way: it starts no pass for a key of theirs. */
+  readonly sees: readonly string[];
+  /** Hashes of the keys that are no longer its own, and whose last pass it is still running. */
+  readonly finishing: readonly number[];
+  /** It starts no pass at all. */
+  readonly leaving: boolean;
+}
+
+/** A record that is missing or unreadable gives way to nobody, which is the safe reading. */
+export function recordOf({ metadata }: Lease): MemberRecord {
+  try {
+    const { sees, finishing, leaving } = JSON.parse(
+      metadata.annotations?.[RECORD_ANNOTATION] ?? '',
+    ) as Partial<MemberRecord>;
+    if (Array.isArray(sees) && Array.isArray(finishing))
+      return { sees, finishing, leaving: leaving === true };
+  } catch {
+    // As below.
+  }
+  return { sees: [], finishing: [], leaving: false };
+}

@@ -1,0 +1,28 @@
+import type { LeadershipSnapshot } from '../manager/snapshot.ts';
+import type { Attempt } from './lease-client.ts';
+
+export interface LeaseTimings {
+  readonly leaseDurationMs: number;
+  readonly renewDeadlineMs: number;
+  readonly retryPeriodMs: number;
+}
+
+/** What the coordinator does with Leases. Leader election and sharding differ only in this. */
+export interface Protocol {
+  /** Resolves to whether this replica may now work. */
+  acquire(attempt: Attempt): Promise<boolean>;
+  /** Resolves to false when someone else has the Lease, and rejects when that cannot be known. */
+  renew(attempt: Attempt): Promise<boolean>;
+  release(attempt: Attempt): Promise<void>;
+  /** How long to wait before the next attempt. */
+  pauseMs(): number;
+  /** Whether the key is this replica's, given that its Lease is sound and its cache is fresh. */
+  holds(key: string): boolean;
+  /** Whether keys have been gained since the caches were last refreshed. */
+  hasUnconfirmedKeys(): boolean;
+  /** Called before a refresh. The function that it returns is called after it. */
+  beginRefresh(): () => void;
+  /** Called when the replica will start no more passes. */
+  retire(): void;
+  describe(): Pick<LeadershipSnapshot, 'holder' | 'members'>;
+}

@@ -1,0 +1,271 @@
+import { NotLeaderError, type Caller } from '../client/caller.ts';
+import type { Client } from '../client/client.ts';
+import { Doubts } from '../client/doubts.ts';
+import { Echoes } from '../client/echoes.ts';
+import { Requests } from '../client/requests.ts';
+import type { Services } from '../client/services.ts';
+import { definitionOf } from '../controller/definition.ts';
+import { ObjectRunner } from '../controller/object-runner.ts';
+import type { Runner, RunnerSettings } from '../controller/runner.ts';
+import { SingletonRunner } from '../controller/singleton-runner.ts';
+import type { EventInput } from '../events/recorder.ts';
+import { informerOver, type Informer } from '../informer/informer.ts';
+import { Coordinator } from '../lease/coordinator.ts';
+import type { KubeObject } from '../resource/object.ts';
+import type { Resource } from '../resource/resource.ts';
+import { within } from '../runtime/clock.ts';
+import { deferred } from '../runtime/deferred.ts';
+import { messageOf, toError } from '../runtime/errors.ts';
+import { newStatusWriter, type StatusWriter } from '../status/status-writer.ts';
+import type { Engine, StopReport } from '../supervisor/engine.ts';
+import { DEFAULT_TIMEOUTS } from '../supervisor/options.ts';
+import { ADOPT, type Adoptable, type Supervisor } from '../supervisor/supervisor.ts';
+import { CLIENT_NAME, servicesFor } from './services.ts';
+import type { ManagerSettings } from './settings.ts';
+import type { ManagerSnapshot } from './snapshot.ts';
+
+type AnyEngine = Pick<Engine, 'name' | 'actor' | 'start' | 'stop' | 'snapshot' | 'exclusiveKeys'>;
+
+/** Runs controllers on shared caches, under one Lease. It starts once, and stops once. */
+export class Manager {
+  readonly client: Client;
+  readonly statusWriter: StatusWriter;
+  readonly #services: Services;
+  readonly #runnerSettings: RunnerSettings & Record<keyof typeof DEFAULT_TIMEOUTS, number>;
+  readonly #runners: Runner[];
+  readonly #engines = new Map<string, AnyEngine>();
+  readonly #coordinator: Coordinator | undefined;
+  /** The kinds that `informer` was asked for. */
+  readonly #kinds: Resource[] = [];
+  readonly #done = deferred();
+  /** The first aborts when a stop begins, and the second when it has stopped waiting for writes. */
+  readonly #running = new AbortController();
+  readonly #writing = new AbortController();
+  #starting: Promise<void> | undefined;
+  #hasStarted = false;
+  #stopping: Promise<StopReport> | undefined;
+
+  constructor(settings: ManagerSettings) {
+    const { controllers, cluster, runtime, lease, graceTimeoutMs, maxWaitingStatusUpdates = 100 } = settings;
+    const definitions = controllers.map(definitionOf);
+    const admit = (): void => {
+      if (this.#writing.signal.aborted)
+        throw new NotLeaderError('The manager has stopped, and writes no more.');
+      this.#coordinator?.admit();
+    };
+    const services = (this.#services = servicesFor(settings, admit, this.#writing.signal));
+    const coordinator = (this.#coordinator =
+      lease &&
+      new Coordinator(lease, cluster, runtime, {
+        runningKeys: () => [...this.#engines.values()].flatMap((engine) => engine.exclusiveKeys()),
+        refreshCaches: async () => {
+          await Promise.all(services.caches.reflectors.map((reflector) => reflector.refresh()));
+        },
+        // The coordinator is in the middle of a transition, and cannot answer for its new state until that ends.
+        onKeysChanged: () =>
+          void Promise.resolve().then(() => {
+            this.#reassign();
+          }),
+        onLost: (error) => {
+          this.#fail(error, 'LEASE_LOST');
+        },
+      }));
+    this.#runnerSettings = {
+      cacheSyncTimeoutMs: settings.cacheSyncTimeoutMs ?? DEFAULT_TIMEOUTS.cacheSyncTimeoutMs,
+      shutdownTimeoutMs: settings.shutdownTimeoutMs ?? DEFAULT_TIMEOUTS.shutdownTimeoutMs,
+      flushTimeoutMs: settings.flushTimeoutMs ?? DEFAULT_TIMEOUTS.flushTimeoutMs,
+      graceTimeoutMs,
+      oversight: {
+        holds: coordinator && ((key) => coordinator.holds(key)),
+        onCrash: (error) => {
+          this.#fail(error, 'STOP');
+        },
+      },
+    };
+    this.#runners = definitions.map((definition) => {
+      this.#checkName(definition.name);
+      const runner = definition.kind
+        ? new ObjectRunner(definition, services, this.#runnerSettings)
+        : new SingletonRunner(definition, services, this.#runnerSettings);
+      this.#engines.set(runner.name, runner.engine);
+      return runner;
+    });
+
+    const group = {
+      fieldManager: CLIENT_NAME,
+      caches: services.caches.all,
+      kinds: this.#kinds,
+      echoes: new Echoes(),
+      doubts: new Doubts(),
+    };
+    const caller: Caller = { group, key: CLIENT_NAME, signal: undefined, admit };
+    const event = (object: KubeObject, input: EventInput): void => {
+      services.events.record(CLIENT_NAME, object, input);
+    };
+    this.client = Object.assign(new Requests(services, caller), { event }) as Client;
+    const leaderOnly = (): void => {
+      if (!this.#starting) throw new NotLeaderError('The manager has not started.');
+      admit();
+    };
+    this.statusWriter = newStatusWriter(
+      services.statuses,
+      { ...caller, admit: leaderOnly },
+      maxWaitingStatusUpdates,
+      runtime.logger,
+    );
+    // Whoever ignores `done` still has the log, and must not get an unhandled rejection.
+    this.#done.promise.catch(() => undefined);
+  }
+
+  /** Resolves once the manager has stopped. Rejects at once if it fails to start, or loses its Lease. */
+  get done(): Promise<void> {
+    return this.#done.promise;
+  }
+
+  /** Resolves once every cache has synced. If it fails, nothing is left running. */
+  start(): Promise<void> {
+    if (this.#stopping)
+      return Promise.reject(new Error('A manager that has stopped cannot start again. Make a new one.'));
+    return (this.#starting ??= this.#start());
+  }
+
+  /** Lets the passes under way finish, writes what is pending, and gives up the Lease. */
+  stop({ drain = false }: { readonly drain?: boolean } = {}): Promise<StopReport> {
+    return this.#stopOnce(drain ? 'DRAIN' : 'STOP');
+  }
+
+  /** The shared cache of a kind. It starts with the manager, or now if that is running. */
+  informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View> {
+    const cache = this.#services.caches.obtain(kind);
+    if (!this.#kinds.includes(kind)) this.#kinds.push(kind);
+    if (this.#starting && !this.#stopping) void cache.sync();
+    return informerOver(cache, kind, this.#services.runtime.logger) as Informer<View>;
+  }
+
+  /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and only for this replica's keys. */
+  add<V>(supervisor: Supervisor<V>): void {
+    this.#checkName(supervisor.name);
+    if (this.#stopping) throw new Error(`Cannot add ${supervisor.name}: the manager has stopped.`);
+    const { oversight, graceTimeoutMs: _graceTimeoutMs, ...timeouts } = this.#runnerSettings;
+    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#services.runtime, oversight, timeouts);
+    if (!engine) throw new TypeError('manager.add takes a supervisor from createSupervisor.');
+    this.#engines.set(engine.name, engine);
+    if (!this.#hasStarted) return;
+    engine.start().catch((error: unknown) => {
+      if (!this.#stopping) this.#fail(toError(error), 'STOP');
+    });
+  }
+
+  /** Why the process is not ready. Empty when it is. */
+  unready(): string[] {
+    if (this.#stopping) return ['the manager is stopping'];
+    const problems = this.#services.caches.all.flatMap((cache) => cache.problems());
+    return problems.length === 0 && !this.#hasStarted ? ['the manager has not started'] : problems;
+  }
+
+  /** One more pass of every controller's keys. */
+  resync(): void {
+    for (const runner of this.#runners) runner.resync();
+  }
+
+  snapshot(): ManagerSnapshot {
+    return {
+      controllers: Object.fromEntries(
+        Array.from(this.#engines, ([name, engine]) => [name, engine.snapshot()]),
+      ),
+      watches: this.#services.caches.reflectors.map((reflector) => reflector.snapshot()),
+      ...(this.#coordinator && { leadership: this.#coordinator.snapshot() }),
+    };
+  }
+
+  async #start(): Promise<void> {
+    try {
+      // Lets `start` note that it has been called before any `init` runs.
+      await Promise.resolve();
+      this.#running.signal.throwIfAborted();
+      await Promise.all([...this.#runners.map(({ engine }) => engine.start()), this.#syncInformers()]);
+      for (const [name, engine] of this.#engines) {
+        this.#running.signal.throwIfAborted();
+        if (!this.#runners.some((runner) => runner.name === name)) await engine.start();
+      }
+      this.#running.signal.throwIfAborted();
+      this.#hasStarted = true;
+      this.#coordinator?.start();
+    } catch (error) {
+      if (!this.#stopping) this.#done.reject(error);
+      await this.#stopOnce('STOP');
+      throw error;
+    }
+  }
+
+  async #syncInformers(): Promise<void> {
+    const { caches, runtime } = this.#services;
+    const wanted = this.#kinds.map((kind) => caches.obtain(kind));
+    if (wanted.length === 0) return;
+    const { cacheSyncTimeoutMs } = this.#runnerSettings;
+    const { signal } = this.#running;
+    const cancelled = new Promise((_resolve, reject) => {
+      signal.addEventListener('abort', () => {
+        reject(signal.reason as Error);
+      });
+    });
+    const synced = Promise.all(wanted.map((cache) => cache.sync()));
+    if (await within(runtime.clock, cacheSyncTimeoutMs, Promise.race([synced, cancelled]))) return;
+    throw new Error(
+      `The manager did not start: after ${cacheSyncTimeoutMs / 1_000} s, ${wanted.flatMap((cache) => cache.problems()).join('; ')}`,
+    );
+  }
+
+  #stopOnce(how: Parameters<Engine['stop']>[0]): Promise<StopReport> {
+    this.#running.abort(new Error('The manager did not start: it was stopped first.'));
+    return (this.#stopping ??= this.#stop(how));
+  }
+
+  async #stop(how: Parameters<Engine['stop']>[0]): Promise<StopReport> {
+    const { runtime, statuses, events, caches } = this.#services;
+    const { shutdownTimeoutMs, flushTimeoutMs } = this.#runnerSettings;
+    const startedAtMs = runtime.clock.monotonicMs();
+    for (const runner of this.#runners) runner.disconnect();
+    const stops = Array.from(this.#engines.values(), (engine) => engine.stop(how));
+    if (how === 'STOP') this.#coordinator?.retire();
+    const stuck = (await Promise.all(stops)).flatMap((report) => report.stuck);
+
+    // Time that aborted passes took past the deadline comes out of the time for flushing.
+    const overrunMs =
+      how === 'DRAIN' ? 0 : Math.max(0, runtime.clock.monotonicMs() - startedAtMs - shutdownTimeoutMs);
+    const isFlushed = await within(
+      runtime.clock,
+      flushTimeoutMs - overrunMs,
+      Promise.all([statuses.flush(), events.flush()]),
+    );
+    if (!isFlushed) runtime.logger.warn('Stopped before every status and Event was written');
+    this.#writing.abort(new NotLeaderError('The manager has stopped.'));
+    statuses.stop();
+    // Code that ignored its abort may still act, so the next replica must wait for the Lease to expire.
+    await this.#coordinator?.stop(stuck.length === 0);
+    for (const reflector of caches.reflectors) reflector.stop();
+    this.#done.resolve();
+    return { stuck };
+  }
+
+  #fail(error: Error, how: 'STOP' | 'LEASE_LOST'): void {
+    this.#services.runtime.logger.error('The manager is stopping', { error: messageOf(error) });
+    this.#done.reject(error);
+    if (how === 'LEASE_LOST') {
+      this.#writing.abort(new NotLeaderError(error.message));
+      // A stop may be under way already, and waiting for passes that must now be aborted.
+      if (this.#stopping) for (const engine of this.#engines.values()) void engine.stop(how);
+    }
+    void this.#stopOnce(how);
+  }
+
+  #reassign(): void {
+    for (const { actor } of this.#engines.values()) actor.send({ type: 'REASSIGN' });
+    for (const runner of this.#runners) runner.onReassign();
+  }
+
+  #checkName(name: string): void {
+    if (this.#engines.has(name))
+      throw new Error(`Two controllers are named ${name}. Give one of them another name.`);
+  }
+}

@@ -1,0 +1,50 @@
+import { ensure } from '../collections/ensure.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { requirePositive } from '../runtime/errors.ts';
+
+/** Spaces out the retries of every key that shares it. */
+export interface Limiter {
+  /** Takes a turn, and gives the wait until it comes. */
+  reserveMs(clock: Clock): number;
+}
+
+/** Starts full, and gains a token every `periodMs`. */
+export class Bucket {
+  readonly #periodMs: number;
+  readonly #burst: number;
+  /** When the bucket will be full again. Turns taken ahead push it further out. */
+  #fullAtMs = -Infinity;
+
+  constructor(periodMs: number, burst: number) {
+    this.#periodMs = periodMs;
+    this.#burst = burst;
+  }
+
+  /** How long until there is a token. */
+  waitMs(nowMs: number): number {
+    return Math.max(0, this.#fullAtMs - nowMs - (this.#burst - 1) * this.#periodMs);
+  }
+
+  take(nowMs: number): void {
+    this.#fullAtMs = Math.max(this.#fullAtMs, nowMs) + this.#periodMs;
+  }
+}
+
+/** Lets `burst` retries through at once, and `qps` a second after that. */
+export function tokenBucket({
+  qps = 10,
+  burst = 100,
+}: { readonly qps?: number; readonly burst?: number } = {}): Limiter {
+  requirePositive('tokenBucket', { qps, burst });
+  // One controller definition may run under several clocks, as in tests, and their readings do not compare.
+  const buckets = new WeakMap<Clock, Bucket>();
+  return {
+    reserveMs(clock) {
+      const bucket = ensure(buckets, clock, () => new Bucket(1_000 / qps, burst));
+      const nowMs = clock.monotonicMs();
+      const waitMs = bucket.waitMs(nowMs);
+      bucket.take(nowMs);
+      return waitMs;
+    },
+  };
+}

@@ -1,0 +1,281 @@
+import type { Subscription } from 'rxjs';
+import type { Actor } from 'xstate';
+import { exponentialBackoff } from '../retry/backoff.ts';
+import { tokenBucket } from '../retry/token-bucket.ts';
+import { dotted, rootActor } from '../runtime/actors.ts';
+import { deferred, type Deferred } from '../runtime/deferred.ts';
+import { messageOf, toError } from '../runtime/errors.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { follow } from '../runtime/sources.ts';
+import { syncerConfig, type PassOptions } from '../syncer/config.ts';
+import { Pass, type AbortCause } from '../syncer/pass.ts';
+import { Claims, type Holds } from './claims.ts';
+import { KeyPool } from './key-pool.ts';
+import { supervisorMachine, type SupervisorHost } from './machine.ts';
+import { DEFAULT_TIMEOUTS, type Periodic, type SupervisorOptions } from './options.ts';
+import { keySnapshots, poolGauges, type KeyExtras } from './pool-report.ts';
+import type { SupervisorSnapshot } from './snapshot.ts';
+import type { Signal } from './work-queue.ts';
+
+export interface EngineOptions<V> extends Omit<SupervisorOptions<V>, 'sync' | 'periodic'>, PassOptions<V> {
+  readonly periodic?: Periodic<Pass> | undefined;
+  readonly extras?: KeyExtras;
+  /** What `waitFor` is still waiting for, and why. */
+  readonly waitingOn?: () => readonly string[];
+  readonly onReleased?: (key: string) => void;
+}
+
+/** How a supervisor stands to other replicas, and to its manager. */
+export interface Oversight {
+  /** Which keys may start a pass here. All, if absent. */
+  readonly holds?: Holds | undefined;
+  /** Which replica runs the periodic function, where that differs. */
+  readonly holdsPeriodic?: Holds | undefined;
+  readonly onCrash?: (error: Error) => void;
+}
+
+export interface StopReport {
+  /** The keys whose code ignored the abort, and was still running when the stop gave up on it. */
+  readonly stuck: readonly string[];
+}
+
+const SIGNAL: Signal = { cause: 'signal' };
+
+/** A supervisor actor, and the pool that it drives. Controllers and `createSupervisor` both run on it. */
+export class Engine<V = unknown> implements SupervisorHost {
+  readonly name: string;
+  readonly timings: SupervisorHost['timings'];
+  readonly pool: KeyPool<V>;
+  readonly actor: Actor<typeof supervisorMachine>;
+  readonly #options: EngineOptions<V>;
+  readonly #runtime: Runtime;
+  readonly #workers: number;
+  readonly #claims: Claims | undefined;
+  readonly #holdsPeriodic: Holds | undefined;
+  /** The periodic function moves between replicas as a key does. */
+  readonly #periodicKey: string;
+  #periodicPass: Pass | undefined;
+  #sources: Subscription[] = [];
+  #workingSinceMs = -Infinity;
+  #starting: Deferred<void> | undefined;
+  #stopping: Deferred<StopReport> | undefined;
+
+  constructor(
+    options: EngineOptions<V>,
+    runtime: Runtime,
+    { holds, holdsPeriodic = holds, onCrash }: Oversight = {},
+  ) {
+    const { name, workers = 8, maxIdleKeys = 1_000 } = options;
+    this.name = name;
+    this.#options = options;
+    this.#runtime = runtime;
+    this.#workers = workers;
+    this.#claims = holds && new Claims(holds);
+    this.#holdsPeriodic = holdsPeriodic;
+    this.#periodicKey = `${name}:periodic`;
+    this.timings = {
+      cacheSyncTimeoutMs: options.cacheSyncTimeoutMs ?? DEFAULT_TIMEOUTS.cacheSyncTimeoutMs,
+      shutdownTimeoutMs: options.shutdownTimeoutMs ?? DEFAULT_TIMEOUTS.shutdownTimeoutMs,
+      flushTimeoutMs: options.flushTimeoutMs ?? DEFAULT_TIMEOUTS.flushTimeoutMs,
+      periodMs: options.periodic?.periodMs ?? Infinity,
+    };
+    const metrics = runtime.metrics.controller(name, () =>
+      poolGauges(this.pool, workers, runtime.clock.monotonicMs(), options.extras),
+    );
+    const retry = { backoff: exponentialBackoff(), limiter: tokenBucket() };
+    this.pool = new KeyPool(syncerConfig(options, { name, runtime, metrics, retry }), {
+      workers,
+      maxIdleKeys,
+      claims: this.#claims,
+      onTurn: () => {
+        this.actor.send({ type: 'TURN' });
+      },
+      onWake: (key, signal) => {
+        this.signal([key], signal);
+      },
+      onReleased: options.onReleased,
+    });
+    this.actor = rootActor(
+      runtime,
+      supervisorMachine,
+      { host: this },
+      { role: 'supervisor', controller: name },
+      (cause) => {
+        const error = new Error(`The supervisor of ${name} crashed: ${messageOf(cause)}`, { cause });
+        this.closeSources();
+        this.stopSyncers();
+        this.failStart({ error });
+        this.reportStopped();
+        if (!onCrash) throw error;
+        onCrash(error);
+      },
+    ).start();
+  }
+
+  get state(): string {
+    const { status, value } = this.actor.getSnapshot();
+    return status === 'active' ? dotted(value) : 'stopped';
+  }
+
+  /** Resolves once the workers have started. */
+  async start(): Promise<void> {
+    if (this.state !== 'stopped') {
+      const doing = this.state.startsWith('running') ? 'already running' : 'still shutting down';
+      throw new Error(`Cannot start ${this.name}: it is ${doing}.`);
+    }
+    const { promise } = (this.#starting = deferred());
+    this.actor.send({ type: 'START' });
+    return promise;
+  }
+
+  stop(how: 'STOP' | 'DRAIN' | 'LEASE_LOST'): Promise<StopReport> {
+    if (this.state === 'stopped') return Promise.resolve({ stuck: this.runningKeys() });
+    const { promise } = (this.#stopping ??= deferred());
+    this.actor.send({ type: how });
+    return promise;
+  }
+
+  signal(keys: Iterable<string>, signal: Signal): void {
+    this.actor.send({ type: 'ENQUEUE', keys, signal });
+  }
+
+  enqueue(key: string, value?: V): void {
+    if (typeof key !== 'string' || key === '')
+      throw new TypeError(`${this.name}: a key must be a string that is not empty.`);
+    this.actor.send({ type: 'ENQUEUE', keys: [key], signal: SIGNAL, value });
+  }
+
+  /** The keys whose pass is under way. */
+  runningKeys(): string[] {
+    return [
+      ...Array.from(this.pool.busy, ({ key }) => key),
+      ...(this.#periodicPass ? [this.#periodicKey] : []),
+    ];
+  }
+
+  /** Those of them that no other replica may start. */
+  exclusiveKeys(): string[] {
+    return this.runningKeys().filter((key) => this.pool.syncers.get(key)?.pass?.isReadOnly !== true);
+  }
+
+  /** When this process took the key over, by the monotonic clock. */
+  heldSinceMs(key: string): number {
+    return Math.max(this.#workingSinceMs, this.#claims?.heldSinceMs(key) ?? -Infinity);
+  }
+
+  snapshot(): SupervisorSnapshot {
+    const { pool, state } = this;
+    const keys = keySnapshots(pool, this.#runtime.clock, this.#options.extras);
+    return { state, workers: this.#workers, busy: pool.busy.size, queued: pool.queue.size, keys };
+  }
+
+  async init(signal: AbortSignal): Promise<void> {
+    await this.#options.init?.({ signal });
+  }
+
+  async waitForCaches(signal: AbortSignal): Promise<void> {
+    await this.#options.waitFor?.({ signal });
+  }
+
+  route(keys: Iterable<string>, signal: Signal, value: unknown): void {
+    for (const key of keys) this.pool.route(key, signal, value as V | undefined);
+  }
+
+  remove(key: string): void {
+    this.pool.remove(key);
+  }
+
+  reassign(): void {
+    this.pool.reassign();
+  }
+
+  beginWork(): void {
+    this.#workingSinceMs = this.#runtime.clock.monotonicMs();
+    this.#sources = (this.#options.sources ?? []).map((source) =>
+      follow(this.#runtime, this.name, source, (item) => {
+        if (typeof item === 'string') this.enqueue(item);
+        else if (item.remove) this.actor.send({ type: 'REMOVE', key: item.key });
+        else this.enqueue(item.key, item.value);
+      }),
+    );
+    this.pool.requestTurn();
+    this.#starting?.resolve();
+  }
+
+  dispatch(): void {
+    this.pool.dispatch();
+  }
+
+  holdsPeriodic(): boolean {
+    return this.#options.periodic !== undefined && this.#holdsPeriodic?.(this.#periodicKey) !== false;
+  }
+
+  runPeriodic(): void {
+    // A run that ignored the last stop is still under way, and will answer in place of this one.
+    if (this.#periodicPass) return;
+    const pass = new Pass(this.#periodicKey, undefined, 'period', this.#runtime.clock.monotonicMs());
+    this.#periodicPass = pass;
+    void Promise.resolve()
+      .then(() => this.#options.periodic?.run(pass))
+      .catch((error: unknown) => {
+        this.#runtime.logger.error('The periodic function failed', {
+          controller: this.name,
+          error: messageOf(error),
+        });
+      })
+      .finally(() => {
+        this.#periodicPass = undefined;
+        this.actor.send({ type: 'PERIODIC_DONE' });
+        this.pool.requestTurn();
+      });
+  }
+
+  isBusy(): boolean {
+    return this.pool.busy.size > 0 || this.#periodicPass !== undefined;
+  }
+
+  hasQueue(): boolean {
+    return this.pool.queue.size > 0;
+  }
+
+  closeSources(): void {
+    for (const source of this.#sources.splice(0)) source.unsubscribe();
+  }
+
+  sealQueue(): void {
+    this.pool.seal();
+  }
+
+  stopSyncers(): void {
+    this.pool.stopAll();
+  }
+
+  abortPasses(why: AbortCause): void {
+    this.pool.abortAll(why);
+    this.#periodicPass?.abort(why);
+  }
+
+  failStart(why: { readonly error: unknown } | 'timeout' | 'cancelled'): void {
+    if (typeof why === 'object') {
+      this.#starting?.reject(toError(why.error));
+      return;
+    }
+    const waitedFor = this.#options.waitingOn?.().join('; ') ?? 'waitFor has not resolved';
+    const detail =
+      why === 'cancelled'
+        ? 'it was stopped first.'
+        : `after ${this.timings.cacheSyncTimeoutMs / 1_000} s, ${waitedFor}`;
+    this.#starting?.reject(new Error(`${this.name} did not start: ${detail}`));
+  }
+
+  reportStopped(): void {
+    const stuck = this.runningKeys();
+    if (stuck.length > 0)
+      this.#runtime.logger.warn('Stopped, though some passes ignored the abort', {
+        controller: this.name,
+        keys: stuck,
+      });
+    this.#stopping?.resolve({ stuck });
+    this.#stopping = undefined;
+  }
+}

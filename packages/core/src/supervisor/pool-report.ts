@@ -1,0 +1,70 @@
+import { ensure } from '../collections/ensure.ts';
+import { dotted } from '../runtime/actors.ts';
+import { isoTimeAt, type Clock } from '../runtime/clock.ts';
+import type { ControllerGauges } from '../runtime/metrics.ts';
+import type { Wakeups } from '../syncer/wakeups.ts';
+import type { KeyPool } from './key-pool.ts';
+import type { KeySnapshot } from './snapshot.ts';
+
+/** What a controller knows of its keys, beyond what their syncers do. */
+export interface KeyExtras {
+  /** The state of the key's status handler, if it has one. */
+  statusOf(key: string): string | undefined;
+  readonly debounced: Wakeups | undefined;
+}
+
+/** A key with a wake-up ahead and no actor shows as `queued` or `asleep`. */
+export function keySnapshots<V>(
+  pool: KeyPool<V>,
+  clock: Clock,
+  extras?: KeyExtras,
+): Record<string, KeySnapshot> {
+  const keys = new Set([
+    ...pool.syncers.keys(),
+    ...pool.wakeups.keys(),
+    ...(extras?.debounced?.keys() ?? []),
+  ]);
+  const entries = [...keys].sort().map((key): [string, KeySnapshot] => {
+    const wakeAtMs = Math.min(pool.wakeups.dueAtMs(key), extras?.debounced?.dueAtMs(key) ?? Infinity);
+    const syncer = pool.syncers.get(key);
+    if (!syncer)
+      return [
+        key,
+        { state: pool.queue.has(key) ? 'queued' : 'asleep', nextWakeAt: isoTimeAt(clock, wakeAtMs) },
+      ];
+    const status = extras?.statusOf(key);
+    return [key, status === undefined ? syncer.snapshot(wakeAtMs) : { ...syncer.snapshot(wakeAtMs), status }];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function poolGauges<V>(
+  pool: KeyPool<V>,
+  workers: number,
+  nowMs: number,
+  extras?: KeyExtras,
+): ControllerGauges {
+  const actors = new Map<string, { machine: string; state: string; count: number }>();
+  const count = (machine: string, state: string | undefined): void => {
+    if (state !== undefined)
+      ensure(actors, `${machine} ${state}`, () => ({ machine, state, count: 0 })).count++;
+  };
+  let loopingKeys = 0;
+  for (const syncer of pool.syncers.values()) {
+    const retry = syncer.actor.getSnapshot().context.retry;
+    count('syncer', syncer.state);
+    count('retry', retry && dotted(retry.getSnapshot().value));
+    count('status', syncer.pass && extras?.statusOf(syncer.key));
+    if (syncer.isLooping) loopingKeys++;
+  }
+  const agesMs = Array.from(pool.busy, ({ pass }) => nowMs - (pass?.startedAtMs ?? nowMs));
+  return {
+    workers,
+    busyWorkers: pool.busy.size,
+    queueDepth: pool.queue.size,
+    unfinishedMs: agesMs.reduce((sum, ageMs) => sum + ageMs, 0),
+    longestRunningMs: agesMs.reduce((longest, ageMs) => Math.max(longest, ageMs), 0),
+    loopingKeys,
+    actors: [...actors.values()],
+  };
+}

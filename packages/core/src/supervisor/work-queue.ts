@@ -1,0 +1,99 @@
+/** Why a key should sync. */
+export interface Signal {
+  readonly cause: string;
+  /** From a first list, a resync or a takeover, rather than from a change. */
+  readonly bulk?: boolean;
+}
+
+export interface QueuedKey {
+  readonly key: string;
+  readonly signal: Signal;
+  readonly sinceMs: number;
+}
+
+interface Entry extends QueuedKey {
+  previous: Entry | undefined;
+  next: Entry | undefined;
+}
+
+/** A linked list, because taking the first entry of a large Map again and again is not constant time. */
+class Lane {
+  first: Entry | undefined;
+  #last: Entry | undefined;
+
+  append(entry: Entry): void {
+    entry.previous = this.#last;
+    if (this.#last) this.#last.next = entry;
+    else this.first = entry;
+    this.#last = entry;
+  }
+
+  unlink({ previous, next }: Entry): void {
+    if (previous) previous.next = next;
+    else this.first = next;
+    if (next) next.previous = previous;
+    else this.#last = previous;
+  }
+}
+
+const BULK_TURN = 10;
+
+/** Keys in order of arrival, each once. Changes go ahead of bulk work, which still gets one turn in ten. */
+export class WorkQueue {
+  /** Every entry is in exactly one lane, the one that its signal names. */
+  readonly #entries = new Map<string, Entry>();
+  readonly #changes = new Lane();
+  readonly #bulk = new Lane();
+  #changesInARow = 0;
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  has(key: string): boolean {
+    return this.#entries.has(key);
+  }
+
+  keys(): Iterable<string> {
+    return this.#entries.keys();
+  }
+
+  /** True if the key was not queued. A queued key keeps its place, unless a change lifts it out of bulk work. */
+  add(key: string, signal: Signal, nowMs: number): boolean {
+    const queued = this.#entries.get(key);
+    if (queued) {
+      if (!queued.signal.bulk || signal.bulk) return false;
+      this.#bulk.unlink(queued);
+    }
+    const entry = { key, signal, sinceMs: queued?.sinceMs ?? nowMs, previous: undefined, next: undefined };
+    this.#entries.set(key, entry);
+    this.#laneOf(entry).append(entry);
+    return !queued;
+  }
+
+  take(): QueuedKey | undefined {
+    const bulkIsDue = this.#changesInARow >= BULK_TURN - 1;
+    const entry = bulkIsDue
+      ? (this.#bulk.first ?? this.#changes.first)
+      : (this.#changes.first ?? this.#bulk.first);
+    if (!entry) return undefined;
+    this.#changesInARow = entry.signal.bulk || !this.#bulk.first ? 0 : this.#changesInARow + 1;
+    this.delete(entry.key);
+    return entry;
+  }
+
+  delete(key: string): void {
+    const entry = this.#entries.get(key);
+    if (!entry) return;
+    this.#entries.delete(key);
+    this.#laneOf(entry).unlink(entry);
+  }
+
+  clear(): void {
+    for (const key of this.#entries.keys()) this.delete(key);
+  }
+
+  #laneOf(entry: Entry): Lane {
+    return entry.signal.bulk ? this.#bulk : this.#changes;
+  }
+}

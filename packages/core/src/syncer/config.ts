@@ -1,0 +1,65 @@
+import type { Backoff } from '../retry/backoff.ts';
+import type { RetryOptions } from '../retry/policy.ts';
+import { messageOf, requirePositive } from '../runtime/errors.ts';
+import type { Logger } from '../runtime/logger.ts';
+import type { ControllerMetrics } from '../runtime/metrics.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import type { Pass, SyncResult } from './pass.ts';
+
+/** What a lone syncer and a supervisor both take. */
+export interface SyncOptions<V = unknown> {
+  /** Throws to fail. Two calls for one key never overlap. */
+  readonly sync: (
+    key: string,
+    pass: { readonly value: V | undefined; readonly signal: AbortSignal },
+  ) => SyncResult | Promise<SyncResult>;
+  readonly retry?: RetryOptions<V> | undefined;
+  /** A pass's signal aborts after this long. 5 minutes by default. */
+  readonly timeoutMs?: number | undefined;
+  /** A key that keeps requeueing itself at once gets one pass per period. 1 s by default. */
+  readonly reconcilePeriodMs?: number | undefined;
+  /** Told of each failure once the retry policy has judged it. */
+  readonly onFailure?:
+    ((key: string, error: unknown, verdict: { readonly willRetry: boolean }) => unknown) | undefined;
+}
+
+/** As `SyncOptions`, for the engine's own callers, which need the whole pass. */
+export interface PassOptions<V> extends Omit<SyncOptions<V>, 'sync'> {
+  readonly sync: (key: string, pass: Pass<V>) => SyncResult | Promise<SyncResult>;
+}
+
+/** Shared by all the syncers of one supervisor. */
+export interface SyncerConfig<V> extends PassOptions<V> {
+  readonly name: string;
+  readonly runtime: Runtime;
+  readonly metrics: ControllerMetrics;
+  readonly retry: RetryOptions<V> & { readonly backoff: Backoff };
+  readonly timeoutMs: number;
+  readonly reconcilePeriodMs: number;
+}
+
+export function checkSyncOptions(
+  owner: string,
+  options: Pick<SyncOptions, 'timeoutMs' | 'reconcilePeriodMs'> & { sync: unknown },
+): void {
+  if (typeof options.sync !== 'function') throw new TypeError(`${owner} has no sync function.`);
+  requirePositive(owner, { timeoutMs: options.timeoutMs, reconcilePeriodMs: options.reconcilePeriodMs });
+}
+
+export function syncerConfig<V>(
+  options: PassOptions<V>,
+  rest: Pick<SyncerConfig<V>, 'name' | 'runtime' | 'metrics' | 'retry'>,
+): SyncerConfig<V> {
+  const { sync, onFailure, retry, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
+  const { backoff = rest.retry.backoff, limiter = rest.retry.limiter, when } = retry ?? {};
+  return { ...rest, sync, onFailure, timeoutMs, reconcilePeriodMs, retry: { when, backoff, limiter } };
+}
+
+/** Runs a user's callback whose result nobody waits for. What it throws, now or later, is logged. */
+export function notify(logger: Logger, what: string, fields: object, callback: () => unknown): void {
+  new Promise((resolve) => {
+    resolve(callback());
+  }).catch((error: unknown) => {
+    logger.error(`${what} failed`, { ...fields, error: messageOf(error) });
+  });
+}

@@ -1,0 +1,204 @@
+import type { Actor } from 'xstate';
+import type { RetryHost } from '../retry/machine.ts';
+import { dotted, rootActor } from '../runtime/actors.ts';
+import { isoTimeAt } from '../runtime/clock.ts';
+import { messageOf, TerminalError } from '../runtime/errors.ts';
+import type { PassOutcome } from '../runtime/metrics.ts';
+import type { KeySnapshot } from '../supervisor/snapshot.ts';
+import type { SyncerConfig } from './config.ts';
+import { Failures } from './failures.ts';
+import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
+import { Pass, requeueDelayOf } from './pass.ts';
+
+/** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
+export interface SyncerOwner<V> {
+  valueFor(key: string): V | undefined;
+  /** Answered with `grantWorker`. `ownCause` is set when the key asks by itself, not on a signal. */
+  requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void;
+  releaseWorker(syncer: KeySyncer<V>): void;
+  wakeAfter(key: string, delayMs: number): void;
+  syncerIdle(syncer: KeySyncer<V>): void;
+  syncerStopped(syncer: KeySyncer<V>): void;
+  /** The actor is dead and no pass is under way. */
+  syncerCrashed(syncer: KeySyncer<V>): void;
+}
+
+const SUCCEEDED = { type: 'SUCCEEDED' } as const;
+const REQUEUED = { type: 'REQUEUED' } as const;
+
+/** A syncer actor, and the passes that it runs. */
+export class KeySyncer<V> implements SyncerHost {
+  readonly key: string;
+  readonly actor: Actor<typeof syncerMachine>;
+  /** The pass under way. */
+  pass: Pass<V> | undefined;
+  readonly #config: SyncerConfig<V>;
+  readonly #owner: SyncerOwner<V>;
+  #cause = '';
+  #lastPass: Pass<V> | undefined;
+  #lastEndedAtMs = 0;
+  #lastError: string | undefined;
+  #failures: Failures<V> | undefined;
+
+  constructor(key: string, config: SyncerConfig<V>, owner: SyncerOwner<V>) {
+    this.key = key;
+    this.#config = config;
+    this.#owner = owner;
+    const place = { role: 'syncer', controller: config.name, key } as const;
+    this.actor = rootActor(config.runtime, syncerMachine, { host: this }, place, (error) => {
+      this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
+      if (!this.pass) owner.syncerCrashed(this);
+    }).start();
+  }
+
+  get state(): string {
+    return dotted(this.actor.getSnapshot().value);
+  }
+
+  get isLooping(): boolean {
+    return this.actor.getSnapshot().context.requeues >= LOOP_THRESHOLD;
+  }
+
+  get timeoutMs(): number {
+    return this.#config.timeoutMs;
+  }
+
+  get reconcilePeriodMs(): number {
+    return this.#config.reconcilePeriodMs;
+  }
+
+  grantWorker(cause: string): void {
+    this.#cause = cause;
+    this.actor.send({ type: 'WORKER_READY' });
+  }
+
+  retryHost(): RetryHost {
+    return (this.#failures ??= new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
+  }
+
+  requestWorker(event: SyncerEvent['type']): void {
+    const onSignal = event === 'START' || event === 'SYNC' || event === 'SUCCEEDED' || event === 'FAILED';
+    this.#owner.requestWorker(this, onSignal ? undefined : event === 'RETRY_DUE' ? 'retry' : 'requeue');
+  }
+
+  startPass(): void {
+    const { clock, observer } = this.#config.runtime;
+    const pass = new Pass(this.key, this.#owner.valueFor(this.key), this.#cause, clock.monotonicMs());
+    if (observer?.passEnded) pass.writes = [];
+    this.pass = this.#lastPass = pass;
+    void this.#run(pass);
+  }
+
+  timeOutPass(): void {
+    this.#config.metrics.timedOut();
+    this.#log('warn', 'The pass ran past its time-out, and was told to abort', { timeoutMs: this.timeoutMs });
+    this.pass?.abort('timeout');
+  }
+
+  reportLooping(): void {
+    this.#log('warn', 'The key keeps requeueing itself, and will be paced', {
+      periodMs: this.reconcilePeriodMs,
+    });
+  }
+
+  reportIdle(): void {
+    this.#owner.syncerIdle(this);
+  }
+
+  reportStopped(): void {
+    this.#owner.syncerStopped(this);
+  }
+
+  /** `wakeAtMs` is the owner's next wake-up for this key. */
+  snapshot(wakeAtMs = Infinity): KeySnapshot {
+    const { clock } = this.#config.runtime;
+    const { state, pass } = this;
+    const last = this.#lastPass;
+    const retry = this.actor.getSnapshot().context.retry?.getSnapshot();
+    const nextMs = Math.min(
+      wakeAtMs,
+      state === 'running.backingOff' ? (this.#failures?.dueAtMs ?? Infinity) : Infinity,
+      state === 'running.pacing' ? this.#lastEndedAtMs + this.reconcilePeriodMs : Infinity,
+    );
+    return {
+      state,
+      ...(last && { cause: last.cause }),
+      ...(pass && { syncingSince: isoTimeAt(clock, pass.startedAtMs) }),
+      ...(retry && { retry: { state: dotted(retry.value), count: retry.context.count } }),
+      ...(this.#lastError !== undefined && { lastError: this.#lastError }),
+      ...(nextMs < Infinity && { nextWakeAt: isoTimeAt(clock, nextMs) }),
+      ...(this.isLooping && { looping: true }),
+      ...(last?.steps && { steps: [...last.steps] }),
+      ...(last?.graces?.size && {
+        grace: Array.from(last.graces, ([action, untilMs]) => ({ action, until: isoTimeAt(clock, untilMs) })),
+      }),
+    };
+  }
+
+  async #run(pass: Pass<V>): Promise<void> {
+    // The action that starts a pass must return before any of the user's code runs.
+    await Promise.resolve();
+    let delayMs = Infinity;
+    let ending: SyncerEvent;
+    try {
+      delayMs = requeueDelayOf(await this.#config.sync(this.key, pass));
+      if (pass.aborted?.why === 'timeout') throw pass.aborted;
+      ending = delayMs === 0 ? REQUEUED : SUCCEEDED;
+    } catch (error) {
+      ending = { type: 'FAILED', error: pass.aborted?.why === 'timeout' ? pass.aborted : error };
+    }
+    this.#settle(pass, ending, delayMs);
+  }
+
+  /** The one place where a pass's outcome becomes a message to the machine. */
+  #settle(pass: Pass<V>, ending: SyncerEvent, delayMs: number): void {
+    const { name, runtime, metrics } = this.#config;
+    const failed = ending.type === 'FAILED';
+    const outcome: PassOutcome = failed
+      ? 'error'
+      : delayMs === 0
+        ? 'requeue'
+        : delayMs < Infinity
+          ? 'requeue_after'
+          : 'success';
+    this.pass = undefined;
+    this.#lastEndedAtMs = runtime.clock.monotonicMs();
+    this.#lastError = failed ? messageOf(ending.error) : undefined;
+    const durationMs = this.#lastEndedAtMs - pass.startedAtMs;
+    metrics.passEnded(outcome, durationMs);
+    if (failed && ending.error instanceof TerminalError) metrics.terminalError();
+    runtime.observer?.passEnded?.({
+      controller: name,
+      key: this.key,
+      cause: pass.cause,
+      startedAtMs: runtime.clock.wallMs() - durationMs,
+      durationMs,
+      outcome,
+      error: this.#lastError,
+      writes: pass.writes ?? [],
+      steps: pass.steps ?? [],
+    });
+
+    this.#owner.releaseWorker(this);
+    const snapshot = this.actor.getSnapshot();
+    if (snapshot.status !== 'active') {
+      this.#owner.syncerCrashed(this);
+      return;
+    }
+    if (snapshot.value !== 'shuttingDown') {
+      let wakeMs = outcome === 'requeue_after' ? delayMs : Infinity;
+      for (const untilMs of pass.graces?.values() ?? [])
+        wakeMs = Math.min(wakeMs, untilMs - this.#lastEndedAtMs);
+      if (wakeMs < Infinity) this.#owner.wakeAfter(this.key, wakeMs);
+    } else if (failed) {
+      this.#log(pass.aborted ? 'debug' : 'error', 'The last pass failed (will not retry)', {
+        error: this.#lastError,
+      });
+    }
+    this.actor.send(ending);
+  }
+
+  #log(level: 'debug' | 'warn' | 'error', message: string, fields: object): void {
+    this.#config.runtime.logger[level](message, { controller: this.#config.name, key: this.key, ...fields });
+  }
+}

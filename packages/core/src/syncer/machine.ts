@@ -1,0 +1,190 @@
+import { assign, enqueueActions, setup, type ActorRefFrom } from 'xstate';
+import { retryMachine, type RetryEvent, type RetryHost } from '../retry/machine.ts';
+
+/** A key that requeues itself at once this many times in a row is looping. */
+export const LOOP_THRESHOLD = 10;
+
+/** What the machine acts on. None of its methods runs a user's code before it returns. */
+export interface SyncerHost {
+  readonly timeoutMs: number;
+  readonly reconcilePeriodMs: number;
+  retryHost(): RetryHost;
+  /** Answered with WORKER_READY. */
+  requestWorker(event: SyncerEvent['type']): void;
+  /** Answered with SUCCEEDED, REQUEUED or FAILED, once the user's promise has settled. */
+  startPass(): void;
+  timeOutPass(): void;
+  reportLooping(): void;
+  reportIdle(): void;
+  reportStopped(): void;
+}
+
+export interface SyncerContext {
+  readonly host: SyncerHost | undefined;
+  /** The retry manager, while the key fails. */
+  readonly retry: ActorRefFrom<typeof retryMachine> | undefined;
+  /** Passes in a row that asked to run again at once. */
+  readonly requeues: number;
+}
+
+export type SyncerEvent =
+  | { type: 'START' }
+  | { type: 'SYNC' }
+  | { type: 'STOP' }
+  | { type: 'WORKER_READY' }
+  | { type: 'SUCCEEDED' }
+  | { type: 'REQUEUED' }
+  | { type: 'FAILED'; error: unknown }
+  | { type: 'RETRY_DUE' }
+  | { type: 'RETRIES_SPENT' }
+  | { type: 'RETRY_REFUSED' };
+
+/** One key's loop. With no host it only moves between its states, which suits diagrams and tests. */
+export const syncerMachine = setup({
+  types: {
+    context: {} as SyncerContext,
+    events: {} as SyncerEvent,
+    input: {} as { host?: SyncerHost } | undefined,
+  },
+  actors: { retry: retryMachine },
+  guards: {
+    isLooping: ({ context }) => context.requeues + 1 >= LOOP_THRESHOLD,
+    // A healthy key has nothing to clear, and skipping the work keeps its pass cheap.
+    hasHistory: ({ context }) => context.retry !== undefined || context.requeues > 0,
+  },
+  delays: {
+    timeout: ({ context }) => context.host?.timeoutMs ?? Infinity,
+    reconcilePeriod: ({ context }) => context.host?.reconcilePeriodMs ?? 0,
+  },
+  actions: {
+    requestWorker: ({ context, event }) => context.host?.requestWorker(event.type),
+    startPass: ({ context }) => context.host?.startPass(),
+    timeOutPass: ({ context }) => context.host?.timeOutPass(),
+    reportIdle: ({ context }) => context.host?.reportIdle(),
+    reportStopped: ({ context }) => context.host?.reportStopped(),
+    reportLooping: ({ context }) => {
+      if (context.requeues === LOOP_THRESHOLD) context.host?.reportLooping();
+    },
+    countRequeue: assign({ requeues: ({ context }) => context.requeues + 1 }),
+    resetRequeues: assign({ requeues: 0 }),
+    handOverFailure: enqueueActions(({ context, event, enqueue }) => {
+      if (!context.retry) {
+        const input = { host: context.host?.retryHost() };
+        enqueue.assign({ retry: ({ spawn }) => spawn('retry', { id: 'retry', input }) });
+        enqueue.sendTo('retry', { type: 'START' });
+      }
+      enqueue.sendTo('retry', event);
+    }),
+    tellRetry: enqueueActions(({ context, enqueue }, event: RetryEvent) => {
+      if (context.retry) enqueue.sendTo(context.retry, event);
+    }),
+    forgetFailures: enqueueActions(({ context, enqueue }) => {
+      if (!context.retry) return;
+      enqueue.sendTo(context.retry, { type: 'FORGET' });
+      enqueue.stopChild(context.retry);
+      enqueue.assign({ retry: undefined });
+    }),
+  },
+}).createMachine({
+  id: 'syncer',
+  context: ({ input }) => ({ host: input?.host, retry: undefined, requeues: 0 }),
+  initial: 'stopped',
+  states: {
+    stopped: {
+      description: 'Ignores signals.',
+      on: { START: 'running' },
+    },
+    running: {
+      description: 'Syncs once, and again whenever it is signalled.',
+      initial: 'queued',
+      on: {
+        STOP: { target: 'stopped', actions: ['forgetFailures', 'resetRequeues', 'reportStopped'] },
+        RETRY_REFUSED: { actions: 'forgetFailures' },
+      },
+      states: {
+        queued: {
+          description: 'Waits for a worker. Further signals fold into this one.',
+          entry: 'requestWorker',
+          on: { WORKER_READY: 'syncing' },
+        },
+        syncing: {
+          description: 'A pass is under way. A time-out aborts it, and the key stays busy until it settles.',
+          entry: 'startPass',
+          after: { timeout: { actions: 'timeOutPass' } },
+          on: {
+            REQUEUED: [
+              {
+                guard: 'isLooping',
+                target: 'pacing',
+                actions: ['forgetFailures', 'countRequeue', 'reportLooping'],
+              },
+              { target: 'queued', actions: ['forgetFailures', 'countRequeue'] },
+            ],
+            STOP: {
+              target: '#syncer.shuttingDown',
+              actions: { type: 'tellRetry', params: { type: 'STOP' } },
+            },
+          },
+          initial: 'current',
+          states: {
+            current: {
+              description: 'No signal has come since the pass began.',
+              on: {
+                SYNC: 'signalled',
+                SUCCEEDED: [
+                  {
+                    guard: 'hasHistory',
+                    target: '#syncer.running.idle',
+                    actions: ['forgetFailures', 'resetRequeues'],
+                  },
+                  { target: '#syncer.running.idle' },
+                ],
+                FAILED: {
+                  target: '#syncer.running.backingOff',
+                  actions: ['handOverFailure', 'resetRequeues'],
+                },
+              },
+            },
+            signalled: {
+              description: 'A signal is pending, so exactly one more pass follows.',
+              on: {
+                SUCCEEDED: { target: '#syncer.running.queued', actions: ['forgetFailures', 'resetRequeues'] },
+                FAILED: {
+                  target: '#syncer.running.queued',
+                  actions: [
+                    'handOverFailure',
+                    'resetRequeues',
+                    { type: 'tellRetry', params: { type: 'ATTEMPT' } },
+                  ],
+                },
+              },
+            },
+          },
+        },
+        idle: {
+          description: 'Has nothing to do until a signal comes.',
+          entry: 'reportIdle',
+          on: { SYNC: { target: 'queued', actions: { type: 'tellRetry', params: { type: 'ATTEMPT' } } } },
+        },
+        backingOff: {
+          description: 'The last pass failed. Waits for the retry manager or a signal, and holds no worker.',
+          on: {
+            RETRY_DUE: 'queued',
+            SYNC: { target: 'queued', actions: { type: 'tellRetry', params: { type: 'ATTEMPT' } } },
+            RETRIES_SPENT: 'idle',
+            RETRY_REFUSED: { target: 'idle', actions: 'forgetFailures' },
+          },
+        },
+        pacing: {
+          description: 'The key keeps requeueing itself, and is held to one pass a period.',
+          after: { reconcilePeriod: 'queued' },
+        },
+      },
+    },
+    shuttingDown: {
+      description: 'Stopped taking signals, and waits for the pass under way to settle.',
+      exit: ['forgetFailures', 'resetRequeues', 'reportStopped'],
+      on: { SUCCEEDED: 'stopped', REQUEUED: 'stopped', FAILED: 'stopped' },
+    },
+  },
+});

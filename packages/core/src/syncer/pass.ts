@@ -1,0 +1,74 @@
+/** Nothing, or a request to run again: at once, or after a delay. */
+// `void` lets a function with no return statement be a reconciler.
+// eslint-disable-next-line @typescript-eslint/no-invalid-void-type
+export type SyncResult =
+  void | undefined | { readonly requeue?: boolean; readonly requeueAfterMs?: number | undefined };
+
+/** The delay that a result asks for: 0 for at once, Infinity for none. */
+export function requeueDelayOf(result: SyncResult): number {
+  if (!result) return Infinity;
+  const { requeue, requeueAfterMs } = result;
+  if (requeueAfterMs === undefined) return requeue === true ? 0 : Infinity;
+  if (typeof requeueAfterMs !== 'number' || Number.isNaN(requeueAfterMs)) {
+    throw new TypeError(`requeueAfterMs must be a number of milliseconds, not ${String(requeueAfterMs)}.`);
+  }
+  return Math.max(0, requeueAfterMs);
+}
+
+const ABORT_MESSAGES = {
+  removed: 'its object was deleted or replaced',
+  timeout: 'it ran past its time-out',
+  leaseLost: 'this replica lost its Lease',
+  shutdown: 'the shutdown deadline arrived',
+} as const;
+
+export type AbortCause = keyof typeof ABORT_MESSAGES;
+
+/** The reason that a pass's signal aborts with. */
+export class PassAborted extends Error {
+  override readonly name = 'AbortError';
+  readonly why: AbortCause;
+
+  constructor(key: string, why: AbortCause) {
+    super(`The pass of ${key} was aborted: ${ABORT_MESSAGES[why]}.`);
+    this.why = why;
+  }
+}
+
+/** One run of a user's function for one key, and the notes that it leaves for snapshots. */
+export class Pass<V = unknown> {
+  readonly key: string;
+  readonly value: V | undefined;
+  readonly cause: string;
+  /** By the monotonic clock, as are the other times here. */
+  readonly startedAtMs: number;
+  aborted: PassAborted | undefined;
+  /** A pass that may not write keeps no other replica from its key. */
+  isReadOnly = false;
+  /** Kept only while an observer is attached. */
+  writes: string[] | undefined;
+  steps: string[] | undefined;
+  /** When each unfinished grace ends, by its action. */
+  graces: Map<string, number> | undefined;
+  /** Made on first use: an AbortSignal costs more than many a pass. */
+  #controller: AbortController | undefined;
+
+  constructor(key: string, value: V | undefined, cause: string, startedAtMs: number) {
+    this.key = key;
+    this.value = value;
+    this.cause = cause;
+    this.startedAtMs = startedAtMs;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.aborted) this.#controller.abort(this.aborted);
+    return this.#controller.signal;
+  }
+
+  abort(why: AbortCause): void {
+    if (this.aborted) return;
+    this.aborted = new PassAborted(this.key, why);
+    this.#controller?.abort(this.aborted);
+  }
+}
