@@ -26,8 +26,8 @@ const throttleOnce: Script = (response, attempt, request) =>
   attempt === 1
     ? response.writeHead(429, { 'retry-after': '0' }).end()
     : answerPod(response, attempt, request);
-const cutFirst: Script = (response, attempt, request) =>
-  attempt === 1 ? response.destroy() : answerPod(response, attempt, request);
+const cutSecond: Script = (response, attempt, request) =>
+  attempt === 2 ? response.destroy() : answerPod(response, attempt, request);
 const WATCH = { type: PODS, resourceVersion: '1' };
 
 describe('paths', () => {
@@ -63,14 +63,16 @@ describe('paths', () => {
 
 describe('sending again', () => {
   it('never resends a write whose answer was lost', async () => {
-    const { cluster, received } = await scripted(cutFirst);
+    const { cluster, received } = await scripted(cutSecond);
+    await cluster.request(GET_POD);
     await expect(cluster.request(CREATE_POD)).rejects.toMatchObject({ code: 0, verb: 'create' });
     await cluster.request(GET_POD);
-    expect(received).toHaveLength(2);
+    expect(received).toHaveLength(3);
   });
 
-  it('resends a read whose socket was closed under it', async () => {
-    const { cluster } = await scripted(cutFirst);
+  it('resends a read whose pooled socket was closed under it', async () => {
+    const { cluster } = await scripted(cutSecond);
+    await cluster.request(GET_POD);
     expect(await cluster.request(GET_POD)).toMatchObject({ object: POD });
   });
 

@@ -43,6 +43,8 @@ export class Transport {
   readonly #settings: TransportSettings;
   readonly #credentials: CredentialStore;
   readonly #closed = new AbortController();
+  /** Pools that have had an answer, and so may hold an idle socket. */
+  readonly #used = new WeakSet<Dispatcher>();
   #connections: Connections | undefined;
 
   constructor(target: Target, settings: TransportSettings) {
@@ -73,13 +75,14 @@ export class Transport {
         onAttempt?.(exchange.code, call.method, this.#target.host);
       }
 
+      if (exchange.code !== 0) this.#used.add(pool);
       if (exchange.fault === 'timeout') {
         // What silenced this socket has probably silenced its idle neighbours too.
         connections.retire(pool);
         const message = `${this.#target.origin} gave no answer within ${requestTimeoutMs} ms. Check its load, and the network.`;
         throw this.#unanswered(call, message);
       } else if (exchange.fault) {
-        const mayBeStale = call.method === 'GET' && call.lane !== 'watch' && exchange.wasSent;
+        const mayBeStale = call.method === 'GET' && exchange.wasSent && this.#used.has(pool);
         if (!mayBeStale || exchange.code !== 0 || hasReconnected) {
           throw this.#unanswered(call, explainNetworkFault(exchange.fault, this.#target.description));
         }

@@ -23,6 +23,15 @@ function exit(code: number, stream: NodeJS.WriteStream = process.stderr, lastWor
   return new Promise(() => stream.write(lastWords, () => process.exit(code)));
 }
 
+function managerFor(options: ManagerOptions): NodeManager {
+  try {
+    return new NodeManager(options);
+  } catch (error) {
+    // The engine's word for settings that do not fit together, such as the Lease's three times.
+    throw error instanceof RangeError ? new UsageError(error.message) : error;
+  }
+}
+
 async function operate(manager: NodeManager, logger: Logger): Promise<void> {
   let isStopping = false;
   const onSignal = (signal: (typeof SIGNALS)[number]): void => {
@@ -59,7 +68,7 @@ export async function run(controllers: readonly Controller[], options: RunOption
     if (help) await exit(EXIT.ok, process.stdout, helpText(basename(process.argv[1] ?? 'operator')));
     const settings = { ...defaults, ...flags };
     logger = settings.logger ?? createDefaultLogger(settings);
-    await operate(new NodeManager({ ...settings, controllers, logger }), logger);
+    await operate(managerFor({ ...settings, controllers, logger }), logger);
   } catch (error) {
     if (error instanceof UsageError) await exit(EXIT.usage, process.stderr, `${error.message}\n`);
     logger?.error(error instanceof Error ? error.message : String(error));
