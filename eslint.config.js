@@ -71,7 +71,7 @@ export default defineConfig(
   imports('packages/inspector/**', ['@kubeactor/core']),
   imports('packages/node/**', ['@kubeactor/core']),
   imports('packages/testing/**', ['@kubeactor/core', '@kubeactor/node']),
-  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard}/**'] }),
+  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard,soak}/**'] }),
   {
     files: ['packages/core/**'],
     ignores: TESTS,

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LocalControlPlane } from '../../../packages/testing/src/control-plane/local-control-plane.ts';
+import type { Fault, RequestMatch } from '../../../test/support/proxy.ts';
+import { LEASE_DURATION_MS, type Life } from './replica.ts';
+
+/** Does its harm to one replica, and resolves once that has been undone. */
+export type Harm = (victim: Life, plane: LocalControlPlane) => Promise<unknown>;
+
+const PAST_THE_LEASE_MS = LEASE_DURATION_MS + 3_000;
+
+const WATCHES: RequestMatch = { verb: 'watch' };
+const WORK: RequestMatch = ({ resource }) => resource !== 'leases';
+const WRITES: RequestMatch = ({ resource, isWrite }) => isWrite && resource !== 'leases';
+
+function inject(match: RequestMatch, fault: Fault, forMs: number): Harm {
+  return async ({ proxy }) => {
+    const lift = proxy.inject(match, fault);
+    await sleep(forMs);
+    lift();
+  };
+}
+
+/** Faults that a process must live through. */
+export const SURVIVABLE: Readonly<Record<string, Harm>> = {
+  'watches cut': async ({ proxy }) => proxy.cut(WATCHES),
+  'watches silent': inject(WATCHES, { stallAnswer: true }, 7_000),
+  'watches late': inject(WATCHES, { delayAnswerMs: 2_000 }, 4_000),
+  'watches expired': async ({ proxy }) => {
+    proxy.inject(WATCHES, { refuse: 410, times: 2 });
+    proxy.cut(WATCHES);
+  },
+  'answers to writes lost': inject(WRITES, { dropAnswer: true }, 1_000),
+  'writes late': inject(WRITES, { delayMs: 500 }, 3_000),
+  'requests throttled': inject(WORK, { refuse: 429, retryAfterSeconds: 1 }, 2_000),
+  'requests failing': inject(WORK, { refuse: 500 }, 1_000),
+};
+
+/** Faults that end a process, or may cost it the Lease. */
+export const FATAL: Readonly<Record<string, Harm>> = {
+  SIGKILL: async ({ child }) => child.kill('SIGKILL'),
+  SIGTERM: async ({ child }) => child.kill('SIGTERM'),
+  'frozen past the Lease': async ({ child }) => {
+    child.kill('SIGSTOP');
+    await sleep(PAST_THE_LEASE_MS);
+    child.kill('SIGCONT');
+  },
+  'Lease requests stalled': inject({ resource: 'leases' }, { stall: true }, PAST_THE_LEASE_MS),
+  'API server restarted': async (_, plane) => {
+    await plane.stopApiServer();
+    await plane.startApiServer();
+  },
+};
