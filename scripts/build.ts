@@ -52,6 +52,10 @@ async function bundleDeclarations(): Promise<void> {
   const bundle = await rollup({
     input: Object.fromEntries(ENTRIES.map((name) => [name, declarationOf(join(ROOT, 'src', `${name}.ts`))])),
     external: (id) => isBuiltin(id) || dependencies.some((name) => `${id}/`.startsWith(`${name}/`)),
+    onwarn(warning, warn) {
+      // Helper types stay private on purpose. test/package checks that users' declarations never need their names.
+      if (!warning.message.includes('private shared type exports')) warn(warning);
+    },
     plugins: [
       {
         name: 'workspaces',
