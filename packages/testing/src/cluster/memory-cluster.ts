@@ -59,14 +59,23 @@ export class MemoryCluster implements Cluster {
     });
   }
 
+  /** It moves with every change. */
+  get version(): number {
+    return this.#store.version;
+  }
+
   request(request: ObjectRequest): Promise<ObjectAnswer> {
     return new Promise((resolve) => {
       request.signal?.throwIfAborted();
       request.admit?.();
-      const answer = clone(this.#execute(request));
-      if (answer.object) answer.object.apiVersion = apiVersionOf(request.type);
-      resolve({ object: undefined, ...(answer as Omit<ObjectAnswer, 'object'>) });
+      resolve(this.answer(request));
     });
+  }
+
+  /** `request`, with no wait and no way to call it off. */
+  answer(request: ObjectRequest): ObjectAnswer {
+    const { object, ...rest } = this.#execute(request);
+    return { ...rest, object: object && { ...clone(object), apiVersion: apiVersionOf(request.type) } };
   }
 
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {

@@ -5,6 +5,8 @@ import {
   clone,
   isEqual,
   isJsonObject,
+  keyOf,
+  qualifiedName,
   type JsonObject,
   type ManagedFieldsEntry,
   type ObjectAnswer,
@@ -210,7 +212,7 @@ export class ObjectWrite {
     const { name, generateName } = object.metadata;
     const next = withMetadata(object, {
       name: name || (generateName && this.#stamps.name(generateName)),
-      uid: this.#stamps.uid(),
+
       generation: this.#kind.hasGeneration ? 1 : undefined,
       creationTimestamp: this.#stamps.now(),
       deletionTimestamp: undefined,
@@ -220,7 +222,8 @@ export class ObjectWrite {
     if (this.#store.get(this.#kind.type, next.metadata)) {
       throw alreadyExists({ ...this.#request, name: next.metadata.name });
     }
-    return { object: this.#save(next, entries), created: true };
+    const uid = this.#stamps.uid(`${qualifiedName(this.#kind.type)} ${keyOf(next.metadata)}`);
+    return { object: this.#save(withMetadata(next, { uid }), entries), created: true };
   }
 
   /** An update or a patch. `sent` is the object before decoding, which may set `managedFields` itself. */

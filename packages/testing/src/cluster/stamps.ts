@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Clock } from '@kubeactor/core';
 import { seededRandom } from '../time/seeded-random.ts';
 
@@ -9,14 +10,15 @@ const MAX_NAME_LENGTH = 63;
 export class Stamps {
   readonly #clock: Clock;
   readonly #random = seededRandom(0);
-  #uids = 0;
+  /** How many objects have had each address. */
+  #lives = new Map<string, number>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   continueFrom(other: Stamps): void {
-    this.#uids = other.#uids;
+    this.#lives = new Map(other.#lives);
   }
 
   /** To the second, as metadata has it. */
@@ -24,8 +26,12 @@ export class Stamps {
     return `${new Date(this.#clock.wallMs()).toISOString().slice(0, 19)}Z`;
   }
 
-  uid(): string {
-    return `00000000-0000-4000-8000-${String(++this.#uids).padStart(12, '0')}`;
+  /** It depends on the address alone, so that one more object elsewhere changes no snapshot. */
+  uid(address: string): string {
+    const life = (this.#lives.get(address) ?? 0) + 1;
+    this.#lives.set(address, life);
+    const hex = createHash('sha256').update(`${address} ${life}`).digest('hex');
+    return hex.replace(/^(.{8})(.{4})(.{3})(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
   }
 
   name(prefix: string): string {

@@ -3,6 +3,8 @@ import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import { ManifestError } from './manifest-error.ts';
 import { readManifests, type Manifest } from './read-manifests.ts';
 
+export const FIELD_MANAGER = 'kubectl';
+
 /** What `kubectl get -o yaml` adds. It describes some other cluster. */
 const EXPORTED = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
 
@@ -23,7 +25,7 @@ async function applyOne(cluster: MemoryCluster, { object, line }: Manifest): Pro
       namespace: typeof namespace === 'string' && namespace ? namespace : 'default',
       name,
       body: { ...object, metadata: { ...metadata, ...EXPORTED } },
-      fieldManager: 'kubectl',
+      fieldManager: FIELD_MANAGER,
       force: true,
     });
     return answer.object as KubeObject;

@@ -22,6 +22,11 @@ export class VirtualClock implements Clock {
     return this.#timers.all.length;
   }
 
+  /** How long until the next timer fires. Infinity when there is none. */
+  get nextTimerInMs(): number {
+    return (this.#timers.first?.dueMs ?? Infinity) - this.#nowMs;
+  }
+
   monotonicMs(): number {
     return this.#nowMs;
   }
@@ -54,14 +59,17 @@ export class VirtualClock implements Clock {
 
   /**
    * Moves on by `ms`, firing timers in order and letting promise chains finish between them.
-   * `advance(0)` finishes all that takes no time. It rejects with whatever a timer throws.
+   * `advance(0)` finishes all that takes no time. It rejects with whatever a timer or `afterEach` throws.
    */
-  async advance(ms: number): Promise<void> {
+  async advance(ms: number, afterEach?: () => void): Promise<void> {
     if (!(ms >= 0 && ms < Infinity)) {
       throw new RangeError(`Cannot advance the clock by ${ms}: give milliseconds, zero or more.`);
     }
     const endMs = this.#nowMs + ms;
-    await this.advanceUntil(() => false, ms);
+    await this.advanceUntil(() => {
+      afterEach?.();
+      return false;
+    }, ms);
     this.#nowMs = Math.max(this.#nowMs, endMs);
   }
 

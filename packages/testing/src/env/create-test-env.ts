@@ -1,0 +1,107 @@
+import {
+  apiVersionOf,
+  isNotFound,
+  keyOf,
+  type KubeObject,
+  type ObjectMeta,
+  type ObjectRequest,
+  type ResourceType,
+} from '@kubeactor/core';
+import type { Event } from '@kubeactor/core/kinds';
+import { applyManifests, FIELD_MANAGER } from '../manifest/apply-manifests.ts';
+import { namespaceFor, refOf, viewOf } from './cluster-view.ts';
+import { advance, settle } from './pace.ts';
+import type { TestEnv, TestEvent, TestRef } from './test-env.ts';
+import { describeRequest, isEventKind } from './wording.ts';
+import { World, type TestEnvOptions } from './world.ts';
+
+/** Wraps each change that the test makes to the cluster. */
+export type Step = <T>(what: string, change: () => Promise<T>) => Promise<T>;
+
+function toTestEvent({ involvedObject, type = '', reason = '', message = '', count = 1 }: Event): TestEvent {
+  const { kind = '', namespace, name = '' } = involvedObject;
+  return { object: `${kind} ${keyOf({ namespace, name })}`, type, reason, message, count };
+}
+
+export async function start(world: World): Promise<void> {
+  world.start();
+  await settle(world, () => world.state === 'running');
+}
+
+async function stop(world: World): Promise<void> {
+  world.stop();
+  await settle(world, () => world.state === 'stopped');
+}
+
+export function envOf(world: World, step: Step): TestEnv {
+  const { cluster, clock, journal } = world;
+  const send = <T>(request: ObjectRequest): Promise<T> =>
+    step(
+      describeRequest(request),
+      async () => (await cluster.request({ fieldManager: FIELD_MANAGER, ...request })).object as T,
+    );
+  const sendWhole = async <T>(verb: 'apply' | 'create', type: ResourceType, body: object): Promise<T> => {
+    const { name, namespace } = (body as { metadata?: Partial<ObjectMeta> }).metadata ?? {};
+    if (verb === 'apply' && !name) throw new TypeError(`A ${type.kind} needs a metadata.name to be applied.`);
+    const whole = { ...body, apiVersion: apiVersionOf(type), kind: type.kind };
+    return send({ verb, type, name, namespace: namespaceFor(type, namespace), body: whole, force: true });
+  };
+  const patch = async <T>(
+    type: ResourceType,
+    ref: TestRef,
+    body: Partial<Pick<KubeObject, 'metadata'>>,
+    subresource?: 'status',
+  ): Promise<T> => {
+    const { namespace, name, uid, resourceVersion } = refOf(type, ref);
+    const metadata = { uid, resourceVersion, ...body.metadata };
+    return send({ verb: 'patch', type, namespace, name, subresource, body: { ...body, metadata } });
+  };
+  return {
+    ...viewOf(() => cluster.objects()),
+    apply: (kind, body) => sendWhole('apply', kind, body),
+    create: (kind, body) => sendWhole('create', kind, body),
+    patch: (kind, ref, body) => patch(kind, ref, body as object),
+    patchStatus: (kind, ref, status) => patch(kind, ref, { status } as object, 'status'),
+    async delete(type, ref, { propagation = 'Background' } = {}) {
+      const { namespace, name, uid, resourceVersion } = refOf(type, ref);
+      const body = { propagationPolicy: propagation, preconditions: { uid, resourceVersion } };
+      await send({ verb: 'delete', type, namespace, name, body }).catch((error: unknown) => {
+        if (!isNotFound(error)) throw error;
+      });
+    },
+    applyYaml: (text) => step('apply a manifest', () => applyManifests(cluster, text)),
+    settle: () => settle(world),
+    advance: (ms) => advance(world, ms),
+    now: () => new Date(clock.wallMs()),
+    async restart({ crash = false, meanwhile } = {}) {
+      journal.tell('test', crash ? 'crash the operator' : 'stop the operator');
+      if (crash) world.kill();
+      else await stop(world);
+      await meanwhile?.();
+      journal.tell('test', 'start the operator');
+      await start(world);
+    },
+    stop: () => stop(world),
+    fail: (rule) => world.rules.add(rule),
+    writes: () => [...journal.writes],
+    events: () =>
+      cluster
+        .objects()
+        .flatMap(({ type, object }) =>
+          isEventKind(type) && type.group === '' ? toTestEvent(object as KubeObject as Event) : [],
+        ),
+    logs: () => [...journal.logs],
+    snapshot: () => world.process?.manager.snapshot() ?? { controllers: {}, watches: [] },
+    trace: (key, controller) => journal.trace(key, controller),
+  };
+}
+
+/**
+ * Starts controllers on the production engine, an in-memory cluster and a virtual clock. It opens no socket
+ * and sets no real timer, so a test that forgets to `stop` it leaks nothing.
+ */
+export async function createTestEnv(options: TestEnvOptions): Promise<TestEnv> {
+  const world = new World(options, 0);
+  await start(world);
+  return envOf(world, (_what, change) => change());
+}

@@ -1,0 +1,64 @@
+import { isSameType, type FailedRequest, type ResourceType } from '@kubeactor/core';
+import type { Fault, Moment } from './fault.ts';
+import { isEventKind } from './wording.ts';
+
+/** Which of the controllers' requests fail, and how. A field that is left out matches anything. */
+export interface FailureRule {
+  /** By default, any write. */
+  readonly verb?: FailedRequest['verb'];
+  /** By default, any kind but Event. */
+  readonly kind?: ResourceType;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly subresource?: 'status';
+  /** The HTTP status, 500 by default. `lost` carries a write out, and loses its answer. */
+  readonly code?: number | 'lost';
+  /** How many requests fail. 1 by default; Infinity lasts until the rule is withdrawn. */
+  readonly times?: number;
+}
+
+function matches(rule: FailureRule, moment: Moment): boolean {
+  if (moment.at !== 'write' && (moment.at !== 'read' || rule.verb === undefined)) return false;
+  const { request } = moment;
+  const fields = ['verb', 'namespace', 'name', 'subresource'] as const;
+  return (
+    (rule.kind ? isSameType(rule.kind, request.type) : !isEventKind(request.type)) &&
+    fields.every((field) => rule[field] === undefined || rule[field] === request[field])
+  );
+}
+
+/** The failures that a test has asked for. */
+export class FailureRules {
+  readonly #timesLeft = new Map<FailureRule, number>();
+
+  add(given: FailureRule): () => void {
+    const rule = { ...given };
+    const { code = 500, times = 1, verb } = rule;
+    if (
+      code === 'lost' ? verb === 'get' || verb === 'list' || verb === 'watch' : !(code >= 400 && code < 600)
+    ) {
+      throw new RangeError(
+        `Cannot fail requests with ${code}: give a status from 400 to 599, or 'lost' for a write.`,
+      );
+    }
+    if (!(times >= 1)) throw new RangeError(`Cannot fail a request ${times} times: give 1 or more.`);
+    this.#timesLeft.set(rule, times);
+    return () => this.#timesLeft.delete(rule);
+  }
+
+  clear(): void {
+    this.#timesLeft.clear();
+  }
+
+  faultAt(moment: Moment): Fault | undefined {
+    for (const [rule, times] of this.#timesLeft) {
+      if (!matches(rule, moment)) continue;
+      if (times > 1) this.#timesLeft.set(rule, times - 1);
+      else this.#timesLeft.delete(rule);
+      return rule.code === 'lost'
+        ? { kind: 'lostAnswer', forMs: 0 }
+        : { kind: 'serverError', forMs: 0, code: rule.code };
+    }
+    return undefined;
+  }
+}

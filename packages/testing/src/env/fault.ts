@@ -1,0 +1,33 @@
+import type { FailedRequest } from '@kubeactor/core';
+
+/** A moment at which something can go wrong. */
+export type Moment =
+  | { readonly at: 'write'; readonly request: FailedRequest; readonly isConditional: boolean }
+  | { readonly at: 'read'; readonly request: FailedRequest }
+  /** A watch is about to deliver a change. */
+  | { readonly at: 'event'; readonly what: string }
+  /** The test is about to change the cluster. */
+  | { readonly at: 'step'; readonly what: string };
+
+export type FaultKind =
+  | 'crashBefore'
+  | 'crashAfter'
+  | 'serverError'
+  | 'conflict'
+  | 'lostAnswer'
+  | 'slowRequest'
+  | 'slowAnswer'
+  | 'watchLag'
+  | 'missedStates'
+  | 'relist';
+
+export interface Fault {
+  readonly kind: FaultKind;
+  /** How long the delay, the silence or the downtime lasts. */
+  readonly forMs: number;
+  /** The status of a `serverError`. */
+  readonly code?: number;
+}
+
+/** Decides what goes wrong at each moment. */
+export type Fate = (moment: Moment) => Fault | undefined;

@@ -1,0 +1,69 @@
+import type { KeySnapshot, SupervisorSnapshot } from '@kubeactor/core';
+import { count } from './wording.ts';
+import type { World } from './world.ts';
+
+/** Work that is under way, as opposed to a wake-up that is planned for later. */
+export interface Unfinished {
+  /** Such as `default/blog of website has failed 3 times in a row`. */
+  readonly what: string;
+  /** Whether user code may be waiting on real I/O, which virtual time does not hurry. */
+  readonly mayAwaitIo?: boolean;
+}
+
+/** The longest that the status handler waits after a conflict. */
+const CONFLICT_RETRY_MS = 275;
+
+function ofKey(who: string, key: KeySnapshot, debounceEndMs: number): Unfinished | undefined {
+  if (key.syncingSince) {
+    return {
+      what: `${who} is still in the pass that began at ${key.syncingSince}`,
+      mayAwaitIo: !key.steps && !key.status,
+    };
+  }
+  if (key.state === 'running.backingOff') {
+    return {
+      what: `${who} has failed ${count(key.retry?.count ?? 1, 'time')} in a row: ${key.lastError ?? ''}`,
+    };
+  }
+  if (key.state === 'running.pacing') return { what: `${who} keeps requeueing itself` };
+  return key.nextWakeAt && Date.parse(key.nextWakeAt) <= debounceEndMs
+    ? { what: `${who} is debouncing` }
+    : undefined;
+}
+
+function ofController(
+  name: string,
+  { state, keys }: SupervisorSnapshot,
+  debounceEndMs: number,
+): Unfinished[] {
+  const found = Object.entries(keys).flatMap(
+    ([key, each]) => ofKey(`${key} (${name})`, each, debounceEndMs) ?? [],
+  );
+  if (state === 'running.initializing')
+    found.push({ what: `init of ${name} has not ended`, mayAwaitIo: true });
+  if (state === 'running.working.periodic')
+    found.push({ what: `the periodic function of ${name} has not ended`, mayAwaitIo: true });
+  return found;
+}
+
+/** All that keeps the world from being settled, once everything that takes no time has run. */
+export function unfinishedIn(world: World): Unfinished[] {
+  const { process, state, clock } = world;
+  if (!process) return state === 'crashed' ? [{ what: 'the operator is down' }] : [];
+  if (process.link.isDelaying) return [{ what: 'the network is holding something up' }];
+  const { controllers, watches } = process.manager.snapshot();
+  const found = Object.entries(controllers).flatMap(([name, controller]) =>
+    ofController(name, controller, clock.wallMs() + (process.debounceMs.get(name) ?? -Infinity)),
+  );
+  for (const { kind, state: watchState, error } of watches) {
+    if (watchState !== 'stopped' && !watchState.startsWith('running.watching')) {
+      found.push({ what: `the watch of ${kind} is broken: ${error ?? watchState}` });
+    }
+  }
+  if (state !== 'running')
+    found.push({ what: `the operator is still ${state}`, mayAwaitIo: found.length === 0 });
+  if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastRefusalAtMs + CONFLICT_RETRY_MS) {
+    found.push({ what: 'a write met a conflict' });
+  }
+  return found;
+}

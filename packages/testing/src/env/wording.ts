@@ -1,0 +1,67 @@
+import { keyOf, type FailedRequest, type ResourceType } from '@kubeactor/core';
+import type { Fault, FaultKind } from './fault.ts';
+
+export function isEventKind({ plural, group }: ResourceType): boolean {
+  return plural === 'events' && (group === '' || group === 'events.k8s.io');
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString('en')} ${amount === 1 ? noun : plural}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1_000) return `${Math.round(ms)} ms`;
+  return ms < 120_000 ? `${Number((ms / 1_000).toFixed(1))} s` : `${Math.round(ms / 60_000)} min`;
+}
+
+/** Virtual time since the start, as a column. */
+export function timestamp(ms: number): string {
+  return `${(ms / 1_000).toFixed(3)}s`;
+}
+
+/** Such as `patch status of Website default/blog`. */
+export function describeRequest({ verb, type, namespace, name, subresource }: FailedRequest): string {
+  if (name === undefined) return `${verb} ${verb === 'create' ? type.kind : type.plural}`;
+  return `${verb} ${subresource ? `${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}`;
+}
+
+export function indent(lines: readonly string[]): string[] {
+  return lines.flatMap((line) => line.split('\n')).map((line) => `  ${line}`);
+}
+
+/** The first lines, and how many more there are. */
+export function atMost(limit: number, lines: readonly string[]): string[] {
+  return lines.length > limit + 1
+    ? [...lines.slice(0, limit), `… and ${lines.length - limit} more`]
+    : [...lines];
+}
+
+const CHANGES: Readonly<Record<string, string>> = {
+  ADDED: 'creation of',
+  MODIFIED: 'change to',
+  DELETED: 'deletion of',
+};
+
+/** `what` is the request that the fault strikes, a watch's event, or nothing between two steps of the test. */
+export function describeFault(
+  { kind, forMs, code = 500 }: Fault,
+  what: FailedRequest | string | undefined,
+): string {
+  const time = duration(forMs);
+  const request = typeof what === 'object' ? describeRequest(what) : undefined;
+  const change =
+    typeof what === 'string' ? what.replace(/^\w+/, (type) => `the ${CHANGES[type] ?? type}`) : '';
+  const sentences: Record<FaultKind, string> = {
+    crashBefore: `the operator crashes${request ? ` before it can ${request}` : ''}, and stays down for ${time}`,
+    crashAfter: `the operator crashes right after that write, and stays down for ${time}`,
+    serverError: `the server will answer ${code} to: ${request ?? ''}`,
+    conflict: `the server will report a conflict for: ${request ?? ''}`,
+    lostAnswer: 'the answer to that write is lost, so the operator takes it for failed',
+    slowRequest: `this request takes ${time} to reach the server: ${request ?? ''}`,
+    slowAnswer: `the answer to that write takes ${time} to come back`,
+    watchLag: `the watch delivers ${change} ${time} late`,
+    missedStates: `the watch misses ${change} and all else for ${time}, then lists again`,
+    relist: `the watch expires in place of delivering ${change}, then lists again`,
+  };
+  return sentences[kind];
+}

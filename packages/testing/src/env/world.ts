@@ -1,0 +1,114 @@
+import {
+  toError,
+  type Controller,
+  type FailedRequest,
+  type Manager,
+  type Random,
+  type Resource,
+} from '@kubeactor/core';
+import { MemoryCluster } from '../cluster/memory-cluster.ts';
+import { seededRandom } from '../time/seeded-random.ts';
+import { VirtualClock } from '../time/virtual-clock.ts';
+import { FailureRules } from './failure-rules.ts';
+import type { Fate, Fault } from './fault.ts';
+import { Journal } from './journal.ts';
+import { OperatorProcess, type Surroundings } from './operator-process.ts';
+import { describeFault } from './wording.ts';
+
+export interface TestEnvOptions {
+  /** A function is called again at each restart, so that what it keeps in memory is lost as in a real one. */
+  readonly controllers?: readonly Controller[] | (() => readonly Controller[]);
+  /** Called with each new manager before it starts, say to `add` a supervisor. */
+  readonly setup?: (manager: Pick<Manager, 'add' | 'client' | 'informer' | 'statusWriter'>) => unknown;
+  /** Kinds for `applyYaml` to know, beyond the built-in ones and those that the controllers watch. */
+  readonly resources?: readonly Resource[];
+  /** The namespaces that the controllers watch. All, by default. */
+  readonly namespaces?: readonly string[];
+}
+
+/** A cluster, a clock, and an operator that can die and come back. */
+export class World implements Surroundings {
+  readonly clock = new VirtualClock();
+  readonly cluster: MemoryCluster;
+  readonly journal = new Journal(this.clock);
+  readonly rules = new FailureRules();
+  readonly random: Random;
+  readonly fate: Fate;
+  /** Absent while the operator is down. */
+  process: OperatorProcess | undefined;
+  state: 'starting' | 'running' | 'stopping' | 'crashed' | 'stopped' = 'stopped';
+  /** Why the operator ended by itself. */
+  failure: Error | undefined;
+  /** When a write last failed. The status handler may be about to try it again. */
+  lastRefusalAtMs = -Infinity;
+  readonly #options: TestEnvOptions;
+  #cancelRevival: (() => void) | undefined;
+
+  constructor(options: TestEnvOptions, seed: number, fate?: Fate) {
+    if (!options.controllers && !options.setup) {
+      throw new TypeError('There is nothing to test: give controllers, or a setup function.');
+    }
+    this.#options = options;
+    this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources });
+    this.random = seededRandom(seed);
+    this.fate = (moment) => this.rules.faultAt(moment) ?? fate?.(moment);
+  }
+
+  wrote(request: FailedRequest, outcome: string): void {
+    if (outcome.startsWith('409 Conflict')) this.lastRefusalAtMs = this.clock.monotonicMs();
+    this.journal.wrote(request, outcome);
+  }
+
+  struck(fault: Fault, what?: FailedRequest | string): void {
+    this.journal.tell('fault', describeFault(fault, what));
+    if (fault.kind !== 'crashBefore' && fault.kind !== 'crashAfter') return;
+    this.kill();
+    this.state = 'crashed';
+    this.#cancelRevival = this.clock.after(fault.forMs, () => {
+      this.journal.tell('operator', 'starts again');
+      this.start();
+    });
+  }
+
+  /** The state becomes `running` once the caches have synced, for which the clock must run. */
+  start(): void {
+    const { controllers = [], setup, namespaces } = this.#options;
+    const process = new OperatorProcess(
+      this,
+      typeof controllers === 'function' ? controllers() : controllers,
+      namespaces,
+    );
+    this.process = process;
+    this.state = 'starting';
+    this.failure = undefined;
+    const live = async (): Promise<void> => {
+      await setup?.(process.manager);
+      await process.manager.start();
+      if (this.process === process && this.state === 'starting') this.state = 'running';
+      await process.manager.done;
+    };
+    live().catch((error: unknown) => {
+      if (this.process === process && this.state !== 'stopping') this.failure = toError(error);
+    });
+  }
+
+  /** The state becomes `stopped` once the passes under way have ended, for which the clock must run. */
+  stop(): void {
+    const { process } = this;
+    if (!process) {
+      this.kill();
+      return;
+    }
+    this.state = 'stopping';
+    void process.manager.stop().then(() => {
+      if (this.process === process) this.kill();
+    });
+  }
+
+  kill(): void {
+    this.#cancelRevival?.();
+    this.process?.kill();
+    this.process = undefined;
+    this.state = 'stopped';
+  }
+}
