@@ -1,1 +1,17 @@
-export { startControlPlane, type ControlPlane, type ControlPlaneOptions } from '@kubeactor/testing';
+export {
+  createTestEnv,
+  simulate,
+  SimulationError,
+  startControlPlane,
+  type ClusterView,
+  type ControlPlane,
+  type ControlPlaneOptions,
+  type FailureRule,
+  type SimulationOptions,
+  type SimulationReport,
+  type TestEnv,
+  type TestEnvOptions,
+  type TestEvent,
+  type TestLogLine,
+  type TestWrite,
+} from '@kubeactor/testing';
