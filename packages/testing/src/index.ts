@@ -15,3 +15,5 @@ export type { TestEnvOptions } from './env/world.ts';
 export type { SimulationOptions } from './simulation/options.ts';
 export { simulate, type SimulationReport } from './simulation/simulate.ts';
 export { SimulationError } from './simulation/simulation-error.ts';
+export * from './stand-ins/deployments.ts';
+export * from './stand-ins/kubelet.ts';
