@@ -15,6 +15,7 @@ export type {
   Controller,
   ControllerOptions,
   DeepPartial,
+  Permission,
   SingletonContext,
   SyncResult,
   TaskContext,

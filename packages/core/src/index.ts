@@ -4,6 +4,7 @@ export * from './cluster/api-error.ts';
 export type * from './cluster/cluster.ts';
 export type * from './controller/context.ts';
 export * from './controller/definition.ts';
+export type * from './controller/permission.ts';
 export * from './controller/watch.ts';
 export * from './crd/to-crd.ts';
 export type { EventInput } from './events/recorder.ts';

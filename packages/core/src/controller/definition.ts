@@ -8,6 +8,7 @@ import { checkSupervisorOptions, type Periodic } from '../supervisor/options.ts'
 import type { SyncResult } from '../syncer/pass.ts';
 import type { Context, SingletonContext, TaskContext } from './context.ts';
 import type { DebounceOptions } from './debouncer.ts';
+import type { Permission } from './permission.ts';
 import { isStatechart, type Statechart } from './statechart.ts';
 import type { Watch } from './watch.ts';
 
@@ -31,6 +32,8 @@ interface CommonOptions {
   readonly resyncMs?: number;
   /** A key that keeps requeueing itself at once gets one pass per period. 1 s by default. */
   readonly reconcilePeriodMs?: number;
+  /** What it reads without watching, or writes without owning. It changes the generated RBAC, and nothing else. */
+  readonly rbac?: readonly Permission[];
 }
 
 export interface ControllerOptions<
