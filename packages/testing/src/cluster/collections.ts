@@ -109,7 +109,7 @@ export class Collections {
       }
       subscriber.add(this.#store.listen(report));
       subscriber.add(this.#hangUps.subscribe(end));
-      subscriber.add(this.#tick((request.timeoutSeconds ?? Infinity) * 1000, bookmark, end));
+      subscriber.add(this.#tick(request.timeoutSeconds, bookmark, end));
     });
   }
 
@@ -118,18 +118,20 @@ export class Collections {
     this.#hangUps.next();
   }
 
-  /** A bookmark each minute and at the end of the watch's time. */
-  #tick(lifetimeMs: number, bookmark: () => void, end: () => void): () => void {
+  /** A watch with a time-out gets one bookmark, at its end. Any other gets one a minute. */
+  #tick(timeoutSeconds: number | undefined, bookmark: () => void, end: () => void): () => void {
     let cancel: () => void;
-    const schedule = (leftMs: number): void => {
+    const schedule = (): void => {
       const fire = (): void => {
         bookmark();
-        if (leftMs > BOOKMARK_PERIOD_MS) schedule(leftMs - BOOKMARK_PERIOD_MS);
-        else end();
+        if (timeoutSeconds) end();
+        else schedule();
       };
-      cancel = this.#clock.after(Math.min(leftMs, BOOKMARK_PERIOD_MS), fire, { background: true });
+      cancel = this.#clock.after(timeoutSeconds ? timeoutSeconds * 1_000 : BOOKMARK_PERIOD_MS, fire, {
+        background: true,
+      });
     };
-    schedule(lifetimeMs);
+    schedule();
     return () => {
       cancel();
     };

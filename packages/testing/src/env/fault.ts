@@ -7,7 +7,7 @@ export type Moment =
   /** A watch is about to deliver a change. */
   | { readonly at: 'event'; readonly what: string }
   /** The test is about to change the cluster. */
-  | { readonly at: 'step'; readonly what: string };
+  | { readonly at: 'step'; readonly what: string; readonly isOperatorUp: boolean };
 
 export type FaultKind =
   | 'crashBefore'

@@ -9,6 +9,7 @@ import {
   type PassRecord,
 } from '@kubeactor/core';
 import type { AnyActorRef, StateValue } from 'xstate';
+import type { Change } from '../cluster/store.ts';
 import { describeRequest, isEventKind, timestamp } from './wording.ts';
 
 /** A write that the controllers sent. */
@@ -33,6 +34,8 @@ export interface Happening {
   readonly atMs: number;
   readonly who: 'test' | 'operator' | 'fault';
   readonly text: string;
+  /** What a write did. */
+  readonly change: Change | undefined;
 }
 
 interface Transition {
@@ -59,11 +62,11 @@ export class Journal {
     this.#clock = clock;
   }
 
-  tell(who: Happening['who'], text: string): void {
-    this.story.push({ atMs: this.#clock.monotonicMs(), who, text });
+  tell(who: Happening['who'], text: string, change?: Change): void {
+    this.story.push({ atMs: this.#clock.monotonicMs(), who, text, change });
   }
 
-  wrote(request: FailedRequest, outcome: string): void {
+  wrote(request: FailedRequest, outcome: string, change: Change | undefined): void {
     const { verb, type, namespace, name = '', subresource } = request;
     if (isEventKind(type)) return;
     const key = keyOf({ namespace, name });
@@ -74,7 +77,7 @@ export class Journal {
       ...(subresource && { subresource }),
       outcome,
     });
-    this.tell('operator', describeRequest(request) + (outcome === 'changed' ? '' : ` (${outcome})`));
+    this.tell('operator', describeRequest(request) + (change ? '' : ` (${outcome})`), change);
   }
 
   passEnded(pass: PassRecord): void {
@@ -82,7 +85,8 @@ export class Journal {
     const error = pass.error === undefined ? '' : `: ${pass.error}`;
     const writes = pass.writes.length > 0 ? ` [${pass.writes.join(', ')}]` : '';
     this.#note(pass, `pass (${pass.cause})${writes} ${pass.outcome}${error}`);
-    if (error) this.tell('operator', `the pass of ${pass.key} fails${error}`);
+    if (error)
+      this.tell('operator', `the pass of ${pass.key} fails${error.replace(/^(: Cannot [^:]+): .*/, '$1')}`);
   }
 
   /** Notes each state that a key's actor enters, while `isAlive`. */

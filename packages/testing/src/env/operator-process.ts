@@ -15,6 +15,9 @@ import type { VirtualClock } from '../time/virtual-clock.ts';
 import type { Journal } from './journal.ts';
 import { Link, type LinkHost } from './link.ts';
 
+/** No watch goes silently dead here, and renewing each one every minute would be most of a test's work. */
+const WATCH_IDLE_TIMEOUT_MS = 86_400_000;
+
 /** What outlives a process. */
 export interface Surroundings extends LinkHost {
   readonly clock: VirtualClock;
@@ -53,6 +56,7 @@ export class OperatorProcess {
       controllers,
       namespaces,
       cluster: this.link,
+      watchIdleTimeoutMs: WATCH_IDLE_TIMEOUT_MS,
       runtime: {
         clock,
         random,

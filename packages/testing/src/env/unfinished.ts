@@ -62,7 +62,7 @@ export function unfinishedIn(world: World): Unfinished[] {
   }
   if (state !== 'running')
     found.push({ what: `the operator is still ${state}`, mayAwaitIo: found.length === 0 });
-  if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastRefusalAtMs + CONFLICT_RETRY_MS) {
+  if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastConflictAtMs + CONFLICT_RETRY_MS) {
     found.push({ what: 'a write met a conflict' });
   }
   return found;

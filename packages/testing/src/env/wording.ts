@@ -49,13 +49,16 @@ export function describeFault(
 ): string {
   const time = duration(forMs);
   const request = typeof what === 'object' ? describeRequest(what) : undefined;
+  const isRead = typeof what === 'object' && ['get', 'list', 'watch'].includes(what.verb);
   const change =
     typeof what === 'string' ? what.replace(/^\w+/, (type) => `the ${CHANGES[type] ?? type}`) : '';
   const sentences: Record<FaultKind, string> = {
     crashBefore: `the operator crashes${request ? ` before it can ${request}` : ''}, and stays down for ${time}`,
     crashAfter: `the operator crashes right after that write, and stays down for ${time}`,
-    serverError: `the server will answer ${code} to: ${request ?? ''}`,
-    conflict: `the server will report a conflict for: ${request ?? ''}`,
+    serverError: isRead
+      ? `the server answers ${code} to: ${request ?? ''}`
+      : 'the server fails the next write',
+    conflict: 'the next write meets a conflict',
     lostAnswer: 'the answer to that write is lost, so the operator takes it for failed',
     slowRequest: `this request takes ${time} to reach the server: ${request ?? ''}`,
     slowAnswer: `the answer to that write takes ${time} to come back`,

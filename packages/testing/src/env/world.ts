@@ -7,6 +7,7 @@ import {
   type Resource,
 } from '@kubeactor/core';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
+import type { Change } from '../cluster/store.ts';
 import { seededRandom } from '../time/seeded-random.ts';
 import { VirtualClock } from '../time/virtual-clock.ts';
 import { FailureRules } from './failure-rules.ts';
@@ -39,8 +40,9 @@ export class World implements Surroundings {
   state: 'starting' | 'running' | 'stopping' | 'crashed' | 'stopped' = 'stopped';
   /** Why the operator ended by itself. */
   failure: Error | undefined;
-  /** When a write last failed. The status handler may be about to try it again. */
-  lastRefusalAtMs = -Infinity;
+  /** The status handler may be about to try that write again. */
+  lastConflictAtMs = -Infinity;
+  lastChange: Change | undefined;
   readonly #options: TestEnvOptions;
   #cancelRevival: (() => void) | undefined;
 
@@ -50,13 +52,16 @@ export class World implements Surroundings {
     }
     this.#options = options;
     this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources });
+    this.cluster.onChange((change) => {
+      this.lastChange = change;
+    });
     this.random = seededRandom(seed);
     this.fate = (moment) => this.rules.faultAt(moment) ?? fate?.(moment);
   }
 
   wrote(request: FailedRequest, outcome: string): void {
-    if (outcome.startsWith('409 Conflict')) this.lastRefusalAtMs = this.clock.monotonicMs();
-    this.journal.wrote(request, outcome);
+    if (outcome.startsWith('409 Conflict')) this.lastConflictAtMs = this.clock.monotonicMs();
+    this.journal.wrote(request, outcome, outcome === 'changed' ? this.lastChange : undefined);
   }
 
   struck(fault: Fault, what?: FailedRequest | string): void {

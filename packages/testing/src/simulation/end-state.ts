@@ -1,6 +1,6 @@
-import { getField, isEqual, isJsonObject, keyOf, type JsonObject, type KubeObject } from '@kubeactor/core';
-import type { Change, Entry } from '../cluster/store.ts';
-import { count, isEventKind } from '../env/wording.ts';
+import { isJsonObject, keyOf, type KubeObject } from '@kubeactor/core';
+import type { Entry } from '../cluster/store.ts';
+import { isEventKind } from '../env/wording.ts';
 
 /** Objects by kind and key. Those whose names were generated from one prefix share an entry. */
 export type EndState = ReadonlyMap<string, readonly unknown[]>;
@@ -14,9 +14,8 @@ export interface Masks {
 const UID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/g;
 const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)/g;
 const NAME = /[a-z0-9](?:[-a-z0-9]*[a-z0-9])?/g;
-const BOOKKEEPING = new Set(['resourceVersion', 'generation', 'managedFields']);
+export const BOOKKEEPING = new Set(['resourceVersion', 'generation', 'managedFields']);
 const UNORDERED = new Set(['conditions', 'finalizers', 'ownerReferences']);
-const MAX_VALUE_CHARS = 80;
 
 const sortKey = (item: unknown): string => JSON.stringify(isJsonObject(item) ? (item.type ?? item) : item);
 const sorted = (items: readonly unknown[]): unknown[] =>
@@ -53,65 +52,4 @@ export function endStateOf(entries: readonly Entry[], masks: Masks): EndState {
     state.set(id, sorted([...(state.get(id) ?? []), mask(compared, masks, object.metadata.generation)]));
   }
   return state;
-}
-
-function show(value: unknown): string {
-  const text = value === undefined ? 'absent' : JSON.stringify(value);
-  return text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)}…` : text;
-}
-
-interface FieldDifference {
-  readonly path: string;
-  readonly from: string;
-  readonly to: string;
-}
-
-/** The leaves in which two values differ. */
-function fieldDifferences(from: unknown, to: unknown, path = ''): FieldDifference[] {
-  if (isEqual(from, to)) return [];
-  if (Array.isArray(from) && Array.isArray(to) && from.length === to.length) {
-    return from.flatMap((item, at) => fieldDifferences(item, to[at], `${path}[${at}]`));
-  }
-  if (
-    !isJsonObject(from ?? {}) ||
-    !isJsonObject(to ?? {}) ||
-    (!from && isEqual(to, {})) ||
-    (!to && isEqual(from, {}))
-  ) {
-    return [{ path, from: show(from), to: show(to) }];
-  }
-  const [a, b] = [from ?? {}, to ?? {}] as [JsonObject, JsonObject];
-  return Object.keys({ ...a, ...b }).flatMap((name) =>
-    fieldDifferences(getField(a, name), getField(b, name), path ? `${path}.${name}` : name),
-  );
-}
-
-function objectDifferences(id: string, expected: readonly unknown[], actual: readonly unknown[]): string[] {
-  if (actual.length === 0) return [`${id} is missing`];
-  if (expected.length === 0) return [`${id} should not exist`];
-  if (actual.length !== expected.length)
-    return [`${id}: ${count(actual.length, 'object')} instead of ${expected.length}`];
-  return expected
-    .flatMap((each, at) => fieldDifferences(each, actual[at]))
-    .map(({ path, from, to }) =>
-      id.startsWith('Secret ') ? `${id}: ${path} differs` : `${id}: ${path} is ${to} instead of ${from}`,
-    );
-}
-
-/** One sentence for each way in which `actual` is not `expected`. */
-export function differencesBetween(expected: EndState, actual: EndState): string[] {
-  const ids = [...new Set([...expected.keys(), ...actual.keys()])].sort();
-  return ids.flatMap((id) => objectDifferences(id, expected.get(id) ?? [], actual.get(id) ?? []));
-}
-
-/** One sentence for each thing that a write did. */
-export function changedFields({ type, before, after }: Change): string[] {
-  const id = `${type.kind} ${keyOf(((after ?? before) as KubeObject).metadata)}`;
-  if (!before || !after) return [`${id} is ${after ? 'created' : 'deleted'}`];
-  const sentences = fieldDifferences(before, after)
-    .filter(({ path }) => !BOOKKEEPING.has(path.split(/[.[]/)[1] ?? '') || !path.startsWith('metadata.'))
-    .map(({ path, from, to }) =>
-      type.kind === 'Secret' ? `${id}: ${path} changes` : `${id}: ${path} goes from ${from} to ${to}`,
-    );
-  return sentences.length > 0 ? sentences : [`${id}: its fields change owner`];
 }

@@ -1,4 +1,4 @@
-import { keyOf, messageOf, type KubeObject } from '@kubeactor/core';
+import { messageOf } from '@kubeactor/core';
 import type { Change } from '../cluster/store.ts';
 import { viewOf } from '../env/cluster-view.ts';
 import { envOf, start, type Step } from '../env/create-test-env.ts';
@@ -6,7 +6,8 @@ import type { Happening } from '../env/journal.ts';
 import { advance, settle, UnsettledError } from '../env/pace.ts';
 import { duration, isEventKind } from '../env/wording.ts';
 import { World } from '../env/world.ts';
-import { changedFields, differencesBetween, endStateOf, type EndState } from './end-state.ts';
+import { describeChange, differencesBetween, subjectOf } from './differences.ts';
+import { endStateOf, type EndState } from './end-state.ts';
 import { RunFaults, type Chooser } from './fault-plan.ts';
 import type { SimulationOptions } from './options.ts';
 
@@ -74,10 +75,12 @@ class Run {
   /** With no fault in the way, the controllers see every state that the scenario goes through. */
   readonly #step: Step = async (what, change) => {
     const world = this.#world;
-    const fault = world.process && this.#faults.fate({ at: 'step', what });
+    const fault = this.#faults.fate({ at: 'step', what, isOperatorUp: world.process !== undefined });
     if (fault) world.struck(fault);
-    world.journal.tell('test', what);
-    const result = await change();
+    const { lastChange } = world;
+    const pending = change();
+    world.journal.tell('test', what, world.lastChange === lastChange ? undefined : world.lastChange);
+    const result = await pending;
     await advance(world, 0);
     return result;
   };
@@ -86,7 +89,8 @@ class Run {
     if (storyLength < (this.#failure?.storyLength ?? Infinity)) this.#failure = { verdict, storyLength };
   }
 
-  #notice({ type, before, after }: Change): void {
+  #notice(change: Change): void {
+    const { before, after } = change;
     const { name, generateName } = after?.metadata ?? {};
     if (!before && name && generateName && name.startsWith(generateName.slice(0, name.length - 5))) {
       this.#generatedNames.set(name, `${generateName}*`);
@@ -94,8 +98,8 @@ class Run {
     const { invariant } = this.#options;
     if (!invariant || this.#failure) return;
     const entries = this.#world.cluster.objects();
-    const subject = `${type.kind} ${keyOf(((after ?? before) as KubeObject).metadata)}`;
-    const headline = `the invariant broke when ${subject} was ${after ? (before ? 'changed' : 'created') : 'deleted'}`;
+
+    const headline = `the invariant broke when ${subjectOf(change)} was ${after ? (before ? 'changed' : 'created') : 'deleted'}`;
     // The write under way enters the story only once it has been made.
     const storyLength = Promise.resolve().then(() => this.#world.journal.story.length);
     const check = async (): Promise<void> => {
@@ -135,7 +139,7 @@ class Run {
       `one more pass of every key, ${duration(this.#options.healMs ?? DEFAULT_HEAL_MS)} later`,
     );
     world.cluster.onChange((change) => {
-      if (!isEventKind(change.type)) details.push(...changedFields(change));
+      if (!isEventKind(change.type)) details.push(...describeChange(change));
     });
     world.process?.manager.resync();
     await settle(world);

@@ -1,5 +1,5 @@
 import type { Fault, FaultKind } from '../env/fault.ts';
-import { FAULT_KINDS, seededChoosers } from './fault-plan.ts';
+import { FAULT_KINDS, firstTimeOf, seededChoosers } from './fault-plan.ts';
 import { checkOptions, type SimulationOptions } from './options.ts';
 import { runOnce, type RunResult } from './run.ts';
 import { SimulationError } from './simulation-error.ts';
@@ -15,11 +15,12 @@ type Faults = readonly (readonly [string, Fault])[];
 
 /** Subsets to try in place of `faults`, smallest first: none, each one, each pair, and all but one. */
 function smallerSets(faults: Faults): Faults[] {
+  const singles = faults.flatMap(([id, fault]) =>
+    [...new Set([id, firstTimeOf(id)])].map((each): Faults => [[each, fault]]),
+  );
   const pairs = faults.flatMap((first, at) => faults.slice(at + 1).map((second) => [first, second]));
   const allButOne = faults.length > 3 ? faults.map((_, at) => faults.toSpliced(at, 1)) : [];
-  return [[], ...faults.map((fault) => [fault]), ...pairs, ...allButOne].filter(
-    (set) => set.length < faults.length,
-  );
+  return [[], ...singles, ...pairs, ...allButOne].filter((set) => set.length < faults.length);
 }
 
 async function shrink(failed: RunResult, replay: (faults: Faults) => Promise<RunResult>): Promise<RunResult> {

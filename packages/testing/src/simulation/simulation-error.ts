@@ -1,5 +1,6 @@
 import type { Happening } from '../env/journal.ts';
 import { atMost, count, indent, timestamp } from '../env/wording.ts';
+import { summarizeChange } from './differences.ts';
 import type { RunResult, Verdict } from './run.ts';
 
 const SHORT_STORY_LINES = 24;
@@ -18,14 +19,17 @@ function tell(story: readonly Happening[]): string[] {
   const width = timestamp(story.at(-1)?.atMs ?? 0).length;
   const lines: string[] = [];
   let skipped = 0;
-  for (const [at, { atMs, who, text }] of story.entries()) {
+  for (const [at, { atMs, who, text, change }] of story.entries()) {
     if (!isKept(at)) {
       skipped++;
       continue;
     }
     if (skipped > 0) lines.push(`${' '.repeat(width + 12)}… ${count(skipped, 'step')} …`);
     skipped = 0;
-    lines.push(`${timestamp(atMs).padStart(width)}  ${(who === 'fault' ? 'FAULT' : who).padEnd(8)}  ${text}`);
+    const summary = change && summarizeChange(change);
+    lines.push(
+      `${timestamp(atMs).padStart(width)}  ${(who === 'fault' ? 'FAULT' : who).padEnd(8)}  ${text}${summary ? `: ${summary}` : ''}`,
+    );
   }
   return lines;
 }
