@@ -40,7 +40,7 @@ export interface Replica {
   /** Each line as JSON, debug included. */
   readonly logs: string[];
   /** Waits until no key has a pass, a retry or a status write pending. */
-  idle(): Promise<void>;
+  readonly idle: () => Promise<void>;
 }
 
 type Options = Omit<ManagerOptions, 'controllers'> & { readonly proxy?: FaultProxy };

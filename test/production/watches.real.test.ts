@@ -22,6 +22,25 @@ describe.concurrent('a watch', () => {
     await eventually(() => test.expect(proxy.open((request) => silenced.includes(request))).toEqual([]));
   });
 
+  it('recovers, with the Lease, when every connection goes silent at once', async (test) => {
+    const scene = await Scene.open(test);
+    const names = ['a', 'b', 'c', 'd'];
+    for (const name of names) await scene.widgets.create(name, { spec: { text: 'before' } });
+    // With this deadline, a request that took one of the silenced sockets would outlast the test.
+    const options = { watchIdleTimeoutMs: 2_000, requestTimeoutMs: 600_000 };
+    const lease = { leaderElect: true, leaderElectRenewDeadlineMs: 6_000, leaderElectRetryPeriodMs: 200 };
+    const { proxy, idle } = await scene.start(echoController(), { ...options, ...lease });
+    for (const name of names) await scene.status(name, { text: 'before' });
+    await idle();
+
+    proxy.silenceConnections();
+    proxy.requests.length = 0;
+    await scene.widgets.patch('a', { spec: { text: 'after' } });
+
+    await scene.status('a', { text: 'after' });
+    await eventually(() => test.expect(proxy.count({ resource: 'leases', code: 200 })).toBeGreaterThan(2));
+  });
+
   it('causes no new list and no pass while it is healthy and idle', async (test) => {
     const scene = await Scene.open(test);
     for (const name of ['a', 'b']) await scene.widgets.create(name);
@@ -107,7 +126,7 @@ describe.concurrent('a watch', () => {
   it('fails the start, with the kind and the last answer, if it never syncs', async (test) => {
     const scene = await Scene.open(test);
     const probes = await loopbackPort();
-    const options = { cacheSyncTimeoutMs: 3_000, healthProbeBindAddress: probes.address };
+    const options = { cacheSyncTimeoutMs: 6_000, healthProbeBindAddress: probes.address };
     const { manager, proxy } = await scene.replica(echoController(), options);
     proxy.inject(WIDGET_LIST, { refuse: 503 });
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { Agent, request as send } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -43,6 +43,8 @@ export interface FaultProxy {
   inject(match: RequestMatch, fault: Fault): () => void;
   /** Closes the sockets of the matching requests that are under way. */
   cut(match: RequestMatch): void;
+  /** Makes every present connection, idle ones too, stay open and carry nothing, as when a NAT forgets them. */
+  silenceConnections(): void;
   close(): Promise<void>;
 }
 
@@ -88,6 +90,7 @@ export async function startProxy({ url: upstream, ca, token }: Upstream): Promis
   const requests: ProxiedRequest[] = [];
   const underWay = new Map<ProxiedRequest, ServerResponse>();
   const rules = new Set<Rule>();
+  const silenced = new WeakSet<Socket>();
 
   function rulesFor(request: ProxiedRequest, claimed: readonly Rule[]): Rule[] {
     return [...rules].filter((rule) =>
@@ -129,6 +132,7 @@ export async function startProxy({ url: upstream, ca, token }: Upstream): Promis
   }
 
   async function handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (silenced.has(incoming.socket)) return;
     const body = await buffer(incoming);
     const { method = 'GET', url: path = '/' } = incoming;
     const request = describeRequest(method, path, body.toString());
@@ -161,6 +165,8 @@ export async function startProxy({ url: upstream, ca, token }: Upstream): Promis
   const server = createServer({ keepAliveTimeout: 120_000 }, (incoming, response) => {
     handle(incoming, response).catch(() => response.destroy());
   });
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const folder = await mkdtemp(join(tmpdir(), 'kubeactor-proxy-'));
@@ -185,6 +191,12 @@ export async function startProxy({ url: upstream, ca, token }: Upstream): Promis
     },
     cut(match) {
       for (const request of open(match)) underWay.get(request)?.destroy();
+    },
+    silenceConnections() {
+      for (const socket of sockets) {
+        silenced.add(socket);
+        socket.write = () => true;
+      }
     },
     async close() {
       server.close();

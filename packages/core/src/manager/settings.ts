@@ -23,18 +23,19 @@ export interface ManagerSettings {
   /** Namespaced kinds are watched in these alone. None means all. */
   readonly namespaces?: readonly string[] | undefined;
   readonly lease?: LeaseSettings | undefined;
-  /** 70 s by default. */
+  /** A watch that is silent for this long is replaced: 70 s by default. */
   readonly watchIdleTimeoutMs?: number | undefined;
   /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
   readonly watchBackoff?: { readonly minMs: number; readonly maxMs: number } | undefined;
-  /** 2 minutes by default. */
+  /** `start` fails if the caches take longer to fill: 2 minutes by default. */
   readonly cacheSyncTimeoutMs?: number | undefined;
-  /** How long a stop waits for passes (20 s), and then for statuses and Events (5 s). */
+  /** How long a stop waits for passes before it aborts them: 20 s by default. */
   readonly shutdownTimeoutMs?: number | undefined;
+  /** How long a stop then waits for statuses and Events: 5 s by default. */
   readonly flushTimeoutMs?: number | undefined;
-  /** 5 minutes by default. */
+  /** How often old grace stamps are cleaned: 5 minutes by default. */
   readonly graceTimeoutMs?: number | undefined;
-  /** Past this many waiting updates, `statusWriter.send` makes the sender wait. 100 by default. */
+  /** Past this many waiting updates, `statusWriter.send` makes the sender wait: 100 by default. */
   readonly maxWaitingStatusUpdates?: number | undefined;
   /** Events for one object and reason: a burst of 25, then one every 5 minutes, by default. */
   readonly eventLimit?: { readonly burst: number; readonly periodMs: number } | undefined;

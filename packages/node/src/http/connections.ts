@@ -33,7 +33,7 @@ export class Connections {
   pool(lane: Lane, tls: Credentials['tls']): Dispatcher {
     if (tls !== this.#tls) {
       this.#tls = tls;
-      for (const pool of this.#current.values()) this.retire(pool);
+      this.retireAll();
     }
     let pool = this.#current.get(lane);
     if (!pool) {
@@ -51,6 +51,10 @@ export class Connections {
       const forget = (): Promise<void> => this.destroy(pool);
       void pool.close().then(forget, forget);
     }
+  }
+
+  retireAll(): void {
+    for (const pool of this.#current.values()) this.retire(pool);
   }
 
   async destroy(pool: Dispatcher): Promise<void> {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Dispatcher } from 'undici';
 import { JsonBuffer } from './json-buffer.ts';
 
@@ -12,6 +13,12 @@ export interface ExchangeHooks {
   readonly stream?: { opened?(): void; write(chunk: Buffer): void } | undefined;
   /** Whether the answer may stay open, and silent, for as long as it likes. */
   readonly isEndless?: boolean | undefined;
+}
+
+/** A pass may have any number of requests under way, and past ten listeners Node would warn of a leak. */
+export function listen(signal: AbortSignal, onAbort: () => void): void {
+  setMaxListeners(0, signal);
+  signal.addEventListener('abort', onAbort);
 }
 
 /**
@@ -29,12 +36,15 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly done: Promise<void>;
 
   readonly #hooks: ExchangeHooks;
+  readonly #onGiveUp: (why: 'timeout' | 'abort') => void;
   readonly #deadline: NodeJS.Timeout;
   #controller: Dispatcher.DispatchController | undefined;
   #settle: { resolve(): void; reject(reason: unknown): void } | undefined;
 
-  constructor(hooks: ExchangeHooks, timeoutMs: number) {
+  /** `onGiveUp` is called at once, before whoever aborted can send a request in this one's place. */
+  constructor(hooks: ExchangeHooks, timeoutMs: number, onGiveUp: (why: 'timeout' | 'abort') => void) {
     this.#hooks = hooks;
+    this.#onGiveUp = onGiveUp;
     this.done = new Promise((resolve, reject) => {
       this.#settle = { resolve, reject };
     });
@@ -42,8 +52,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
       this.fault = 'timeout';
       this.#end()?.resolve();
       this.#hangUp();
+      onGiveUp('timeout');
     }, timeoutMs);
-    hooks.signal?.addEventListener('abort', this.#onAbort);
+    if (hooks.signal) listen(hooks.signal, this.#onAbort);
   }
 
   get isSuccess(): boolean {
@@ -100,6 +111,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   readonly #onAbort = (): void => {
     this.#abandon(this.#hooks.signal?.reason);
+    this.#onGiveUp('abort');
   };
 
   #abandon(reason: unknown): void {

@@ -131,6 +131,15 @@ describe('deadlines and signals', () => {
   });
 });
 
+it('lets many requests share a signal without a warning of a leak', async () => {
+  const { cluster } = await scripted();
+  await cluster.request(GET_POD);
+  const warn = vi.spyOn(process, 'emitWarning');
+  const { signal } = new AbortController();
+  await Promise.all(Array.from({ length: 20 }, () => cluster.request({ ...GET_POD, signal })));
+  expect(warn).not.toHaveBeenCalled();
+});
+
 describe('sockets', () => {
   it('sends many requests over one', async () => {
     const { cluster, sockets } = await scripted();

@@ -1,10 +1,9 @@
-import { setMaxListeners } from 'node:events';
 import { ApiError, type Clock, type FailedRequest, sleep } from '@kubeactor/core';
 import type { Dispatcher } from 'undici';
 import { type Credentials, CredentialStore } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
 import { Connections, type Lane } from './connections.ts';
-import { Exchange, type ExchangeHooks } from './exchange.ts';
+import { Exchange, type ExchangeHooks, listen } from './exchange.ts';
 import { explainNetworkFault } from './network-fault.ts';
 
 export interface Call extends ExchangeHooks {
@@ -51,7 +50,6 @@ export class Transport {
     this.#target = target;
     this.#settings = settings;
     this.#credentials = new CredentialStore(target, settings.credentialsMaxAgeMs);
-    setMaxListeners(0, this.#closed.signal);
   }
 
   /** Resolves with any answer, whatever its code. With none, it rejects with an `ApiError` of code 0. */
@@ -77,8 +75,6 @@ export class Transport {
 
       if (exchange.code !== 0) this.#used.add(pool);
       if (exchange.fault === 'timeout') {
-        // What silenced this socket has probably silenced its idle neighbours too.
-        connections.retire(pool);
         const message = `${this.#target.origin} gave no answer within ${requestTimeoutMs} ms. Check its load, and the network.`;
         throw this.#unanswered(call, message);
       } else if (exchange.fault) {
@@ -109,7 +105,11 @@ export class Transport {
 
   #dispatch(call: Call, pool: Dispatcher, credentials: Credentials): Exchange {
     const { origin, basePath } = this.#target;
-    const exchange = new Exchange(call, this.#settings.requestTimeoutMs);
+    const exchange = new Exchange(call, this.#settings.requestTimeoutMs, (why) => {
+      // Watches and Lease requests are aborted for their silence, and what silenced one socket, such as a NAT
+      // that forgot it, has probably silenced the idle ones too.
+      if (why === 'timeout' || call.lane !== 'work') this.#connections?.retireAll();
+    });
     const headers = { ...credentials.headers, ...call.headers };
     pool.dispatch(
       { origin, path: basePath + call.path, method: call.method, headers, body: call.body },
@@ -149,7 +149,7 @@ export class Transport {
     };
     for (const signal of [call.signal, this.#closed.signal]) {
       if (signal?.aborted) abort();
-      signal?.addEventListener('abort', abort);
+      if (signal) listen(signal, abort);
     }
     try {
       return await wait(waiting.signal);

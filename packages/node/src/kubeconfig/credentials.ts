@@ -13,14 +13,12 @@ export interface Credentials {
 const MIN_RENEWAL_GAP_MS = 1_000;
 
 function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
-  const basic =
-    auth && !headers.Authorization ? { Authorization: `Basic ${Buffer.from(auth).toString('base64')}` } : {};
-  const all = Object.entries({ 'User-Agent': 'kubeactor', ...headers, ...basic });
-  return Object.fromEntries(
-    all.flatMap(([name, value]) =>
-      value ? [[name, typeof value === 'string' ? value.trim() : [...value]]] : [],
-    ),
-  );
+  const all: Record<string, string | string[]> = { 'User-Agent': 'kubeactor' };
+  if (auth) all.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
+  for (const [name, value] of Object.entries(headers)) {
+    if (value) all[name] = typeof value === 'string' ? value.trim() : [...value];
+  }
+  return all;
 }
 
 function tlsOf({ ca, cert, key, servername, rejectUnauthorized }: HttpsOptions): Credentials['tls'] {

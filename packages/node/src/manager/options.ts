@@ -1,4 +1,4 @@
-import type { Clock, Cluster, Controller, Logger, Random } from '@kubeactor/core';
+import type { Clock, Cluster, Logger, ManagerSettings, Random } from '@kubeactor/core';
 import type { TargetOptions } from '../kubeconfig/find-target.ts';
 import type { LogOptions } from '../observability/logger.ts';
 import type { MetricsRegistry } from '../observability/prometheus.ts';
@@ -14,12 +14,10 @@ export interface RuntimeOptions extends LogOptions {
   readonly random?: Random | undefined;
 }
 
-export interface ManagerOptions extends TargetOptions, RuntimeOptions {
-  readonly controllers: readonly Controller[];
+export interface ManagerOptions
+  extends Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>, TargetOptions, RuntimeOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
-  /** Namespaced kinds are watched in these alone. All, by default. */
-  readonly namespaces?: readonly string[] | undefined;
 
   /** Work only while this replica holds a Lease. */
   readonly leaderElect?: boolean | undefined;
@@ -43,20 +41,4 @@ export interface ManagerOptions extends TargetOptions, RuntimeOptions {
 
   /** How long the server may leave a request unanswered: 60 s by default. */
   readonly requestTimeoutMs?: number | undefined;
-  /** A watch that is silent for this long is replaced: 70 s by default. */
-  readonly watchIdleTimeoutMs?: number | undefined;
-  /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
-  readonly watchBackoff?: { readonly minMs: number; readonly maxMs: number } | undefined;
-  /** `start` fails if the caches take longer to fill: 2 minutes by default. */
-  readonly cacheSyncTimeoutMs?: number | undefined;
-  /** How long a stop waits for passes before it aborts them: 20 s by default. */
-  readonly shutdownTimeoutMs?: number | undefined;
-  /** How long a stop then waits for statuses and Events: 5 s by default. */
-  readonly flushTimeoutMs?: number | undefined;
-  /** How often old grace stamps are cleaned: 5 minutes by default. */
-  readonly graceTimeoutMs?: number | undefined;
-  /** Past this many waiting updates, `statusWriter.send` makes the sender wait: 100 by default. */
-  readonly maxWaitingStatusUpdates?: number | undefined;
-  /** Events for one object and reason: a burst of 25, then one every 5 minutes, by default. */
-  readonly eventLimit?: { readonly burst: number; readonly periodMs: number } | undefined;
 }
