@@ -6,10 +6,19 @@
 
 // Kinds and objects
 export { cached, defineResource, toCrd } from '@kubeactor/core';
-export type { Condition, KubeObject, ObjectOf, Query, Ref, Resource } from '@kubeactor/core';
+export type {
+  Condition,
+  KubeObject,
+  ObjectMeta,
+  ObjectOf,
+  OwnerReference,
+  Query,
+  Ref,
+  Resource,
+} from '@kubeactor/core';
 
 // Controllers
-export { defineController, defineSingleton, TerminalError, watch } from '@kubeactor/core';
+export { defineController, defineSingleton, statechartFor, TerminalError, watch } from '@kubeactor/core';
 export type {
   Context,
   Controller,
@@ -17,6 +26,7 @@ export type {
   DeepPartial,
   Permission,
   SingletonContext,
+  StatechartTools,
   SyncResult,
   TaskContext,
 } from '@kubeactor/core';
