@@ -31,7 +31,7 @@ const websites = defineController(Website, {
   },
 
   // The garbage collector removes the children. The route is in an object that the Website does not own.
-  finalize: (_site, ctx) => releaseRoute(ctx),
+  finalize: releaseRoute,
 });
 
 export default [websites];

@@ -1,10 +1,11 @@
-import { isConflict, watch, type Context } from 'kubeactor';
+import { isAlreadyExists, watch, type Context } from 'kubeactor';
 import { ConfigMap } from 'kubeactor/kinds';
 import { Website } from './website.ts';
 
 /**
- * The ConfigMap that maps each host to a Service, as `namespace/name`. No Website owns it. Each applies only its
- * own entry, under a field manager of its own, so the server merges them and drops an entry that is left out.
+ * The ConfigMap that maps each host to a Service, as `namespace/name`. No Website owns it, and each patches only
+ * its own entries. `ctx.apply` would do for a few Websites, but it gives each a field manager, and the server's
+ * work on every write grows with the square of their number.
  */
 export const ROUTES = { namespace: 'default', name: 'website-routes' };
 
@@ -19,31 +20,47 @@ export const watchRoutes = watch(ConfigMap, ({ metadata }, { get, list }) => {
     .map((site) => ({ namespace: site.metadata.namespace, name: site.metadata.name }));
 });
 
-/** Routes the Website's host, in place of any that it had before. Resolves to false if another holds the host. */
+/**
+ * Routes the Website's host, in place of any that it had before. Resolves to false if another Website holds it.
+ * When two find a host free at once, the later write stands, and wakes the other to find it taken.
+ */
 export async function claimRoute(site: Website, ctx: Context<Website>): Promise<boolean> {
   const { host } = site.spec;
-  const holder = (await ctx.get(ConfigMap, ROUTES))?.data?.[host];
-  const isForeign = holder !== undefined && holder !== serviceOf(site);
-  if (isForeign) {
-    const sites = await ctx.list(Website);
-    if (sites.some((other) => serviceOf(other) === holder && other.spec.host === host)) {
-      await releaseRoute(ctx);
-      return false;
-    }
-  }
-  try {
-    // An entry that no Website stands behind is overwritten. A free host is claimed without force, so that of
-    // two Websites that both saw it free, the server lets one win.
-    const data = { [host]: serviceOf(site) };
-    await ctx.apply(ConfigMap, { metadata: ROUTES, data }, { owned: false, force: isForeign });
-    return true;
-  } catch (error) {
-    if (!isConflict(error)) throw error;
-    // The winner's write changes the routes, which wakes this Website again.
-    return false;
-  }
+  const routes = (await ctx.get(ConfigMap, ROUTES)) ?? (await createRoutes(ctx));
+  const holder = routes?.data?.[host];
+  // An entry that no Website stands behind is a leftover or a stray edit, and is overwritten.
+  const isTaken =
+    holder !== undefined &&
+    holder !== serviceOf(site) &&
+    (await ctx.list(Website)).some((other) => serviceOf(other) === holder && other.spec.host === host);
+  await setHosts(site, isTaken ? [] : [host], routes, ctx);
+  return !isTaken;
 }
 
-export async function releaseRoute(ctx: Context<Website>): Promise<void> {
-  await ctx.apply(ConfigMap, { metadata: ROUTES }, { owned: false });
+export async function releaseRoute(site: Website, ctx: Context<Website>): Promise<void> {
+  await setHosts(site, [], await ctx.get(ConfigMap, ROUTES), ctx);
+}
+
+/** Makes exactly these hosts lead to the Website. */
+async function setHosts(
+  site: Website,
+  hosts: string[],
+  routes: ConfigMap | undefined,
+  ctx: Context<Website>,
+): Promise<void> {
+  const service = serviceOf(site);
+  const current = Object.keys(routes?.data ?? {}).filter((host) => routes?.data?.[host] === service);
+  const data: Record<string, string | null> = {};
+  for (const host of current) if (!hosts.includes(host)) data[host] = null;
+  for (const host of hosts) if (!current.includes(host)) data[host] = service;
+  if (Object.keys(data).length > 0) await ctx.patch(ConfigMap, ROUTES, { data });
+}
+
+async function createRoutes(ctx: Context<Website>): Promise<ConfigMap | undefined> {
+  try {
+    return await ctx.create(ConfigMap, { metadata: ROUTES }, { owned: false });
+  } catch (error) {
+    if (!isAlreadyExists(error)) throw error;
+    return ctx.get(ConfigMap, ROUTES, { live: true });
+  }
 }

@@ -178,14 +178,14 @@ describe('the Website operator', () => {
   it('gives a contested host to one Website, and to the other when that one is deleted', async () => {
     const host = hostOf('www');
     await apply(manifest('a', { host }), manifest('b', { host }));
-    const winner = await eventually(async () => {
-      const holder = (await routes())[host];
-      expect(holder).toBeDefined();
-      return holder === `${namespace}/a` ? 'a' : 'b';
+    const [winner, loser] = await eventually(async () => {
+      const { items } = await get<{ items: Website[] }>('websites');
+      const named = (reason: string): string =>
+        items.find(({ status }) => status?.conditions?.[0]?.reason === reason)?.metadata.name ?? '';
+      expect([named('Serving'), named('HostTaken')].sort()).toEqual(['a', 'b']);
+      expect(await routes()).toEqual({ [host]: `${namespace}/${named('Serving')}` });
+      return [named('Serving'), named('HostTaken')];
     });
-    const loser = winner === 'a' ? 'b' : 'a';
-    await untilReason(winner, 'Serving');
-    await untilReason(loser, 'HostTaken');
 
     await kubectl('delete', `website/${winner}`, '--timeout=60s');
 
@@ -233,7 +233,8 @@ describe('the Website operator', () => {
     startOperator();
 
     await eventually(async () => {
-      const { items } = await get<{ items: Website[] }>('websites');
+      const path = `/apis/example.com/v1/namespaces/${namespace}/websites`;
+      const { items } = await api<{ items: Website[] }>('GET', path, undefined, plane);
       expect(items.filter(({ status }) => status?.conditions?.[0]?.status === 'True')).toHaveLength(200);
     }, 240_000);
     expect(await count('configmaps,deployments,services')).toBe(600);
