@@ -8,7 +8,12 @@ export const FIELD_MANAGER = 'kubectl';
 /** What `kubectl get -o yaml` adds. It describes some other cluster. */
 const EXPORTED = { uid: undefined, resourceVersion: undefined, managedFields: undefined };
 
-async function applyOne(cluster: MemoryCluster, { object, line }: Manifest): Promise<KubeObject> {
+/** Applies one object as kubectl would, to any cluster that can say where a kind is served. */
+export async function applyManifest(
+  cluster: Pick<MemoryCluster, 'request' | 'findKind'>,
+  { object, line }: Manifest,
+  defaultNamespace = 'default',
+): Promise<KubeObject> {
   const { apiVersion, kind, metadata } = object;
   const type = cluster.findKind(apiVersion, kind);
   if (!type) {
@@ -22,7 +27,7 @@ async function applyOne(cluster: MemoryCluster, { object, line }: Manifest): Pro
     const answer = await cluster.request({
       verb: 'apply',
       type,
-      namespace: typeof namespace === 'string' && namespace ? namespace : 'default',
+      namespace: typeof namespace === 'string' && namespace ? namespace : defaultNamespace,
       name,
       body: { ...object, metadata: { ...metadata, ...EXPORTED } },
       fieldManager: FIELD_MANAGER,
@@ -42,8 +47,8 @@ export async function applyManifests(
   const manifests = readManifests(source);
   if (manifests.length === 0) throw new ManifestError(1, 'there are no objects to apply.');
   const rehearsal = cluster.copy();
-  for (const manifest of manifests) await applyOne(rehearsal, manifest);
+  for (const manifest of manifests) await applyManifest(rehearsal, manifest);
   const applied: KubeObject[] = [];
-  for (const manifest of manifests) applied.push(await applyOne(cluster, manifest));
+  for (const manifest of manifests) applied.push(await applyManifest(cluster, manifest));
   return applied;
 }
