@@ -1,0 +1,41 @@
+import { rm } from 'node:fs/promises';
+import { messageOf } from '@kubeactor/core';
+import { buildPrograms } from './harness/build.ts';
+import type { Result } from './harness/report.ts';
+import { Bench, type BenchOptions, type Scenario } from './harness/scenario.ts';
+import { coldStart } from './scenarios/cold-start.ts';
+import { engine } from './scenarios/engine.ts';
+import { greetings } from './scenarios/greetings.ts';
+import { inspector } from './scenarios/inspector.ts';
+import { replicaSets } from './scenarios/replica-sets.ts';
+import { shard } from './scenarios/shard.ts';
+import { simulate } from './scenarios/simulate.ts';
+
+const BESIDE_PEERS = { replicasets: replicaSets, greetings, 'cold-start': coldStart, engine };
+
+export const DEFAULT_SCENARIOS = Object.keys(BESIDE_PEERS);
+export const SCENARIOS: Readonly<Record<string, Scenario>> = { ...BESIDE_PEERS, inspector, shard, simulate };
+
+/** A run that crashes or ends in the wrong state fails its scenario, and the others still give their results. */
+export async function runBench(
+  names: readonly string[],
+  options: BenchOptions,
+): Promise<{ results: Result[]; failures: string[] }> {
+  const results: Result[] = [];
+  const failures: string[] = [];
+  const programs = await buildPrograms();
+  try {
+    const bench = new Bench(programs, options);
+    for (const [name, scenario] of Object.entries(SCENARIOS)) {
+      if (!names.includes(name)) continue;
+      try {
+        results.push(...(await scenario(bench)));
+      } catch (error) {
+        failures.push(`${name} failed: ${messageOf(error)}`);
+      }
+    }
+  } finally {
+    await rm(programs, { recursive: true });
+  }
+  return { results, failures };
+}

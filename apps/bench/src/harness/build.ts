@@ -1,0 +1,43 @@
+import { copyFile, mkdir, mkdtemp } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { build, type BuildOptions } from 'esbuild';
+import manifest from '../../../../package.json' with { type: 'json' };
+
+const ROOT = resolve(import.meta.dirname, '../../../..');
+
+/**
+ * Builds the package as it ships, and the measured programs beside it, so that no side pays for compiling
+ * TypeScript. Resolves to a new folder, which the caller removes.
+ */
+export async function buildPrograms(): Promise<string> {
+  // Inside the repository, where Node finds the dependencies.
+  const parent = join(ROOT, 'apps/bench/dist');
+  await mkdir(parent, { recursive: true });
+  const folder = await mkdtemp(join(parent, 'build-'));
+  const common: BuildOptions = {
+    absWorkingDir: ROOT,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.19',
+  };
+  const dependencies = Object.keys(manifest.dependencies);
+  await Promise.all([
+    // With this manifest, `kubeactor` means the folder's own dist/.
+    copyFile(join(ROOT, 'package.json'), join(folder, 'package.json')),
+    build({
+      ...common,
+      entryPoints: ['src/index.ts', 'src/kinds.ts', 'src/testing.ts'],
+      outdir: join(folder, 'dist'),
+      splitting: true,
+      external: dependencies,
+    }),
+    build({
+      ...common,
+      entryPoints: ['apps/bench/src/programs/*.main.ts'],
+      outdir: folder,
+      external: [...dependencies, 'kubeactor', 'zod'],
+    }),
+  ]);
+  return folder;
+}

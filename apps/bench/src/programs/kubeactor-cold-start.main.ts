@@ -1,0 +1,4 @@
+import { ConfigMap } from 'kubeactor/kinds';
+import { operate } from './operate.ts';
+
+await operate(ConfigMap, { reconcile: () => undefined });

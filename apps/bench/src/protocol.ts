@@ -1,0 +1,28 @@
+/** Every side gets this many. */
+export const WORKERS = 16;
+
+/** What a measured program is told, as JSON in its one argument. Each takes the parts that it needs. */
+export interface Settings {
+  /** How many objects or keys there are. */
+  readonly count: number;
+  readonly kubeconfig?: string;
+  readonly namespace?: string;
+  readonly inspectorAddress?: string;
+}
+
+export type Figures = Readonly<Record<string, number>>;
+
+/** What goes over the channel between the harness and a program, either way. */
+export interface Message {
+  readonly type: 'ready' | 'go' | 'pass' | 'done' | 'report';
+  readonly figures: Figures;
+}
+
+/** The name of the object with this index. Names sort as their indexes do. */
+export function nameOf(index: number): string {
+  return `item-${String(index).padStart(7, '0')}`;
+}
+
+export function indexOf(name: string): number {
+  return Number(name.slice('item-'.length));
+}

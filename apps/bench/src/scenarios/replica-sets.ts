@@ -1,0 +1,141 @@
+import { dirname, join } from 'node:path';
+import { controllerOf } from '@kubeactor/core';
+import { Event, Pod, ReplicaSet } from 'kubeactor/kinds';
+import { adminRequest } from '../../../../packages/testing/src/control-plane/admin.ts';
+import { freePort } from '../../../../packages/testing/src/control-plane/free-port.ts';
+import { findControlPlaneProgram } from '../../../../packages/testing/src/control-plane/programs.ts';
+import { Contender } from '../harness/contender.ts';
+import { formatNumber, type Result } from '../harness/report.ts';
+import { WRITE } from '../harness/requests.ts';
+import { check, using, type Bench } from '../harness/scenario.ts';
+import { Server } from '../harness/server.ts';
+import { WORKERS, type Figures, type Settings } from '../protocol.ts';
+
+const REPLICAS = 2;
+
+type Start = (
+  server: Server,
+  settings: Settings,
+) => Promise<{ contender: Contender; report: () => Promise<Figures>; stop: () => Promise<void> }>;
+
+function fieldsOf(name: string): object {
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'app', image: 'app:1' }] } };
+  return { spec: { replicas: REPLICAS, selector: { matchLabels: labels }, template } };
+}
+
+function isDone({ metadata, status }: ReplicaSet): boolean {
+  return (
+    status?.replicas === REPLICAS &&
+    status.fullyLabeledReplicas === REPLICAS &&
+    status.observedGeneration === metadata.generation
+  );
+}
+
+const startGo: Start = async ({ plane }) => {
+  const program = await findControlPlaneProgram('kube-controller-manager');
+  const port = await freePort();
+  const certs = join(dirname(plane.kubeconfig), 'certs');
+  const contender = new Contender(program, program, [
+    `--kubeconfig=${plane.kubeconfig}`,
+    '--controllers=replicaset-controller',
+    `--concurrent-replicaset-syncs=${WORKERS}`,
+    '--kube-api-qps=1000000',
+    '--kube-api-burst=1000000',
+    '--leader-elect=false',
+    // Its metrics give its passes. It borrows a certificate, so that it is not charged for making one.
+    '--bind-address=127.0.0.1',
+    `--secure-port=${port}`,
+    `--tls-cert-file=${join(certs, 'apiserver.crt')}`,
+    `--tls-private-key-file=${join(certs, 'apiserver.key')}`,
+    '--authorization-always-allow-paths=/metrics',
+  ]);
+  const report = async (): Promise<Figures> => {
+    const usage = contender.usage();
+    const access = { url: `https://127.0.0.1:${port}`, ca: plane.ca, token: '' };
+    const metrics = await adminRequest(access, 'GET', '/metrics');
+    const passes = /^workqueue_work_duration_seconds_count\{name="replicaset"\} (\S+)$/m.exec(metrics)?.[1];
+    return { ...usage, passes: Number(passes) };
+  };
+  return { contender, report, stop: () => contender.stop() };
+};
+
+async function checkEndState(server: Server, namespace: string, count: number): Promise<void> {
+  const [sets, pods] = await Promise.all([server.list(ReplicaSet, namespace), server.list(Pod, namespace)]);
+  const owned = new Map<string, number>();
+  for (const pod of pods) {
+    const owner = controllerOf(pod);
+    if (owner && owner.name === pod.metadata.labels?.app)
+      owned.set(owner.uid, (owned.get(owner.uid) ?? 0) + 1);
+  }
+  const right = sets.filter((set) => isDone(set) && owned.get(set.metadata.uid) === REPLICAS);
+  check('ReplicaSets with their Pods and status', right.length, count);
+  check('Pods', pods.length, count * REPLICAS);
+}
+
+/** Each run has a new control plane, because kube-controller-manager cannot be kept to one namespace. */
+function runOnce(count: number, start: Start): Promise<Figures> {
+  return using(Server.start(), async (server) => {
+    const settings = { ...(await server.newPlace()), count };
+    await server.seed(ReplicaSet, settings.namespace, [0, count], fieldsOf);
+    const { finished } = await server.watchUntil(ReplicaSet, settings, isDone);
+    const requestsSince = await server.countRequests([ReplicaSet, Pod, Event]);
+    return using(start(server, settings), async ({ contender, report }) => {
+      await contender.during(finished);
+      const wallMs = contender.elapsedMs;
+      const requests = await contender.during(requestsSince());
+      const figures = await report();
+      await checkEndState(server, settings.namespace, count);
+      const events = await server.list(Event, settings.namespace);
+      return {
+        wallMs,
+        ...figures,
+        requests: requests.count(),
+        podWrites: requests.count({ resource: /^pods/, verb: WRITE }),
+        statusWrites: requests.count({ resource: /^replicasets/, verb: WRITE }),
+        extraPods: requests.count({ resource: /^pods$/, code: /201/ }) - count * REPLICAS,
+        events: events.filter(({ reason }) => reason === 'SuccessfulCreate').length,
+      };
+    });
+  });
+}
+
+/** A ReplicaSet controller on kubeactor, beside the real one in Go. */
+export async function replicaSets(bench: Bench): Promise<Result[]> {
+  const count = bench.size(1_000);
+  const work = `${formatNumber(count)} ReplicaSets of ${REPLICAS} Pods`;
+  const startOurs: Start = async (_server, settings) => {
+    const contender = bench.start('kubeactor-replica-sets', settings);
+    return { contender, report: () => contender.report(), stop: () => contender.stop() };
+  };
+  const { kubeactor: ours, 'kube-controller-manager': go } = await bench.alternate(work, {
+    kubeactor: () => runOnce(count, startOurs),
+    'kube-controller-manager': () => runOnce(count, startGo),
+  });
+  const noMoreThanGo = (what: string, figure: string) =>
+    ({
+      what: `${what}, against Go's`,
+      measured: ours.max(figure),
+      bound: '≤',
+      limit: go.min(figure),
+    }) as const;
+  return [
+    {
+      work,
+      sides: [ours, go],
+      targets: [
+        { what: 'Wall, against Go', measured: ours.ratio('wallMs', go), bound: '≤', limit: 1, unit: '×' },
+        { what: 'CPU, against Go', measured: ours.ratio('cpuMs', go), bound: '≤', limit: 1.5, unit: '×' },
+        noMoreThanGo('Pod writes', 'podWrites'),
+        noMoreThanGo('Status writes', 'statusWrites'),
+        {
+          what: "Events stored, against Go's",
+          measured: ours.min('events'),
+          bound: '≥',
+          limit: go.max('events'),
+        },
+        { what: 'Pods too many', measured: ours.max('extraPods'), bound: '=', limit: 0 },
+      ],
+    },
+  ];
+}
