@@ -1,3 +1,4 @@
+import { deferred } from '@kubeactor/core';
 import type {
   Cluster,
   FailedRequest,
@@ -32,6 +33,7 @@ export class Wire implements Cluster {
   readonly sent: Sent[] = [];
   readonly #cluster: Cluster;
   readonly #rules = new Set<{ match: Match; interceptor: Interceptor; times: number }>();
+  #paused: Promise<void> | undefined;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
@@ -57,14 +59,23 @@ export class Wire implements Cluster {
 
   /** Holds requests or a watch's events, or only the answers, until the function that it returns is called. */
   hold(match: Match, what: 'request' | 'answer' = 'request'): () => void {
-    let open = () => {};
-    const opened = new Promise<void>((resolve) => (open = resolve));
+    const { promise: opened, resolve: open } = deferred();
     const lift = this.intercept(match, (send) =>
       what === 'answer' ? send().finally(() => opened) : opened.then(send),
     );
     return () => {
       lift();
       open();
+    };
+  }
+
+  /** Nothing leaves and nothing arrives, answers to earlier requests included, until the function that it returns is called. */
+  pause(): () => void {
+    const { promise, resolve } = deferred();
+    this.#paused = promise;
+    return () => {
+      this.#paused = undefined;
+      resolve();
     };
   }
 
@@ -91,10 +102,14 @@ export class Wire implements Cluster {
     });
   }
 
-  #through<T>(request: Sent, send: () => Promise<T>): Promise<T> {
+  async #through<T>(request: Sent, send: () => Promise<T>): Promise<T> {
+    const whenAwake = () => (this.#paused ? this.#paused.then(send) : send());
     const rule = [...this.#rules].find(({ match, times }) => times > 0 && matches(match, request));
-    if (!rule) return send();
-    rule.times--;
-    return rule.interceptor(send, request) as Promise<T>;
+    if (rule) rule.times--;
+    try {
+      return await (rule ? (rule.interceptor(whenAwake, request) as Promise<T>) : whenAwake());
+    } finally {
+      if (this.#paused) await this.#paused;
+    }
   }
 }
