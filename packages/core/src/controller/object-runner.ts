@@ -4,7 +4,7 @@ import type { Cache } from '../informer/cache.ts';
 import { listPages } from '../informer/listing.ts';
 import type { Change } from '../informer/store.ts';
 import { clone } from '../json/value.ts';
-import { keyOf, refOfKey, type KubeObject } from '../resource/object.ts';
+import { controllerOf, keyOf, refOfKey, type KubeObject } from '../resource/object.ts';
 import { sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { truncate } from '../runtime/truncate.ts';
@@ -25,6 +25,8 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
   /** Keys of objects that hold our finalizer and have left the cache's selectors. Their passes read from the server. */
   readonly strays = new Set<string>();
   readonly #mappings: ReadonlyMap<Cache, readonly Mapping[]>;
+  /** Keys that have lost a child, perhaps to the collector, since their object was last known to be alive. */
+  readonly #bereaved = new Set<string>();
   #straySearch: AbortController | undefined;
 
   constructor(definition: ObjectDefinition, services: Services, settings: RunnerSettings) {
@@ -72,7 +74,12 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
   }
 
   protected sync(pass: Pass): Promise<SyncResult> {
-    return new ObjectPass(this, pass).run();
+    return this.#bereaved.has(pass.key) ? this.#syncIfAlive(pass) : new ObjectPass(this, pass).run();
+  }
+
+  protected override release(key: string): void {
+    super.release(key);
+    this.#bereaved.delete(key);
   }
 
   protected *keys(): Iterable<string> {
@@ -96,7 +103,11 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
         : [change.object];
     const keys = new Set(mappings.flatMap((mapping) => states.flatMap(mapping)));
     if (cache === this.cache) keys.delete(keyOf(change.object.metadata));
-    for (const key of keys) this.wakeFor(key, cache, change);
+    const ownerUid = change.type === 'deleted' ? controllerOf(change.object)?.uid : undefined;
+    for (const key of keys) {
+      if (ownerUid && this.cache.get(refOfKey(key))?.metadata.uid === ownerUid) this.#bereaved.add(key);
+      this.wakeFor(key, cache, change);
+    }
   }
 
   protected followSources(): void {
@@ -117,6 +128,21 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
     const message = truncate(messageOf(error), MAX_EVENT_MESSAGE_BYTES - verdict.length) + verdict;
     const reason = error instanceof InvalidObjectError ? 'InvalidSpec' : 'ReconcileFailed';
     this.services.events.record(this.name, object, { type: 'Warning', reason, message });
+  }
+
+  /**
+   * A child's deletion can be heard of before its owner's. Making the child again would then race the collector
+   * for as long as the owner's watch lags, so the server is asked. If the owner is leaving, its watch will say so.
+   */
+  async #syncIfAlive(pass: Pass): Promise<SyncResult> {
+    const { kind } = this.definition;
+    const cached = this.cache.get(refOfKey(pass.key))?.metadata;
+    if (cached && !cached.deletionTimestamp && !kind.cache?.listWatch) {
+      const live = (await this.services.reader.live(pass, kind, cached))?.metadata;
+      if (live?.uid !== cached.uid || live.deletionTimestamp) return undefined;
+    }
+    this.#bereaved.delete(pass.key);
+    return new ObjectPass(this, pass).run();
   }
 
   #onOwnChange(change: Change): void {

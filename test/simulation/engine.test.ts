@@ -1,0 +1,109 @@
+import { cached, defineController, defineSingleton, type Controller } from '@kubeactor/core';
+import { ConfigMap, Pod, Secret } from '@kubeactor/core/kinds';
+import { simulate, type TestEnv } from '@kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import { greet, Greeting, greetings } from './greeting.ts';
+
+// Sound controllers that lean on the engine's guarantees. A failure here is a bug in the engine.
+
+const RUNS = Number(process.env.SIMULATION_RUNS ?? 150);
+
+const passes = async (
+  controllers: Controller[],
+  scenario: (env: TestEnv) => Promise<void>,
+  maxPods = Infinity,
+) => {
+  const report = await simulate({
+    controllers: () => controllers,
+    scenario,
+    invariant: async (cluster) => (await cluster.list(Pod)).length <= maxPods,
+    runs: RUNS,
+  });
+  expect(report.runs).toBe(RUNS);
+};
+
+describe('under faults, the engine', () => {
+  it.each(['Background', 'Foreground'] as const)(
+    'does not race the collector for the children of an owner deleted in the %s',
+    (propagation) =>
+      passes([greetings], async (env) => {
+        await greet(env, 'one');
+        await env.settle();
+        await env.delete(Greeting, 'hello', { propagation });
+      }),
+  );
+
+  it('repairs drift, and tells a recreated owner from the old one', () =>
+    passes([greetings], async (env) => {
+      await greet(env, 'one');
+      await env.settle();
+      await env.patch(ConfigMap, 'hello', { data: { message: 'drift' } });
+      await greet(env, 'two');
+      await greet(env, 'one');
+      await env.delete(Greeting, 'hello');
+      await greet(env, 'three');
+      await env.delete(ConfigMap, 'hello');
+    }));
+
+  it('never lets a controller that counts its children make one too many', () => {
+    const replicas = defineController(Greeting, {
+      owns: [Pod],
+      async reconcile({ spec }, ctx) {
+        const pods = await ctx.owned(Pod);
+        for (let made = pods.length; made < spec.message.length; made++) {
+          await ctx.create(Pod, { metadata: { generateName: 'pod-' } });
+        }
+        for (const { metadata } of pods.slice(spec.message.length)) await ctx.delete(Pod, metadata);
+      },
+    });
+    const scenario = async (env: TestEnv): Promise<void> => {
+      for (const message of ['..', '.', '...']) await greet(env, message);
+      await env.settle();
+      for (const { metadata } of (await env.list(Pod)).slice(1)) await env.delete(Pod, metadata.name);
+    };
+    return passes([replicas], scenario, 3);
+  });
+
+  it('finalizes what is deleted or leaves the selector, and keeps what others set on a shared object', () => {
+    const INDEX = { namespace: 'system', name: 'index' };
+    const indexer = defineController(cached(Greeting, { labelSelector: '!hidden' }), {
+      finalizeUnmatched: true,
+      async reconcile({ metadata, spec }, ctx) {
+        await ctx.apply(ConfigMap, { metadata: INDEX, data: { [metadata.name]: spec.message } });
+      },
+      async finalize(_, ctx) {
+        await ctx.apply(ConfigMap, { metadata: INDEX });
+      },
+    });
+    return passes([indexer], async (env) => {
+      for (const name of ['a', 'b', 'c']) await greet(env, 'one', name);
+      await env.settle();
+      await env.patch(Greeting, 'a', { metadata: { labels: { hidden: 'yes' } } });
+      await env.delete(Greeting, 'b');
+      await greet(env, 'two', 'c');
+    });
+  });
+
+  it("carries a change through one controller's writes to another's", () => {
+    const digest = defineSingleton({
+      name: 'digest',
+      watches: [ConfigMap, Secret],
+      debounce: { waitMs: 100 },
+      async reconcile(ctx) {
+        const all = (await ctx.list(ConfigMap))
+          .map(({ data }) => data?.message)
+          .sort()
+          .join();
+        await ctx.apply(Secret, { metadata: { namespace: 'system', name: 'digest' }, stringData: { all } });
+      },
+    });
+    return passes([greetings, digest], async (env) => {
+      await greet(env, 'one', 'a');
+      await greet(env, 'two', 'b');
+      await env.settle();
+      await env.delete(Secret, 'system/digest');
+      await greet(env, 'three', 'a');
+      await env.delete(Greeting, 'b');
+    });
+  });
+});
