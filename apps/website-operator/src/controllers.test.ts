@@ -1,0 +1,116 @@
+import { readFile } from 'node:fs/promises';
+import { ConfigMap, Deployment, Service } from 'kubeactor/kinds';
+import { createTestEnv, simulate, type ClusterView, type TestEnv } from 'kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import controllers from './controllers.ts';
+import { ROUTES } from './routes.ts';
+import { Website } from './website.ts';
+
+async function publish(env: TestEnv, name: string, host: string): Promise<void> {
+  await env.apply(Website, { metadata: { name }, spec: { host, content: `Welcome to ${name}` } });
+}
+
+/** Plays the Deployment controller and the kubelet. */
+async function rollOut(env: TestEnv, name: string): Promise<void> {
+  const deployment = await env.get(Deployment, name);
+  const replicas = deployment?.spec?.replicas;
+  const observedGeneration = deployment?.metadata.generation;
+  await env.patchStatus(Deployment, name, {
+    observedGeneration,
+    replicas,
+    updatedReplicas: replicas,
+    readyReplicas: replicas,
+  });
+  await env.settle();
+}
+
+const routesIn = async (cluster: ClusterView) => (await cluster.get(ConfigMap, ROUTES))?.data ?? {};
+const readyOf = async (env: TestEnv, name: string) => (await env.get(Website, name))?.status?.conditions?.[0];
+
+describe('the Website controller', () => {
+  it('makes these objects, with these writes and these steps', async () => {
+    const env = await createTestEnv({ controllers });
+    await publish(env, 'blog', 'blog.example.com');
+    await env.settle();
+    await rollOut(env, 'blog');
+
+    expect({
+      status: (await env.get(Website, 'blog'))?.status,
+      content: (await env.get(ConfigMap, 'blog'))?.data,
+      service: (await env.get(Service, 'blog'))?.spec,
+      deployment: (await env.get(Deployment, 'blog'))?.spec,
+    }).toMatchSnapshot('objects');
+    expect(
+      env
+        .writes()
+        .map(({ verb, kind, key, subresource = '' }) => `${verb} ${kind} ${key} ${subresource}`.trim()),
+    ).toMatchSnapshot('writes');
+    expect(env.trace('default/blog')).toMatchSnapshot('steps');
+  });
+
+  it('routes the samples', async () => {
+    const env = await createTestEnv({ controllers });
+    await env.applyYaml(await readFile(new URL('../samples/websites.yaml', import.meta.url)));
+    await env.settle();
+
+    expect(await routesIn(env)).toEqual({
+      'blog.example.com': 'default/blog',
+      'docs.example.com': 'default/docs',
+      'shop.example.com': 'default/shop',
+    });
+  });
+
+  it('is not Ready on the strength of an earlier rollout', async () => {
+    const env = await createTestEnv({ controllers });
+    await publish(env, 'blog', 'blog.example.com');
+    await env.settle();
+    await rollOut(env, 'blog');
+    expect(await readyOf(env, 'blog')).toMatchObject({ status: 'True' });
+
+    await env.patch(Website, 'blog', { spec: { image: 'nginx:next' } });
+    await env.settle();
+
+    expect(await readyOf(env, 'blog')).toMatchObject({ status: 'False', reason: 'RollingOut' });
+  });
+
+  it('lets no Website take a host that is in use, until its holder moves on', async () => {
+    const env = await createTestEnv({ controllers });
+    await publish(env, 'old', 'old.example.com');
+    await publish(env, 'www', 'www.example.com');
+    await env.settle();
+
+    await publish(env, 'old', 'www.example.com');
+    await env.settle();
+    expect(await readyOf(env, 'old')).toMatchObject({ reason: 'HostTaken' });
+    expect(await routesIn(env)).toEqual({ 'www.example.com': 'default/www' });
+
+    await publish(env, 'www', 'new.example.com');
+    await env.settle();
+    expect(await routesIn(env)).toEqual({
+      'www.example.com': 'default/old',
+      'new.example.com': 'default/www',
+    });
+  });
+
+  it('ends the same under crashes, lag and errors, and never routes to a Website that is gone', async () => {
+    const { faults } = await simulate({
+      controllers: () => controllers,
+      runs: 50,
+      async scenario(env) {
+        await publish(env, 'blog', 'blog.example.com');
+        await publish(env, 'shop', 'shop.example.com');
+        await env.settle();
+        await publish(env, 'rival', 'shop.example.com');
+        await publish(env, 'blog', 'news.example.com');
+        await env.delete(Service, 'blog');
+        await env.delete(Website, 'shop');
+      },
+      async invariant(cluster) {
+        const sites = (await cluster.list(Website)).map(({ metadata }) => `default/${metadata.name}`);
+        expect(sites).toEqual(expect.arrayContaining(Object.values(await routesIn(cluster))));
+      },
+    });
+
+    expect(faults).toBeGreaterThan(0);
+  });
+});
