@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { createRequire } from 'node:module';
 import type { Dispatcher } from 'undici';
 import type { Credentials } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
@@ -9,7 +10,10 @@ import type { Target } from '../kubeconfig/target.ts';
  */
 export type Lane = 'work' | 'lease' | 'watch';
 
-type Undici = Pick<typeof import('undici'), 'Pool' | 'ProxyAgent'>;
+type Undici = typeof import('undici');
+
+/** undici's index takes four times as long to load as its pool alone, so only a proxy pays for it. */
+const load = createRequire(import.meta.url);
 
 const MAX_SOCKETS_PER_LANE = 64;
 /** Shorter than the idle time-outs of the API server and of common load balancers. */
@@ -17,15 +21,13 @@ const KEEP_ALIVE_MS = 30_000;
 
 /** The HTTP/1.1 connection pools to one server. */
 export class Connections {
-  readonly #undici: Undici;
   readonly #target: Target;
   readonly #current = new Map<Lane, Dispatcher>();
   /** Every pool that may still have a socket, with what ends the ones that are still connecting. */
   readonly #open = new Map<Dispatcher, AbortController>();
   #tls: Credentials['tls'] | undefined;
 
-  constructor(undici: Undici, target: Target) {
-    this.#undici = undici;
+  constructor(target: Target) {
     this.#target = target;
   }
 
@@ -87,8 +89,13 @@ export class Connections {
     };
     const { origin, proxyUrl } = this.#target;
     const pool = proxyUrl
-      ? new this.#undici.ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect, proxyTls: abortable })
-      : new this.#undici.Pool(origin, { ...options, connect });
+      ? new (load('undici') as Undici).ProxyAgent({
+          ...options,
+          uri: proxyUrl,
+          requestTls: connect,
+          proxyTls: abortable,
+        })
+      : new (load('undici/lib/dispatcher/pool.js') as Undici['Pool'])(origin, { ...options, connect });
     this.#open.set(pool, connecting);
     return pool;
   }

@@ -44,11 +44,12 @@ export class Transport {
   readonly #closed = new AbortController();
   /** Pools that have had an answer, and so may hold an idle socket. */
   readonly #used = new WeakSet<Dispatcher>();
-  #connections: Connections | undefined;
+  readonly #connections: Connections;
 
   constructor(target: Target, settings: TransportSettings) {
     this.#target = target;
     this.#settings = settings;
+    this.#connections = new Connections(target);
     this.#credentials = new CredentialStore(target, settings.credentialsMaxAgeMs);
   }
 
@@ -60,16 +61,15 @@ export class Transport {
     let hasReconnected = false;
     for (;;) {
       const credentials = this.#credentials.current() ?? (await this.#signIn(call));
-      const connections = this.#connections ?? (await this.#connect());
       call.signal?.throwIfAborted();
       if (this.#closed.signal.aborted) throw this.#unanswered(call, 'the client has been closed');
 
-      const pool = connections.pool(call.lane, credentials.tls);
+      const pool = this.#connections.pool(call.lane, credentials.tls);
       const exchange = this.#dispatch(call, pool, credentials);
       try {
         await exchange.done;
       } finally {
-        if (call.lane === 'watch') void connections.destroy(pool);
+        if (call.lane === 'watch') void this.#connections.destroy(pool);
         onAttempt?.(exchange.code, call.method, this.#target.host);
       }
 
@@ -83,7 +83,7 @@ export class Transport {
           throw this.#unanswered(call, explainNetworkFault(exchange.fault, this.#target.description));
         }
         hasReconnected = true;
-        connections.retire(pool);
+        this.#connections.retire(pool);
       } else if (exchange.code === 401 && !hasRenewed) {
         hasRenewed = true;
         this.#credentials.reject(credentials);
@@ -100,7 +100,7 @@ export class Transport {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    await this.#connections?.close();
+    await this.#connections.close();
   }
 
   #dispatch(call: Call, pool: Dispatcher, credentials: Credentials): Exchange {
@@ -108,7 +108,7 @@ export class Transport {
     const exchange = new Exchange(call, this.#settings.requestTimeoutMs, (why) => {
       // Watches and Lease requests are aborted for their silence, and what silenced one socket, such as a NAT
       // that forgot it, has probably silenced the idle ones too.
-      if (why === 'timeout' || call.lane !== 'work') this.#connections?.retireAll();
+      if (why === 'timeout' || call.lane !== 'work') this.#connections.retireAll();
     });
     const headers = { ...credentials.headers, ...call.headers };
     pool.dispatch(
@@ -116,11 +116,6 @@ export class Transport {
       exchange,
     );
     return exchange;
-  }
-
-  async #connect(): Promise<Connections> {
-    const undici = await import('undici');
-    return (this.#connections ??= new Connections(undici, this.#target));
   }
 
   /** A credential plugin may hang, and must not take a request past its deadline or its signal. */
