@@ -1,7 +1,9 @@
-import { StateMachine, type AnyStateMachine } from 'xstate';
-import { dotted, rootActor } from '../runtime/actors.ts';
+import { StateMachine, type AnyStateMachine, type InspectionEvent, type StateValue } from 'xstate';
+import { rootActor } from '../runtime/actors.ts';
+import type { Cancel } from '../runtime/clock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import type { Pass, SyncResult } from '../syncer/pass.ts';
+import { RunningSteps } from './statechart-steps.ts';
 
 /** An XState machine that takes `Input`. It starts afresh on every pass, and its output is the pass's result. */
 export interface Statechart<Input> {
@@ -9,41 +11,100 @@ export interface Statechart<Input> {
 }
 
 /** A machine that cycles for ever must not fill the memory before its time-out. */
-const MAX_STEPS = 100;
+const MAX_NOTED_STATES = 100;
+/** One that cycles without ever waiting keeps every timer from firing, that time-out included. */
+const MAX_TRANSITIONS_WITHOUT_WAIT = 10_000;
 
-/** By shape too, since a user may have another copy of XState. */
+/** By shape, since a user may have another copy of XState. */
 export function isStatechart(value: unknown): value is Statechart<never> {
-  return (
-    value instanceof StateMachine ||
-    typeof (value as Partial<AnyStateMachine> | undefined)?.getInitialSnapshot === 'function'
-  );
+  return typeof (value as Partial<AnyStateMachine> | undefined)?.getInitialSnapshot === 'function';
 }
 
-/** Runs a machine to its final state, and notes in the pass the states that it went through. */
-export function runStatechart<Input>(
+const forwarding = new WeakMap<AnyStateMachine, AnyStateMachine>();
+
+/** XState drops a final state's output unless the root hands it on, and a requeue must not be lost that way. */
+function withOutput(machine: AnyStateMachine): AnyStateMachine {
+  if (machine.config.output !== undefined) return machine;
+  let copy = forwarding.get(machine);
+  if (!copy) {
+    const output = ({ event }: { event: { output: unknown } }): unknown => event.output;
+    copy = new StateMachine({ ...machine.config, output }, machine.implementations) as AnyStateMachine;
+    forwarding.set(machine, copy);
+  }
+  return copy;
+}
+
+/** The active states, as `shipping.packing`. Parallel regions give several. */
+function leavesOf(value: StateValue): string[] {
+  if (typeof value === 'string') return [value];
+  return Object.entries(value).flatMap(([name, child = {}]) => {
+    const leaves = leavesOf(child);
+    return leaves.length === 0 ? [name] : leaves.map((leaf) => `${name}.${leaf}`);
+  });
+}
+
+const nameOf = (value: StateValue): string => leavesOf(value).sort().join(' + ');
+
+/**
+ * Runs a machine to its final state, and notes in the pass the states that it went through. However the
+ * machine ends, this settles only once its steps have, so that no step runs on beside the key's next pass.
+ */
+export async function runStatechart<Input extends { readonly ctx: object }>(
   runtime: Runtime,
   controller: string,
   pass: Pass,
   statechart: Statechart<Input>,
   input: Input,
 ): Promise<SyncResult> {
-  return new Promise((resolve, reject) => {
-    pass.signal.throwIfAborted();
-    const steps: string[] = (pass.steps = []);
-    const place = { role: 'statechart', controller, key: pass.key } as const;
-    const actor = rootActor(runtime, statechart as AnyStateMachine, input, place, reject);
-    pass.signal.addEventListener('abort', () => {
-      reject(pass.signal.reason as Error);
-      actor.stop();
+  pass.signal.throwIfAborted();
+  const states: string[] = (pass.steps = []);
+  const note = (state: string): void => {
+    if (state !== states.at(-1) && states.length < MAX_NOTED_STATES) states.push(state);
+  };
+
+  let transitions = 0;
+  let cancelReset: Cancel | undefined;
+  const countTransition = (): void => {
+    if (++transitions === MAX_TRANSITIONS_WITHOUT_WAIT / 2)
+      cancelReset = runtime.clock.defer(() => (transitions = 0));
+    if (transitions < MAX_TRANSITIONS_WITHOUT_WAIT) return;
+    throw new Error(
+      `The statechart took ${transitions} transitions without waiting for anything, by way of ${[...new Set(states)].join(', ')}. ` +
+        'To wait for the cluster, end the pass in a final state: a change wakes the key again.',
+    );
+  };
+
+  // Subscribers are not told of a state that `always` leaves at once.
+  const inspect = (event: InspectionEvent): void => {
+    if (event.type !== '@xstate.microstep' || event.event.type === 'xstate.stop') return;
+    countTransition();
+    if (event.actorRef._parent || !('value' in event.snapshot)) return;
+    const source = event._transitions[0]?.source;
+    if (states.length === 0 && source?.type === 'atomic') note(source.path.join('.'));
+    note(nameOf(event.snapshot.value as StateValue));
+  };
+
+  const steps = new RunningSteps(input.ctx);
+  try {
+    return await new Promise<SyncResult>((resolve, reject) => {
+      const place = { role: 'statechart', controller, key: pass.key } as const;
+      const machine = withOutput(statechart as AnyStateMachine);
+      const actor = rootActor(runtime, machine, input, place, reject, inspect);
+      pass.signal.addEventListener('abort', () => {
+        reject(pass.signal.reason as Error);
+        actor.stop();
+      });
+      actor.subscribe({
+        next(snapshot) {
+          note(nameOf(snapshot.value as StateValue));
+          if (snapshot.status === 'done') resolve(snapshot.output as SyncResult);
+        },
+        error: reject,
+      });
+      actor.start();
     });
-    actor.subscribe({
-      next(snapshot) {
-        const state = dotted(snapshot.value);
-        if (state !== steps.at(-1) && steps.length < MAX_STEPS) steps.push(state);
-        if (snapshot.status === 'done') resolve(snapshot.output as SyncResult);
-      },
-      error: reject,
-    });
-    actor.start();
-  });
+  } finally {
+    cancelReset?.();
+    await steps.end();
+  }
 }

@@ -1,4 +1,11 @@
-import { createActor, type Actor, type AnyStateMachine, type InputFrom, type StateValue } from 'xstate';
+import {
+  createActor,
+  type Actor,
+  type AnyStateMachine,
+  type InputFrom,
+  type InspectionEvent,
+  type StateValue,
+} from 'xstate';
 import type { Cancel, Clock } from './clock.ts';
 import type { ActorPlace, Runtime } from './runtime.ts';
 
@@ -29,8 +36,13 @@ export function rootActor<M extends AnyStateMachine>(
   input: InputFrom<M>,
   place: ActorPlace,
   onCrash: (error: unknown) => void,
+  inspect?: (event: InspectionEvent) => void,
 ): Actor<M> {
-  const actor = createActor<AnyStateMachine>(machine, { input, clock: new ActorClock(runtime.clock) });
+  const actor = createActor<AnyStateMachine>(machine, {
+    input,
+    inspect,
+    clock: new ActorClock(runtime.clock),
+  });
   actor.subscribe({ error: onCrash });
   runtime.observer?.actorCreated?.(actor, place);
   return actor as Actor<M>;
