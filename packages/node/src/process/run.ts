@@ -1,8 +1,10 @@
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import type { Controller, Logger } from '@kubeactor/core';
+import type { Manager } from '../manager/manager.ts';
 import { NodeManager } from '../manager/node-manager.ts';
 import type { ManagerOptions } from '../manager/options.ts';
+import { TOKEN_VARIABLE } from '../observability/inspection.ts';
 import { createDefaultLogger } from '../observability/logger.ts';
 import { addProcessMetrics } from '../observability/prometheus.ts';
 import { helpText, parseFlags, UsageError } from './flags.ts';
@@ -11,6 +13,8 @@ import { helpText, parseFlags, UsageError } from './flags.ts';
 export interface RunOptions extends Omit<ManagerOptions, 'controllers'> {
   /** The command line, for a program that takes flags of its own out first. `process.argv` by default. */
   readonly args?: readonly string[] | undefined;
+  /** Called with the manager before it starts, say to `add` a supervisor. What it throws ends the start. */
+  readonly setup?: ((manager: Manager) => unknown) | undefined;
 }
 
 const SIGNALS = ['SIGTERM', 'SIGINT'] as const;
@@ -61,14 +65,18 @@ async function operate(manager: NodeManager, logger: Logger): Promise<void> {
  * start that failed or a Lease that was lost.
  */
 export async function run(controllers: readonly Controller[], options: RunOptions = {}): Promise<void> {
-  const { args = process.argv.slice(2), ...defaults } = options;
+  const { args = process.argv.slice(2), setup, ...defaults } = options;
   let logger: Logger | undefined;
   try {
     const { help, ...flags } = parseFlags(args);
     if (help) await exit(EXIT.ok, process.stdout, helpText(basename(process.argv[1] ?? 'operator')));
-    const settings = { ...defaults, ...flags };
+    // No flag takes the token, since anyone on the machine can read a command line.
+    const inspectorToken = process.env[TOKEN_VARIABLE]?.trim() || defaults.inspectorToken;
+    const settings = { ...defaults, ...flags, inspectorToken };
     logger = settings.logger ?? createDefaultLogger(settings);
-    await operate(managerFor({ ...settings, controllers, logger }), logger);
+    const manager = managerFor({ ...settings, controllers, logger });
+    await setup?.(manager);
+    await operate(manager, logger);
   } catch (error) {
     if (error instanceof UsageError) await exit(EXIT.usage, process.stderr, `${error.message}\n`);
     logger?.error(error instanceof Error ? error.message : String(error));
