@@ -1,0 +1,76 @@
+import { statechartFor, type SyncResult } from 'kubeactor';
+import { setup } from 'xstate';
+import { Canary, isSuperseded } from './canary.ts';
+import {
+  checkCanary,
+  deleteCanary,
+  deployCanary,
+  findPlace,
+  promote,
+  restoreTraffic,
+  rollBack,
+  shiftTraffic,
+} from './steps.ts';
+
+const { types, step } = statechartFor(Canary);
+
+/** One pass over a Canary. It goes as far as the cluster allows, and ends in `waiting` or `finished`. */
+export const rollout = setup({ types }).createMachine({
+  id: 'rollout',
+  context: ({ input }) => input,
+  initial: 'resuming',
+  states: {
+    resuming: {
+      description: 'Reads from the status how far the release has come',
+      invoke: step(findPlace, {
+        Deploying: 'deploying',
+        Trying: 'trying',
+        Promoting: 'promoting',
+        Restoring: 'restoring',
+        Deleting: 'deleting',
+        Finished: 'finished',
+      }),
+    },
+    deploying: {
+      description: 'Makes a Deployment with the new image, and no traffic',
+      invoke: step(deployCanary, 'warmingUp'),
+    },
+    warmingUp: {
+      description: 'Sees whether its Pods have become ready',
+      invoke: step(checkCanary, { ready: 'trying', starting: 'waiting', stuck: 'rollingBack' }),
+    },
+    trying: {
+      description: 'Points the Service at the canary, and waits out a grace',
+      invoke: step(shiftTraffic, { over: 'judging', pending: 'waiting' }),
+    },
+    judging: {
+      description: 'Sees whether the canary is still ready under traffic',
+      invoke: step(checkCanary, { ready: 'promoting', starting: 'rollingBack', stuck: 'rollingBack' }),
+    },
+    promoting: {
+      description: 'Rolls the image out to the stable Deployment, while the canary serves',
+      invoke: step(promote, { ready: 'restoring', starting: 'waiting', stuck: 'waiting' }),
+    },
+    rollingBack: {
+      description: 'Gives up on the image',
+      invoke: step(rollBack, 'restoring'),
+    },
+    restoring: {
+      description: 'Points the Service back at the stable Pods, and waits out a grace',
+      invoke: step(restoreTraffic, { over: 'deleting', pending: 'waiting' }),
+    },
+    deleting: {
+      description: "Deletes the canary's Deployment",
+      invoke: step(deleteCanary, 'finished'),
+    },
+    waiting: {
+      description: 'A change to a Deployment or the Service, or the end of a grace, brings the next pass',
+      type: 'final',
+    },
+    finished: {
+      description: 'There is nothing to do until the image changes, which it may have done meanwhile',
+      type: 'final',
+      output: ({ context }): SyncResult => ({ requeue: isSuperseded(context.object) }),
+    },
+  },
+});

@@ -1,0 +1,72 @@
+import { Deployment } from 'kubeactor/kinds';
+import { isSuperseded, releaseOf, type Canary, type CanaryContext, type Phase } from './canary.ts';
+import { canaryDeploymentOf, canaryRefOf, progressOf, updateStable } from './deployments.ts';
+import { getService, holderOf, pointAtCanary, pointAtStable } from './traffic.ts';
+
+// A crash can come between any two writes, so every step can be repeated.
+
+/** Writes the phase before its work begins, so that the next pass resumes there, in whichever process. */
+async function enter(phase: Phase, message: string, ctx: CanaryContext): Promise<void> {
+  ctx.setStatus({ phase });
+  ctx.setCondition({ type: 'Progressing', status: phase !== 'Finished', reason: phase, message });
+  await ctx.flushStatus();
+}
+
+const graceMsOf = ({ spec }: Canary): number => spec.graceSeconds * 1_000;
+
+export function findPlace(canary: Canary): Phase {
+  const phase = canary.status?.phase ?? 'Deploying';
+  return phase === 'Finished' && isSuperseded(canary) ? 'Deploying' : phase;
+}
+
+export async function deployCanary(canary: Canary, ctx: CanaryContext): Promise<void> {
+  // These throw for a name that is wrong, while an edit to the spec can still put it right.
+  await getService(canary, ctx);
+  const deployment = await canaryDeploymentOf(canary, ctx);
+  ctx.setStatus({ release: releaseOf(canary), outcome: undefined });
+  await enter('Deploying', 'Waiting for the canary to be ready, and the Service to be free', ctx);
+  await ctx.apply(Deployment, deployment);
+}
+
+export async function checkCanary(
+  canary: Canary,
+  ctx: CanaryContext,
+): Promise<'ready' | 'starting' | 'stuck'> {
+  const deployment = await ctx.get(Deployment, canaryRefOf(canary));
+  return deployment ? progressOf(deployment) : 'stuck';
+}
+
+export async function shiftTraffic(canary: Canary, ctx: CanaryContext): Promise<'over' | 'pending'> {
+  const service = await getService(canary, ctx);
+  const holder = holderOf(service) ?? canary.metadata.name;
+  if (holder !== canary.metadata.name) return 'pending';
+  await enter('Trying', 'The canary has the traffic', ctx);
+  const isOver = await ctx.grace('patch', graceMsOf(canary), () => pointAtCanary(service, canary, ctx));
+  return isOver ? 'over' : 'pending';
+}
+
+export async function promote(canary: Canary, ctx: CanaryContext): Promise<'ready' | 'starting' | 'stuck'> {
+  ctx.setStatus({ outcome: 'Promoted' });
+  await enter('Promoting', 'Waiting for the stable Deployment to roll out', ctx);
+  return progressOf(await updateStable(releaseOf(canary), ctx));
+}
+
+/** The stable Deployment was never touched, so there is nothing to undo. The next write of the phase carries this. */
+export function rollBack(canary: Canary, ctx: CanaryContext): void {
+  ctx.setStatus({ outcome: 'RolledBack' });
+  ctx.event({ type: 'Warning', reason: 'RolledBack', message: `${releaseOf(canary).image} is not ready` });
+}
+
+export async function restoreTraffic(canary: Canary, ctx: CanaryContext): Promise<'over' | 'pending'> {
+  await enter('Restoring', "Waiting for the canary's connections to end", ctx);
+  const isOver = await ctx.grace('unpatch', graceMsOf(canary), () => pointAtStable(canary, ctx));
+  return isOver ? 'over' : 'pending';
+}
+
+export async function deleteCanary(canary: Canary, ctx: CanaryContext): Promise<void> {
+  await enter('Deleting', 'Deleting the canary', ctx);
+  for (const { metadata } of await ctx.owned(Deployment)) {
+    await ctx.delete(Deployment, { name: metadata.name, uid: metadata.uid });
+  }
+  await enter('Finished', `The release of ${releaseOf(canary).image} is over`, ctx);
+}
