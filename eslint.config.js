@@ -69,9 +69,9 @@ export default defineConfig(
   },
   imports('packages/core/**', [], { patterns: IO_MODULES }),
   imports('packages/inspector/**', ['@kubeactor/core']),
-  imports('packages/node/**', ['@kubeactor/core']),
+  imports('packages/node/**', ['@kubeactor/core', '@kubeactor/inspector']),
   imports('packages/testing/**', ['@kubeactor/core', '@kubeactor/node']),
-  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard,soak}/**'] }),
+  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard,demo,soak}/**'] }),
   {
     files: ['packages/core/**'],
     ignores: TESTS,

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Canary } from '@kubeactor/canary-operator/canary';
+import { Website } from '@kubeactor/website-operator/website';
+import type { Client } from 'kubeactor';
+import { ConfigMap, Deployment, Service } from 'kubeactor/kinds';
+import { tell } from './output.ts';
+import { until } from './until.ts';
+
+interface Stage {
+  readonly client: Client;
+  readonly namespace: string;
+  readonly signal: AbortSignal;
+}
+
+const BEAT_MS = 8_000;
+/** No registry has the tag `broken`, and the stand-ins do not start it either. */
+const RELEASES = ['nginx:1.28', 'nginx:broken', 'nginx:1.29'];
+
+const pause = ({ signal }: Stage): Promise<void> => sleep(BEAT_MS, undefined, { signal });
+
+function applyWebsite({ client, namespace }: Stage, name: string, replicas: number): Promise<Website> {
+  const spec = { host: `${name}.${namespace}.example.com`, content: `<h1>${name}</h1>`, replicas };
+  return client.apply(Website, { metadata: { namespace, name }, spec });
+}
+
+async function scaleWebsites(stage: Stage): Promise<never> {
+  await applyWebsite(stage, 'blog', 1);
+  for (let round = 0; ; round++) {
+    const replicas = 2 + (round % 2);
+    tell('demo', `Asking for ${replicas} replicas of Website shop`);
+    await applyWebsite(stage, 'shop', replicas);
+    await pause(stage);
+    await pause(stage);
+  }
+}
+
+async function failAndRecover(stage: Stage): Promise<never> {
+  const { client, namespace, signal } = stage;
+  const ref = { namespace, name: 'wiki' };
+  for (;;) {
+    tell('demo', "Creating Website wiki, with somebody else's ConfigMap in its way");
+    await client.apply(ConfigMap, { metadata: ref });
+    await applyWebsite(stage, ref.name, 1);
+    await pause(stage);
+
+    tell('demo', 'Deleting that ConfigMap, so that the next retry succeeds');
+    await client.delete(ConfigMap, ref);
+    await pause(stage);
+    await pause(stage);
+
+    tell('demo', 'Deleting Website wiki');
+    await client.delete(Website, ref);
+    await until(signal, async () => !(await client.get(ConfigMap, ref)));
+  }
+}
+
+async function releaseCanaries(stage: Stage): Promise<never> {
+  const { client, namespace, signal } = stage;
+  const name = 'checkout';
+  const metadata = { namespace, name };
+  const labels = { app: name };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: 'nginx:1.27' }] } };
+  await client.apply(Deployment, { metadata, spec: { selector: { matchLabels: labels }, template } });
+  await client.apply(Service, { metadata, spec: { selector: labels, ports: [{ port: 80 }] } });
+  for (;;) {
+    for (const image of RELEASES) {
+      tell('demo', `Releasing ${image} with Canary ${name}`);
+      const spec = { deployment: name, service: name, image, graceSeconds: 3, readySeconds: 15 };
+      await client.apply(Canary, { metadata, spec });
+      await until(signal, async () => {
+        const canary = await client.get(Canary, metadata);
+        return (
+          !canary ||
+          (canary.status?.phase === 'Finished' && canary.status.release?.image === canary.spec.image)
+        );
+      });
+      await pause(stage);
+    }
+  }
+}
+
+/**
+ * Keeps the operators busy until the signal aborts. A viewer with kubectl may get in a plot's way, and that plot
+ * then starts again.
+ */
+export async function play(stage: Stage): Promise<void> {
+  const keepUp = async (plot: (stage: Stage) => Promise<never>): Promise<void> => {
+    while (!stage.signal.aborted) {
+      await plot(stage).catch(async (error: Error) => {
+        if (stage.signal.aborted) return;
+        tell('demo', `Starting over: ${error.message}`);
+        await pause(stage).catch(() => undefined);
+      });
+    }
+  };
+  await Promise.all([scaleWebsites, failAndRecover, releaseCanaries].map(keepUp));
+}

@@ -1,0 +1,12 @@
+import type { TestContext } from 'vitest';
+import { freePort } from '../../../packages/testing/src/control-plane/free-port.ts';
+import { startScript, type TestProcess } from '../../../test/support/process.ts';
+
+/** Any use of the current context would fail, since its file does not exist. A later `--port` wins. */
+export async function startDemo(test: TestContext, ...flags: string[]): Promise<TestProcess> {
+  const args = [`--port=${await freePort()}`, ...flags];
+  return startScript(new URL('../src/main.ts', import.meta.url), args, {
+    test,
+    env: { KUBECONFIG: '/no/such/context' },
+  });
+}
