@@ -39,6 +39,10 @@ export class ObjectContext extends PassContext {
     await ctx.#flush({ group, key, writes, signal: undefined, admit: ctx.services.admit });
   }
 
+  static hasSetStatus(ctx: ObjectContext): boolean {
+    return ctx.#pending !== undefined;
+  }
+
   get owned() {
     return async (kind: Resource): Promise<KubeObject[]> => {
       const { namespace, uid } = this.#object.metadata;

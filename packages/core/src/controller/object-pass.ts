@@ -118,12 +118,9 @@ export class ObjectPass {
       });
       throw error;
     }
-    if (
-      observes &&
-      kind.definition &&
-      !this.#pass.aborted &&
-      statusOf(stored).observedGeneration !== generation
-    ) {
+    // A mutator that returns a new status drops the generation, however current it was.
+    const mayLag = ObjectContext.hasSetStatus(ctx) || statusOf(stored).observedGeneration !== generation;
+    if (observes && kind.definition && !this.#pass.aborted && mayLag) {
       ctx.setStatus({ observedGeneration: generation });
     }
     await ObjectContext.writeCollected(ctx);

@@ -60,7 +60,10 @@ export class PassContext extends Requests {
       // A change that failed may still have happened.
       let changed = true;
       try {
-        changed = await change();
+        const answer: unknown = await change();
+        if (typeof answer !== 'boolean')
+          throw new TypeError(`The change of the grace "${action}" must return whether it changed anything.`);
+        changed = answer;
       } finally {
         if (changed) graces.expect(this.key, action);
         // Also tells the cleaner how long the stamp is needed.

@@ -31,7 +31,9 @@ export class SingletonRunner extends Runner<SingletonOptions> {
   }
 
   override heldSinceMs(key: string): number {
-    return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? -Infinity);
+    // It can lead for a moment before it is told so.
+    const untoldMs = this.#leads?.(key) ? this.services.runtime.clock.monotonicMs() : -Infinity;
+    return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? untoldMs);
   }
 
   onReassign(): void {

@@ -1,7 +1,8 @@
-import { assertEvent, assign, sendParent, setup } from 'xstate';
+import { assertEvent, assign, enqueueActions, setup, type AnyActorRef } from 'xstate';
 
 export interface RetryContext {
   readonly host: RetryHost | undefined;
+  readonly syncer: AnyActorRef | undefined;
   /** Failures in a row. */
   readonly count: number;
   /** The first of them, by the monotonic clock. */
@@ -29,12 +30,16 @@ export type RetryEvent =
   | { type: 'FORGET' }
   | { type: 'STOP' };
 
+type Verdict = 'RETRY_DUE' | 'RETRIES_SPENT' | 'RETRY_REFUSED';
+
+const tell = (verdict: Verdict) => ({ type: 'tellSyncer', params: verdict }) as const;
+
 /** One failing key's retries. Its syncer spawns it at the first failure. With no host, it allows every retry. */
 export const retryMachine = setup({
   types: {
     context: {} as RetryContext,
     events: {} as RetryEvent,
-    input: {} as { host?: RetryHost | undefined } | undefined,
+    input: {} as { host?: RetryHost | undefined; syncer?: AnyActorRef } | undefined,
   },
   guards: {
     isRefused: ({ context, event }) =>
@@ -54,13 +59,20 @@ export const retryMachine = setup({
       assertEvent(event, 'FAILED');
       context.host?.report(event.error);
     },
-    tellRetry: sendParent({ type: 'RETRY_DUE' }),
-    tellSpent: sendParent({ type: 'RETRIES_SPENT' }),
-    tellRefused: sendParent({ type: 'RETRY_REFUSED' }),
+    tellSyncer: enqueueActions(({ context, enqueue }, type: Verdict) => {
+      if (context.syncer) enqueue.sendTo(context.syncer, { type });
+    }),
   },
 }).createMachine({
   id: 'retry',
-  context: ({ input }) => ({ host: input?.host, count: 0, startedAtMs: 0, lastDelayMs: 0, waitMs: 0 }),
+  context: ({ input }) => ({
+    host: input?.host,
+    syncer: input?.syncer,
+    count: 0,
+    startedAtMs: 0,
+    lastDelayMs: 0,
+    waitMs: 0,
+  }),
   initial: 'stopped',
   states: {
     stopped: {
@@ -76,8 +88,16 @@ export const retryMachine = setup({
           description: 'A pass is queued or under way.',
           on: {
             FAILED: [
-              { guard: 'isRefused', target: '#retry.stopped', actions: ['reportNoRetry', 'tellRefused'] },
-              { guard: 'isSpent', target: 'spent', actions: ['countFailure', 'reportNoRetry', 'tellSpent'] },
+              {
+                guard: 'isRefused',
+                target: '#retry.stopped',
+                actions: ['reportNoRetry', tell('RETRY_REFUSED')],
+              },
+              {
+                guard: 'isSpent',
+                target: 'spent',
+                actions: ['countFailure', 'reportNoRetry', tell('RETRIES_SPENT')],
+              },
               { target: 'waiting', actions: ['planWait', 'countFailure', 'reportRetry'] },
             ],
             STOP: '#retry.shuttingDown',
@@ -85,7 +105,7 @@ export const retryMachine = setup({
         },
         waiting: {
           description: 'Waits out the backoff, unless a signal brings the attempt forward.',
-          after: { backoff: { target: 'attempting', actions: 'tellRetry' } },
+          after: { backoff: { target: 'attempting', actions: tell('RETRY_DUE') } },
           on: { ATTEMPT: 'attempting' },
         },
         spent: {

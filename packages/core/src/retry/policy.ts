@@ -34,3 +34,18 @@ export function retryUpTo(retries: number): RetryWhen {
     throw new RangeError(`retryUpTo: the number of retries must be zero or more, not ${retries}.`);
   return (_item, _error, { count }) => count < retries;
 }
+
+/** Refuses what would otherwise show only at the first failure, or never. `owner` begins each error. */
+export function checkRetryOptions(owner: string, retry: unknown = {}): void {
+  const refuse = (problem: string): never => {
+    throw new TypeError(`${owner}: ${problem}.`);
+  };
+  if (typeof retry !== 'object' || retry === null || 'delayMs' in retry || 'reserveMs' in retry)
+    refuse('retry must be an object such as { when: retryUpTo(5), backoff: jitteredBackoff() }');
+  const { when = retryAlways, backoff, limiter } = retry as RetryOptions;
+  if (typeof when !== 'function') refuse('retry.when must be a function, such as retryUpTo(5)');
+  if (backoff && (typeof backoff.delayMs !== 'function' || !(backoff.maxRetries >= 0)))
+    refuse('retry.backoff needs delayMs and maxRetries, as exponentialBackoff() has');
+  if (limiter && typeof limiter.reserveMs !== 'function')
+    refuse('retry.limiter needs reserveMs, as tokenBucket() has');
+}

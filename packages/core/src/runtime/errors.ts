@@ -25,3 +25,10 @@ export function requirePositive(owner: string, settings: Readonly<Record<string,
     }
   }
 }
+
+/** Refuses the promise that an async callback gave where an answer was due, and keeps its rejection from ending the process. */
+export function refuseAsync(callback: string, result: unknown): void {
+  if (!(result instanceof Promise)) return;
+  result.catch(() => undefined);
+  throw new TypeError(`${callback} must not be async. Do the waiting in the pass.`);
+}

@@ -1,4 +1,4 @@
-import { Observable, retry, type Subscribable, type Subscription } from 'rxjs';
+import { Observable, retry, type Subscribable, type Unsubscribable } from 'rxjs';
 import { messageOf } from './errors.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -10,7 +10,7 @@ export function follow<T>(
   controller: string,
   source: Subscribable<T>,
   onItem: (item: T) => void,
-): Subscription {
+): Unsubscribable {
   const pause = (error: unknown): Observable<void> => {
     logger.error('A source failed, and will be subscribed to again', { controller, error: messageOf(error) });
     return new Observable((subscriber) =>
@@ -19,7 +19,7 @@ export function follow<T>(
       }),
     );
   };
-  return new Observable<T>((subscriber) => source.subscribe(subscriber))
+  const subscription = new Observable<T>((subscriber) => source.subscribe(subscriber))
     .pipe(retry({ delay: pause }))
     .subscribe((item) => {
       try {
@@ -28,4 +28,13 @@ export function follow<T>(
         logger.error('Skipped an item from a source', { controller, error: messageOf(error) });
       }
     });
+  return {
+    unsubscribe() {
+      try {
+        subscription.unsubscribe();
+      } catch (error) {
+        logger.error('A source failed to close', { controller, error: messageOf(error) });
+      }
+    },
+  };
 }

@@ -1,9 +1,9 @@
 import type { Actor } from 'xstate';
-import { NotLeaderError, type Caller } from '../client/caller.ts';
+import { mayWrite, NotLeaderError, type Caller } from '../client/caller.ts';
 import type { Gateway } from '../client/gateway.ts';
 import type { Reader } from '../client/reader.ts';
 import type { Rewrites } from '../client/rewrites.ts';
-import { isConflict, isNotFound } from '../cluster/api-error.ts';
+import { ApiError, isConflict, isNotFound } from '../cluster/api-error.ts';
 import { mergePatchBetween } from '../json/merge-patch.ts';
 import { getField, isEqual, type JsonObject } from '../json/value.ts';
 import { keyOf, type KubeObject, type Ref } from '../resource/object.ts';
@@ -127,12 +127,15 @@ export class StatusHandler implements StatusHost {
     const { gateway, rewrites, signal } = this.#environment;
     const current = statusOf(object);
     const desired = this.#mutateAll(object);
+    const [first, ...rest] = this.#batch.map(({ caller }) => caller);
+    if (!first) return 'noop';
+    // Two controllers may each set a condition that the server trims, and must not erase each other's memory.
+    const slot = (field: string): string => `status ${field} ${first.group.fieldManager}`;
     const changed = Object.keys({ ...current, ...desired }).filter((field) => {
       const [before, after] = [comparable(current, field), comparable(desired, field)];
-      return !isEqual(before, after) && !rewrites.explains(uid, `status ${field}`, after, () => before);
+      return !isEqual(before, after) && !rewrites.explains(uid, slot(field), after, () => before);
     });
-    const [first, ...rest] = this.#batch.map(({ caller }) => caller);
-    if (changed.length === 0 || !first) return 'noop';
+    if (changed.length === 0) return 'noop';
 
     const { namespace, name } = this.#ref;
     const body = {
@@ -152,10 +155,12 @@ export class StatusHandler implements StatusHost {
       const stored = answer.object ? statusOf(answer.object) : desired;
       for (const field of changed) {
         const [sent, kept] = [comparable(desired, field), comparable(stored, field)];
-        if (!isEqual(sent, kept)) rewrites.remember(uid, `status ${field}`, sent, kept);
+        if (!isEqual(sent, kept)) rewrites.remember(uid, slot(field), sent, kept);
       }
       return 'written';
     } catch (error) {
+      // A caller that lost its right to write on the way must not take the others' updates with it.
+      if (!(error instanceof ApiError) && this.#isPartlyAdmitted()) return this.#write(true);
       // A missing object and a missing subresource give the same 404.
       if (!isNotFound(error)) throw error;
       if ((await this.#read(true))?.metadata.uid !== uid) return 'gone';
@@ -164,6 +169,10 @@ export class StatusHandler implements StatusHost {
         { cause: error },
       );
     }
+  }
+
+  #isPartlyAdmitted(): boolean {
+    return new Set(this.#batch.map(({ caller }) => mayWrite(caller))).size === 2;
   }
 
   /** Only the server can confirm that an object is gone or replaced: the cache may be behind the caller. */

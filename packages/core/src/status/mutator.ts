@@ -1,5 +1,6 @@
 import { clone, getField, isJsonObject, setField, type JsonObject } from '../json/value.ts';
 import type { KubeObject } from '../resource/object.ts';
+import { refuseAsync } from '../runtime/errors.ts';
 
 export type StatusOf<T> = T extends { status?: infer Status } ? NonNullable<Status> : never;
 
@@ -24,26 +25,24 @@ export function mutate(
 ): JsonObject {
   const draft = clone({ ...object, status });
   for (const mutator of mutators) {
+    const edited = collectParts(draft.status, new Set([draft]));
     const result = mutator(draft.status, draft);
-    if (result instanceof Promise) {
-      result.catch(() => undefined);
-      throw new TypeError(
-        'A status mutator must not be async. Do the waiting first, and then set the status.',
-      );
-    }
-    // An arrow such as `(status) => (status.loadBalancer = {})` returns the part that it has just edited.
-    if (isJsonObject(result) && !contains(draft.status, result)) draft.status = clone(result);
+    refuseAsync('A status mutator', result);
+    draft.status = statusOf(draft);
+    // An arrow that edits in place may return the part that it set or removed, as `status.conditions.pop()` does.
+    if (isPlain(result) && !collectParts(draft.status, edited).has(result)) draft.status = clone(result);
   }
   return clone(draft.status);
 }
 
-function contains(whole: unknown, part: object): boolean {
-  return (
-    whole === part ||
-    (typeof whole === 'object' &&
-      whole !== null &&
-      Object.values(whole).some((child) => contains(child, part)))
-  );
+function isPlain(value: unknown): value is JsonObject {
+  return isJsonObject(value) && Object.prototype.toString.call(value) === '[object Object]';
+}
+
+function collectParts(whole: unknown, parts: Set<unknown>): Set<unknown> {
+  if (typeof whole !== 'object' || whole === null) return parts;
+  for (const child of Object.values(whole)) collectParts(child, parts);
+  return parts.add(whole);
 }
 
 /** A status field as it is compared: without conditions' transition times, or the nulls that a patch cannot store. */

@@ -2,6 +2,7 @@ import { resolveRef } from '../client/body.ts';
 import { mayWrite, NotLeaderError, type Caller } from '../client/caller.ts';
 import { keyOf, type KubeObject, type Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
+import { deferred, type Deferred } from '../runtime/deferred.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { StatusHandlers } from './handlers.ts';
@@ -28,30 +29,42 @@ export function newStatusWriter(
   logger: Logger,
 ): StatusWriter {
   let waiting = 0;
-  const senders: (() => void)[] = [];
+  /** One for each update past the limit, oldest first. */
+  const senders = new Set<Deferred<boolean>>();
+
+  /** An update that ends frees its own sender, who must not wait on other objects, or else the oldest. */
+  const makeRoom = (own: Deferred<boolean>, wasDropped: boolean): void => {
+    waiting--;
+    const [freed] = senders.has(own) ? [own] : senders;
+    if (!freed) return;
+    senders.delete(freed);
+    freed.resolve(freed === own ? !wasDropped : mayWrite(caller));
+  };
 
   return {
     async send(kind, given, mutator) {
       const ref = resolveRef(kind, given);
+      if (typeof mutator !== 'function')
+        throw new TypeError(`The status update of ${kind.kind} ${keyOf(ref)} needs a mutator function.`);
       if (!mayWrite(caller)) return false;
-      let wasDropped = false;
-      void handlers
-        .update(caller, kind, ref, [mutator as AnyStatusMutator])
-        .catch((error: unknown) => {
-          wasDropped = error instanceof NotLeaderError;
+      const sender = deferred<boolean>();
+      handlers.update(caller, kind, ref, [mutator as AnyStatusMutator]).then(
+        () => {
+          makeRoom(sender, false);
+        },
+        (error: unknown) => {
+          const wasDropped = error instanceof NotLeaderError;
+          makeRoom(sender, wasDropped);
           logger[wasDropped ? 'debug' : 'error']('A status update failed', {
             kind: kind.kind,
             key: keyOf(ref),
             error: messageOf(error),
           });
-        })
-        .finally(() => {
-          waiting--;
-          senders.shift()?.();
-        });
+        },
+      );
       if (++waiting <= maxWaiting) return true;
-      await new Promise<void>((resolve) => senders.push(resolve));
-      return !wasDropped && mayWrite(caller);
+      senders.add(sender);
+      return sender.promise;
     },
   };
 }

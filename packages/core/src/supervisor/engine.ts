@@ -1,4 +1,4 @@
-import type { Subscription } from 'rxjs';
+import type { Unsubscribable } from 'rxjs';
 import type { Actor } from 'xstate';
 import { exponentialBackoff } from '../retry/backoff.ts';
 import { tokenBucket } from '../retry/token-bucket.ts';
@@ -8,13 +8,14 @@ import { messageOf, toError } from '../runtime/errors.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { follow } from '../runtime/sources.ts';
 import { syncerConfig, type PassOptions } from '../syncer/config.ts';
-import { Pass, type AbortCause } from '../syncer/pass.ts';
+import type { AbortCause, Pass } from '../syncer/pass.ts';
 import { Claims, type Holds } from './claims.ts';
 import { KeyPool } from './key-pool.ts';
 import { supervisorMachine, type SupervisorHost } from './machine.ts';
 import { DEFAULT_TIMEOUTS, type Periodic, type SupervisorOptions } from './options.ts';
-import { keySnapshots, poolGauges, type KeyExtras } from './pool-report.ts';
-import type { SupervisorSnapshot } from './snapshot.ts';
+import { PeriodicTask } from './periodic-task.ts';
+import { keySnapshot, keySnapshots, poolGauges, type KeyExtras } from './pool-report.ts';
+import type { KeySnapshot, SupervisorSnapshot } from './snapshot.ts';
 import type { Signal } from './work-queue.ts';
 
 export interface EngineOptions<V> extends Omit<SupervisorOptions<V>, 'sync' | 'periodic'>, PassOptions<V> {
@@ -51,11 +52,8 @@ export class Engine<V = unknown> implements SupervisorHost {
   readonly #runtime: Runtime;
   readonly #workers: number;
   readonly #claims: Claims | undefined;
-  readonly #holdsPeriodic: Holds | undefined;
-  /** The periodic function moves between replicas as a key does. */
-  readonly #periodicKey: string;
-  #periodicPass: Pass | undefined;
-  #sources: Subscription[] = [];
+  readonly #periodic: PeriodicTask | undefined;
+  #sources: Unsubscribable[] = [];
   #workingSinceMs = -Infinity;
   #starting: Deferred<void> | undefined;
   #stopping: Deferred<StopReport> | undefined;
@@ -71,8 +69,7 @@ export class Engine<V = unknown> implements SupervisorHost {
     this.#runtime = runtime;
     this.#workers = workers;
     this.#claims = holds && new Claims(holds);
-    this.#holdsPeriodic = holdsPeriodic;
-    this.#periodicKey = `${name}:periodic`;
+    this.#periodic = options.periodic && new PeriodicTask(name, options.periodic, runtime, holdsPeriodic);
     this.timings = {
       cacheSyncTimeoutMs: options.cacheSyncTimeoutMs ?? DEFAULT_TIMEOUTS.cacheSyncTimeoutMs,
       shutdownTimeoutMs: options.shutdownTimeoutMs ?? DEFAULT_TIMEOUTS.shutdownTimeoutMs,
@@ -110,6 +107,9 @@ export class Engine<V = unknown> implements SupervisorHost {
         onCrash(error);
       },
     ).start();
+    this.actor.on('DISPATCH', () => {
+      this.pool.dispatch();
+    });
   }
 
   get state(): string {
@@ -149,7 +149,7 @@ export class Engine<V = unknown> implements SupervisorHost {
   runningKeys(): string[] {
     return [
       ...Array.from(this.pool.busy, ({ key }) => key),
-      ...(this.#periodicPass ? [this.#periodicKey] : []),
+      ...(this.#periodic?.pass ? [this.#periodic.key] : []),
     ];
   }
 
@@ -167,6 +167,14 @@ export class Engine<V = unknown> implements SupervisorHost {
     const { pool, state } = this;
     const keys = keySnapshots(pool, this.#runtime.clock, this.#options.extras);
     return { state, workers: this.#workers, busy: pool.busy.size, queued: pool.queue.size, keys };
+  }
+
+  keySnapshot(key: string): KeySnapshot {
+    return keySnapshot(this.pool, this.#runtime.clock, key, this.#options.extras);
+  }
+
+  queuedKeys(): Iterable<string> {
+    return this.pool.queue.keys();
   }
 
   async init(signal: AbortSignal): Promise<void> {
@@ -202,36 +210,19 @@ export class Engine<V = unknown> implements SupervisorHost {
     this.#starting?.resolve();
   }
 
-  dispatch(): void {
-    this.pool.dispatch();
-  }
-
   holdsPeriodic(): boolean {
-    return this.#options.periodic !== undefined && this.#holdsPeriodic?.(this.#periodicKey) !== false;
+    return this.#periodic?.isHeld === true;
   }
 
   runPeriodic(): void {
-    // A run that ignored the last stop is still under way, and will answer in place of this one.
-    if (this.#periodicPass) return;
-    const pass = new Pass(this.#periodicKey, undefined, 'period', this.#runtime.clock.monotonicMs());
-    this.#periodicPass = pass;
-    void Promise.resolve()
-      .then(() => this.#options.periodic?.run(pass))
-      .catch((error: unknown) => {
-        this.#runtime.logger.error('The periodic function failed', {
-          controller: this.name,
-          error: messageOf(error),
-        });
-      })
-      .finally(() => {
-        this.#periodicPass = undefined;
-        this.actor.send({ type: 'PERIODIC_DONE' });
-        this.pool.requestTurn();
-      });
+    this.#periodic?.run(() => {
+      this.actor.send({ type: 'PERIODIC_DONE' });
+      this.pool.requestTurn();
+    });
   }
 
   isBusy(): boolean {
-    return this.pool.busy.size > 0 || this.#periodicPass !== undefined;
+    return this.pool.busy.size > 0 || this.#periodic?.pass !== undefined;
   }
 
   hasQueue(): boolean {
@@ -252,7 +243,7 @@ export class Engine<V = unknown> implements SupervisorHost {
 
   abortPasses(why: AbortCause): void {
     this.pool.abortAll(why);
-    this.#periodicPass?.abort(why);
+    this.#periodic?.pass?.abort(why);
   }
 
   failStart(why: { readonly error: unknown } | 'timeout' | 'cancelled'): void {

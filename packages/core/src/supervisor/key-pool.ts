@@ -69,9 +69,8 @@ export class KeyPool<V> implements SyncerOwner<V> {
   remove(key: string): void {
     this.values.delete(key);
     this.#settings.claims?.forget(key);
-    const pass = this.syncers.get(key)?.pass;
     this.#release(key);
-    pass?.abort('removed');
+    this.syncers.get(key)?.abortPass('removed');
   }
 
   /** Lets go of the keys that another replica now holds, and syncs those that this one has gained. */
@@ -91,8 +90,11 @@ export class KeyPool<V> implements SyncerOwner<V> {
       const next = this.queue.take();
       if (!next) return;
       this.#turns.countPass();
-      if (this.#settings.claims?.admit(next.key) === false) this.#release(next.key);
-      else this.#startPass(next);
+      if (this.#settings.claims?.admit(next.key) === false) {
+        this.#release(next.key);
+        // No pass will end to tell a drain that this key is done.
+        this.requestTurn();
+      } else this.#startPass(next);
     }
   }
 
@@ -112,7 +114,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   }
 
   abortAll(why: AbortCause): void {
-    for (const syncer of this.busy) syncer.pass?.abort(why);
+    for (const syncer of this.busy) syncer.abortPass(why);
   }
 
   valueFor(key: string): V | undefined {
@@ -138,12 +140,8 @@ export class KeyPool<V> implements SyncerOwner<V> {
   syncerIdle(syncer: KeySyncer<V>): void {
     this.#idle.add(syncer);
     if (this.#idle.size <= this.#settings.maxIdleKeys) return;
-    for (const oldest of this.#idle) {
-      this.#idle.delete(oldest);
-      // A key whose retries are spent keeps its actors: they hold its count until a success.
-      if (!oldest.actor.getSnapshot().context.retry) this.#dispose(oldest);
-      return;
-    }
+    const [oldest = syncer] = this.#idle;
+    this.#dispose(oldest);
   }
 
   syncerStopped(syncer: KeySyncer<V>): void {

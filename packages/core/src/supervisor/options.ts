@@ -1,4 +1,5 @@
 import type { Subscribable } from 'rxjs';
+import { checkRetryOptions } from '../retry/policy.ts';
 import { requirePositive } from '../runtime/errors.ts';
 import type { SyncOptions } from '../syncer/config.ts';
 
@@ -41,28 +42,24 @@ export const DEFAULT_TIMEOUTS = {
 
 type Checked = Pick<
   SupervisorOptions,
-  'workers' | 'maxIdleKeys' | 'timeoutMs' | 'reconcilePeriodMs' | 'cacheSyncTimeoutMs'
+  'workers' | 'maxIdleKeys' | 'timeoutMs' | 'reconcilePeriodMs' | keyof typeof DEFAULT_TIMEOUTS
 >;
 
 /** `owner` begins each error, as in `Controller website`. */
 export function checkSupervisorOptions(
   owner: string,
-  options: Checked & { periodic?: Periodic<never> | undefined },
+  options: Checked & { periodic?: Periodic<never> | undefined; retry?: unknown },
 ): void {
-  const {
-    workers = 1,
-    maxIdleKeys = 0,
-    periodic,
-    cacheSyncTimeoutMs,
-    timeoutMs,
-    reconcilePeriodMs,
-  } = options;
+  const { workers = 1, periodic, cacheSyncTimeoutMs, timeoutMs, reconcilePeriodMs } = options;
   requirePositive(owner, { cacheSyncTimeoutMs, timeoutMs, reconcilePeriodMs });
+  checkRetryOptions(owner, options.retry);
   if (!Number.isInteger(workers) || workers < 1) {
     throw new RangeError(`${owner}: workers must be a whole number, one or more, not ${workers}.`);
   }
-  if (!(maxIdleKeys >= 0))
-    throw new RangeError(`${owner}: maxIdleKeys must be zero or more, not ${maxIdleKeys}.`);
+  for (const name of ['maxIdleKeys', 'shutdownTimeoutMs', 'flushTimeoutMs'] as const) {
+    const value = options[name] ?? 0;
+    if (!(value >= 0)) throw new RangeError(`${owner}: ${name} must be zero or more, not ${value}.`);
+  }
   if (periodic === undefined) return;
   if (typeof periodic.run !== 'function' || !(periodic.periodMs > 0)) {
     throw new RangeError(

@@ -13,7 +13,18 @@ export interface KeyExtras {
   readonly debounced: Wakeups | undefined;
 }
 
-/** A key with a wake-up ahead and no actor shows as `queued` or `asleep`. */
+/** A key with no actor shows as `queued` or `asleep`. */
+export function keySnapshot<V>(pool: KeyPool<V>, clock: Clock, key: string, extras?: KeyExtras): KeySnapshot {
+  const wakeAtMs = Math.min(pool.wakeups.dueAtMs(key), extras?.debounced?.dueAtMs(key) ?? Infinity);
+  const syncer = pool.syncers.get(key);
+  if (!syncer) {
+    const state = pool.queue.has(key) ? 'queued' : 'asleep';
+    return wakeAtMs < Infinity ? { state, nextWakeAt: isoTimeAt(clock, wakeAtMs) } : { state };
+  }
+  const status = extras?.statusOf(key);
+  return status === undefined ? syncer.snapshot(wakeAtMs) : { ...syncer.snapshot(wakeAtMs), status };
+}
+
 export function keySnapshots<V>(
   pool: KeyPool<V>,
   clock: Clock,
@@ -24,18 +35,7 @@ export function keySnapshots<V>(
     ...pool.wakeups.keys(),
     ...(extras?.debounced?.keys() ?? []),
   ]);
-  const entries = [...keys].sort().map((key): [string, KeySnapshot] => {
-    const wakeAtMs = Math.min(pool.wakeups.dueAtMs(key), extras?.debounced?.dueAtMs(key) ?? Infinity);
-    const syncer = pool.syncers.get(key);
-    if (!syncer)
-      return [
-        key,
-        { state: pool.queue.has(key) ? 'queued' : 'asleep', nextWakeAt: isoTimeAt(clock, wakeAtMs) },
-      ];
-    const status = extras?.statusOf(key);
-    return [key, status === undefined ? syncer.snapshot(wakeAtMs) : { ...syncer.snapshot(wakeAtMs), status }];
-  });
-  return Object.fromEntries(entries);
+  return Object.fromEntries([...keys].sort().map((key) => [key, keySnapshot(pool, clock, key, extras)]));
 }
 
 export function poolGauges<V>(

@@ -35,6 +35,8 @@ export function newSupervisor<V>(options: SupervisorOptions<V>, runtime: Runtime
   if (typeof name !== 'string' || name === '') throw new TypeError('A supervisor needs a name.');
   checkSyncOptions(`Supervisor ${name}`, options);
   checkSupervisorOptions(`Supervisor ${name}`, options);
+  if (options.sources?.some((source) => typeof source.subscribe !== 'function'))
+    throw new TypeError(`Supervisor ${name}: everything in sources must be an Observable.`);
   let engine = new Engine<V>(options, runtime);
 
   const supervisor: Supervisor<V> & Adoptable = {

@@ -1,5 +1,5 @@
 import type { Backoff } from '../retry/backoff.ts';
-import type { RetryOptions } from '../retry/policy.ts';
+import { checkRetryOptions, type RetryOptions } from '../retry/policy.ts';
 import { messageOf, requirePositive } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { ControllerMetrics } from '../runtime/metrics.ts';
@@ -40,10 +40,11 @@ export interface SyncerConfig<V> extends PassOptions<V> {
 
 export function checkSyncOptions(
   owner: string,
-  options: Pick<SyncOptions, 'timeoutMs' | 'reconcilePeriodMs'> & { sync: unknown },
+  options: Pick<SyncOptions, 'timeoutMs' | 'reconcilePeriodMs'> & { sync: unknown; retry?: unknown },
 ): void {
   if (typeof options.sync !== 'function') throw new TypeError(`${owner} has no sync function.`);
   requirePositive(owner, { timeoutMs: options.timeoutMs, reconcilePeriodMs: options.reconcilePeriodMs });
+  checkRetryOptions(owner, options.retry);
 }
 
 export function syncerConfig<V>(
@@ -55,11 +56,14 @@ export function syncerConfig<V>(
   return { ...rest, sync, onFailure, timeoutMs, reconcilePeriodMs, retry: { when, backoff, limiter } };
 }
 
-/** Runs a user's callback whose result nobody waits for. What it throws, now or later, is logged. */
+/**
+ * Runs a user's callback whose result nobody waits for, and logs what it throws. It runs after the
+ * transition under way, so that it finds the machines settled if it calls back into them.
+ */
 export function notify(logger: Logger, what: string, fields: object, callback: () => unknown): void {
-  new Promise((resolve) => {
-    resolve(callback());
-  }).catch((error: unknown) => {
-    logger.error(`${what} failed`, { ...fields, error: messageOf(error) });
-  });
+  Promise.resolve()
+    .then(callback)
+    .catch((error: unknown) => {
+      logger.error(`${what} failed`, { ...fields, error: messageOf(error) });
+    });
 }

@@ -1,7 +1,7 @@
 import { ApiError } from '../cluster/api-error.ts';
 import { exponentialBackoff } from '../retry/backoff.ts';
 import type { RetryContext, RetryHost } from '../retry/machine.ts';
-import { messageOf, TerminalError } from '../runtime/errors.ts';
+import { messageOf, refuseAsync, TerminalError } from '../runtime/errors.ts';
 import { notify, type SyncerConfig } from './config.ts';
 import { PassAborted } from './pass.ts';
 
@@ -46,6 +46,7 @@ export class Failures<V> implements RetryHost {
     try {
       // A policy in JavaScript may answer with any falsy value.
       const verdict: unknown = retry.when({ key: this.#key, value: this.#value() }, error, history);
+      refuseAsync('retry.when', verdict);
       return Boolean(verdict);
     } catch (fault) {
       this.#reportBrokenPolicy(fault);

@@ -1,5 +1,4 @@
 import type { Actor } from 'xstate';
-import type { RetryHost } from '../retry/machine.ts';
 import { dotted, rootActor } from '../runtime/actors.ts';
 import { isoTimeAt } from '../runtime/clock.ts';
 import { messageOf, TerminalError } from '../runtime/errors.ts';
@@ -8,7 +7,7 @@ import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import type { SyncerConfig } from './config.ts';
 import { Failures } from './failures.ts';
 import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
-import { Pass, requeueDelayOf } from './pass.ts';
+import { Pass, requeueDelayOf, type AbortCause } from './pass.ts';
 
 /** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
 export interface SyncerOwner<V> {
@@ -63,6 +62,12 @@ export class KeySyncer<V> implements SyncerHost {
     return this.#config.timeoutMs;
   }
 
+  get timeLeftMs(): number {
+    const { pass } = this;
+    if (!pass || pass.aborted) return Infinity;
+    return pass.startedAtMs + this.timeoutMs - this.#config.runtime.clock.monotonicMs();
+  }
+
   get reconcilePeriodMs(): number {
     return this.#config.reconcilePeriodMs;
   }
@@ -72,7 +77,13 @@ export class KeySyncer<V> implements SyncerHost {
     this.actor.send({ type: 'WORKER_READY' });
   }
 
-  retryHost(): RetryHost {
+  abortPass(why: AbortCause): void {
+    if (!this.pass) return;
+    this.pass.abort(why);
+    this.actor.send({ type: 'ABORTED' });
+  }
+
+  retryHost(): Failures<V> {
     return (this.#failures ??= new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
   }
 
@@ -190,10 +201,10 @@ export class KeySyncer<V> implements SyncerHost {
       for (const untilMs of pass.graces?.values() ?? [])
         wakeMs = Math.min(wakeMs, untilMs - this.#lastEndedAtMs);
       if (wakeMs < Infinity) this.#owner.wakeAfter(this.key, wakeMs);
+    } else if (failed && (!pass.aborted || pass.aborted.why === 'timeout')) {
+      this.retryHost().report(ending.error);
     } else if (failed) {
-      this.#log(pass.aborted ? 'debug' : 'error', 'The last pass failed (will not retry)', {
-        error: this.#lastError,
-      });
+      this.#log('debug', 'The pass ended on its abort', { error: this.#lastError });
     }
     this.actor.send(ending);
   }

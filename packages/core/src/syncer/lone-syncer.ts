@@ -44,7 +44,10 @@ export function newSyncer(options: SyncerOptions, runtime: Runtime): Syncer {
     syncer.actor.send({ type: 'SYNC' });
     return filled;
   };
-  const wakeups = new Wakeups(runtime.clock, () => signal('timer'));
+  const wakeups = new Wakeups(runtime.clock, () => {
+    signal('timer');
+    if (syncer.state === 'running.queued') turns.request();
+  });
   const turns = new Turns(runtime.clock, () => {
     turns.countPass();
     syncer.grantWorker(cause);
@@ -70,6 +73,9 @@ export function newSyncer(options: SyncerOptions, runtime: Runtime): Syncer {
       if (!crashed.state.startsWith('running')) return;
       cause = 'crash';
       syncer.actor.send({ type: 'START' });
+      // The pause keeps a crash that repeats from spinning.
+      turns.cancel();
+      wakeups.schedule(key, config.reconcilePeriodMs);
     },
   };
   let syncer = new KeySyncer(key, config, owner);

@@ -1,5 +1,14 @@
-import { assign, enqueueActions, setup, type ActorRefFrom } from 'xstate';
-import { retryMachine, type RetryEvent, type RetryHost } from '../retry/machine.ts';
+import {
+  assign,
+  enqueueActions,
+  sendTo,
+  setup,
+  stopChild,
+  type ActionFunction,
+  type ActorRefFrom,
+  type AnyActorRef,
+} from 'xstate';
+import { retryMachine, type RetryHost } from '../retry/machine.ts';
 
 /** A key that requeues itself at once this many times in a row is looping. */
 export const LOOP_THRESHOLD = 10;
@@ -7,6 +16,8 @@ export const LOOP_THRESHOLD = 10;
 /** What the machine acts on. None of its methods runs a user's code before it returns. */
 export interface SyncerHost {
   readonly timeoutMs: number;
+  /** What the pass under way has left of its time-out. Infinity once it has been aborted. */
+  readonly timeLeftMs: number;
   readonly reconcilePeriodMs: number;
   retryHost(): RetryHost;
   /** Answered with WORKER_READY. */
@@ -32,12 +43,55 @@ export type SyncerEvent =
   | { type: 'SYNC' }
   | { type: 'STOP' }
   | { type: 'WORKER_READY' }
+  | { type: 'ABORTED' }
   | { type: 'SUCCEEDED' }
   | { type: 'REQUEUED' }
   | { type: 'FAILED'; error: unknown }
   | { type: 'RETRY_DUE' }
   | { type: 'RETRIES_SPENT' }
   | { type: 'RETRY_REFUSED' };
+
+const toStopped = {
+  target: '#syncer.stopped',
+  actions: ['forgetFailures', 'resetRequeues', 'reportStopped'],
+} as const;
+
+type SyncerAction = ActionFunction<
+  SyncerContext,
+  SyncerEvent,
+  SyncerEvent,
+  undefined,
+  never,
+  never,
+  never,
+  never,
+  never
+>;
+
+function tellRetry(type: 'ATTEMPT' | 'STOP' | 'FORGET'): SyncerAction {
+  return sendTo<SyncerContext, SyncerEvent, undefined, AnyActorRef, SyncerEvent, never>('retry', { type });
+}
+
+const dropRetry: SyncerAction = assign<SyncerContext, SyncerEvent, undefined, SyncerEvent, never>({
+  retry: undefined,
+});
+
+/** Runs the actions if there is a retry manager. */
+function whileFailing(...actions: SyncerAction[]): SyncerAction {
+  return enqueueActions<
+    SyncerContext,
+    SyncerEvent,
+    undefined,
+    SyncerEvent,
+    never,
+    never,
+    never,
+    never,
+    never
+  >(({ context, enqueue }) => {
+    if (context.retry) for (const action of actions) enqueue(action);
+  });
+}
 
 /** One key's loop. With no host it only moves between its states, which suits diagrams and tests. */
 export const syncerMachine = setup({
@@ -54,36 +108,36 @@ export const syncerMachine = setup({
   },
   delays: {
     timeout: ({ context }) => context.host?.timeoutMs ?? Infinity,
+    timeLeft: ({ context }) => context.host?.timeLeftMs ?? Infinity,
     reconcilePeriod: ({ context }) => context.host?.reconcilePeriodMs ?? 0,
   },
   actions: {
     requestWorker: ({ context, event }) => context.host?.requestWorker(event.type),
     startPass: ({ context }) => context.host?.startPass(),
     timeOutPass: ({ context }) => context.host?.timeOutPass(),
-    reportIdle: ({ context }) => context.host?.reportIdle(),
+    reportIdle: ({ context }) => {
+      // A key whose retries are spent keeps its actors: they hold its count until a success.
+      if (!context.retry) context.host?.reportIdle();
+    },
     reportStopped: ({ context }) => context.host?.reportStopped(),
     reportLooping: ({ context }) => {
       if (context.requeues === LOOP_THRESHOLD) context.host?.reportLooping();
     },
     countRequeue: assign({ requeues: ({ context }) => context.requeues + 1 }),
     resetRequeues: assign({ requeues: 0 }),
-    handOverFailure: enqueueActions(({ context, event, enqueue }) => {
+    // Only `handOverFailure` may build actions as it goes. The others also run inside a supervisor's action,
+    // where XState's development build would warn about that.
+    handOverFailure: enqueueActions(({ context, event, enqueue, self }) => {
       if (!context.retry) {
-        const input = { host: context.host?.retryHost() };
+        const input = { host: context.host?.retryHost(), syncer: self };
         enqueue.assign({ retry: ({ spawn }) => spawn('retry', { id: 'retry', input }) });
         enqueue.sendTo('retry', { type: 'START' });
       }
       enqueue.sendTo('retry', event);
     }),
-    tellRetry: enqueueActions(({ context, enqueue }, event: RetryEvent) => {
-      if (context.retry) enqueue.sendTo(context.retry, event);
-    }),
-    forgetFailures: enqueueActions(({ context, enqueue }) => {
-      if (!context.retry) return;
-      enqueue.sendTo(context.retry, { type: 'FORGET' });
-      enqueue.stopChild(context.retry);
-      enqueue.assign({ retry: undefined });
-    }),
+    announceAttempt: whileFailing(tellRetry('ATTEMPT')),
+    announceStop: whileFailing(tellRetry('STOP')),
+    forgetFailures: whileFailing(tellRetry('FORGET'), stopChild('retry'), dropRetry),
   },
 }).createMachine({
   id: 'syncer',
@@ -98,7 +152,7 @@ export const syncerMachine = setup({
       description: 'Syncs once, and again whenever it is signalled.',
       initial: 'queued',
       on: {
-        STOP: { target: 'stopped', actions: ['forgetFailures', 'resetRequeues', 'reportStopped'] },
+        STOP: toStopped,
         RETRY_REFUSED: { actions: 'forgetFailures' },
       },
       states: {
@@ -122,7 +176,7 @@ export const syncerMachine = setup({
             ],
             STOP: {
               target: '#syncer.shuttingDown',
-              actions: { type: 'tellRetry', params: { type: 'STOP' } },
+              actions: 'announceStop',
             },
           },
           initial: 'current',
@@ -151,11 +205,7 @@ export const syncerMachine = setup({
                 SUCCEEDED: { target: '#syncer.running.queued', actions: ['forgetFailures', 'resetRequeues'] },
                 FAILED: {
                   target: '#syncer.running.queued',
-                  actions: [
-                    'handOverFailure',
-                    'resetRequeues',
-                    { type: 'tellRetry', params: { type: 'ATTEMPT' } },
-                  ],
+                  actions: ['handOverFailure', 'resetRequeues', 'announceAttempt'],
                 },
               },
             },
@@ -164,13 +214,13 @@ export const syncerMachine = setup({
         idle: {
           description: 'Has nothing to do until a signal comes.',
           entry: 'reportIdle',
-          on: { SYNC: { target: 'queued', actions: { type: 'tellRetry', params: { type: 'ATTEMPT' } } } },
+          on: { SYNC: { target: 'queued', actions: 'announceAttempt' } },
         },
         backingOff: {
           description: 'The last pass failed. Waits for the retry manager or a signal, and holds no worker.',
           on: {
             RETRY_DUE: 'queued',
-            SYNC: { target: 'queued', actions: { type: 'tellRetry', params: { type: 'ATTEMPT' } } },
+            SYNC: { target: 'queued', actions: 'announceAttempt' },
             RETRIES_SPENT: 'idle',
             RETRY_REFUSED: { target: 'idle', actions: 'forgetFailures' },
           },
@@ -182,9 +232,15 @@ export const syncerMachine = setup({
       },
     },
     shuttingDown: {
-      description: 'Stopped taking signals, and waits for the pass under way to settle.',
-      exit: ['forgetFailures', 'resetRequeues', 'reportStopped'],
-      on: { SUCCEEDED: 'stopped', REQUEUED: 'stopped', FAILED: 'stopped' },
+      description:
+        'Stopped taking signals, and waits for the pass under way to settle. Its time-out still holds.',
+      after: { timeLeft: { actions: 'timeOutPass' } },
+      on: {
+        ABORTED: { target: 'shuttingDown', reenter: true },
+        SUCCEEDED: toStopped,
+        REQUEUED: toStopped,
+        FAILED: toStopped,
+      },
     },
   },
 });
