@@ -1,6 +1,6 @@
 // Builds the workspaces into dist/, which is all that the package ships.
 import { execFile } from 'node:child_process';
-import { readFile, rm } from 'node:fs/promises';
+import { cp, readFile, rm } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -16,7 +16,7 @@ const DIST = join(ROOT, 'dist');
 const ENTRIES = ['index', 'kinds', 'testing'];
 
 /** Programs, by their name in dist/. They share the entries' chunks, and so their one copy of core. */
-const PROGRAMS: Record<string, string> = {};
+const PROGRAMS: Record<string, string> = { cli: 'apps/cli/src/main.ts' };
 
 const manifest = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
 const dependencies = Object.keys(manifest.dependencies);
@@ -72,5 +72,10 @@ async function bundleDeclarations(): Promise<void> {
   await rm(loose, { recursive: true });
 }
 
+/** The command looks for it beside its own file. */
+function copyTemplate(): Promise<void> {
+  return cp(join(ROOT, 'apps/cli/src/init/template'), join(DIST, 'template'), { recursive: true });
+}
+
 await rm(DIST, { recursive: true, force: true });
-await Promise.all([bundleCode(), bundleDeclarations()]);
+await Promise.all([bundleCode(), bundleDeclarations(), copyTemplate()]);

@@ -1,0 +1,97 @@
+import {
+  isNotFound,
+  keyOf,
+  messageOf,
+  type CrdManifest,
+  type KubeObject,
+  type Logger,
+  type ObjectRequest,
+} from '@kubeactor/core';
+import { CustomResourceDefinition, Namespace } from '@kubeactor/core/kinds';
+import { applyManifest, FIELD_MANAGER } from '@kubeactor/testing';
+import { crdsOf, kindsOf, type Operator } from '../module/operator.ts';
+import { readManifestFiles, type FileManifest } from './manifest-files.ts';
+import { ServedKinds } from './served-kinds.ts';
+import type { Stage } from './stage.ts';
+
+/** Other objects need these, whichever file they are in. Deleting one would take those others with it. */
+const isFoundation = ({ kind }: { kind: string }): boolean =>
+  kind === Namespace.kind || kind === CustomResourceDefinition.kind;
+
+const describe = ({ kind, metadata }: KubeObject): string => `${kind} ${keyOf(metadata)}`;
+
+/** Keeps a stage in step with the operator's CRDs and the user's manifests. */
+export class Applier {
+  readonly #stage: Stage;
+  readonly #logger: Logger;
+  readonly #kinds: ServedKinds;
+  /** What the files have put in the cluster, by API version and description. */
+  readonly #applied = new Map<string, KubeObject>();
+
+  constructor(stage: Stage, logger: Logger) {
+    this.#stage = stage;
+    this.#logger = logger;
+    this.#kinds = new ServedKinds(stage.cluster);
+  }
+
+  async installCrds(operator: Operator): Promise<void> {
+    this.#kinds.add(kindsOf(operator));
+    for (const crd of crdsOf(operator)) {
+      const request = { type: CustomResourceDefinition, name: crd.metadata.name, body: crd };
+      await this.#stage.cluster.request({
+        ...request,
+        verb: 'apply',
+        fieldManager: FIELD_MANAGER,
+        force: true,
+      });
+      await this.#kinds.untilServed(crd);
+    }
+  }
+
+  /** Applies all that it can, and resolves to the problems with the rest. */
+  async applyFiles(paths: readonly string[], beforeRead: (path: string) => void): Promise<string[]> {
+    const { manifests, problems } = readManifestFiles(paths, beforeRead);
+    manifests.sort((a, b) => Number(isFoundation(b.object)) - Number(isFoundation(a.object)));
+    const dropped = new Map(this.#applied);
+    for (const manifest of manifests) {
+      try {
+        const object = await this.#apply(manifest);
+        const id = `${object.apiVersion} ${describe(object)}`;
+        this.#applied.set(id, object);
+        dropped.delete(id);
+      } catch (error) {
+        problems.push(`Cannot apply ${manifest.file}: ${messageOf(error)}`);
+      }
+    }
+    if (paths.length > 0)
+      this.#logger.info('Applied the manifests', { objects: this.#applied.size - dropped.size });
+    // An object may be missing only because its file is broken.
+    if (problems.length > 0 || !this.#stage.isThrowaway) return problems;
+    for (const [id, object] of dropped) {
+      if (!isFoundation(object)) await this.#delete(object);
+      this.#applied.delete(id);
+    }
+    return [];
+  }
+
+  async #apply(manifest: FileManifest): Promise<KubeObject> {
+    const { cluster, namespace } = this.#stage;
+    const type = await this.#kinds.find(manifest.object.apiVersion, manifest.object.kind);
+    const target = { request: (request: ObjectRequest) => cluster.request(request), findKind: () => type };
+    const object = await applyManifest(target, manifest, namespace);
+    if (type === CustomResourceDefinition) await this.#kinds.untilServed(object as CrdManifest & KubeObject);
+    return object;
+  }
+
+  async #delete(object: KubeObject): Promise<void> {
+    const type = await this.#kinds.find(object.apiVersion, object.kind);
+    const { namespace, name } = object.metadata;
+    this.#logger.info(`Deleting ${describe(object)}, which the manifests no longer have`);
+    try {
+      const body = { propagationPolicy: 'Background' };
+      if (type) await this.#stage.cluster.request({ verb: 'delete', type, namespace, name, body });
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+    }
+  }
+}

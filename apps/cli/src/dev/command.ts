@@ -1,0 +1,37 @@
+import { Command, Option } from 'commander';
+import { examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
+import type { DevFlags } from './dev.ts';
+
+export const devCommand = new Command('dev')
+  .summary('run the controllers, and reload as you edit')
+  .description(
+    'Runs the controllers with the dashboard, installs their CRDs and applies the manifests. It reloads when ' +
+      'code or manifests change. An error in either is shown, and it carries on. The cluster is in memory ' +
+      'unless you ask for another.',
+  )
+  .addArgument(moduleArgument)
+  .option(
+    '-f, --filename <FILE|DIR>',
+    'manifests to apply: a file, or the .yaml, .yml and .json files in a folder; repeat it for more',
+    (path, earlier: string[] = []) => [...earlier, path],
+  )
+  .addOption(new Option('--real', 'use a throwaway etcd and kube-apiserver').conflicts('kubeconfig'))
+  .option('--kubeconfig <FILE>', "use the cluster of this file's current context; nothing is removed from it")
+  .option('--port <PORT>', "the dashboard's, on 127.0.0.1 (default: a free one)", wholeNumberUpTo(65_535))
+  .addOption(
+    new Option('--log-level <LEVEL>', 'the least to log')
+      .choices(['debug', 'info', 'warn', 'error'])
+      .default('info'),
+  )
+  .addHelpText(
+    'after',
+    examples(
+      'dev src/controllers.ts -f samples',
+      'dev src/controllers.ts -f crds -f samples/hello.yaml --real',
+      'dev src/controllers.ts --kubeconfig ~/.kube/kind.yaml',
+    ),
+  )
+  .action(async (module: string, flags: DevFlags) => {
+    const { dev } = await import('./dev.ts');
+    await dev(module, flags);
+  });

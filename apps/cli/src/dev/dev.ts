@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from '@kubeactor/core';
+import { createDefaultLogger, type RuntimeOptions } from '@kubeactor/node';
+import { freePort } from '@kubeactor/testing';
+import { Session } from './session.ts';
+import { kubeconfigStage, memoryStage, realStage, type Stage } from './stage.ts';
+
+export interface DevFlags extends Pick<RuntimeOptions, 'logLevel'> {
+  readonly filename?: readonly string[];
+  readonly real?: boolean;
+  readonly kubeconfig?: string;
+  readonly port?: number;
+}
+
+const POLL_MS = 150;
+
+function openStage({ real, kubeconfig }: DevFlags, logger: Logger): Promise<Stage> {
+  if (kubeconfig !== undefined) return kubeconfigStage(kubeconfig, logger);
+  return real ? realStage(logger) : memoryStage(logger);
+}
+
+/** Aborts at the first SIGINT or SIGTERM. A second ends the process at once. */
+function interruption(): AbortSignal {
+  const interrupted = new AbortController();
+  for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    process.on(signal, () => {
+      if (interrupted.signal.aborted) process.exit(128 + constants.signals[signal]);
+      interrupted.abort();
+    });
+  }
+  return interrupted.signal;
+}
+
+/** Runs a MODULE until it is interrupted. */
+export async function dev(module: string, flags: DevFlags): Promise<void> {
+  const { filename: manifests = [], logLevel } = flags;
+  const missing = [module, ...manifests].find((path) => !existsSync(path));
+  if (missing !== undefined) throw new Error(`Cannot read ${missing}: there is no such file or folder.`);
+  // Chosen once, so that an open dashboard reconnects after a reload.
+  const inspectorBindAddress = `127.0.0.1:${flags.port ?? (await freePort())}`;
+  const logger = createDefaultLogger({ logLevel, logFormat: 'text' }, process.stdout);
+
+  const stage = await openStage(flags, logger);
+  const session = new Session({ module, manifests, stage, inspectorBindAddress, logger });
+  const interrupted = interruption();
+  // What the user's own timers and promises throw ends up here.
+  process.on('uncaughtException', (error) => session.show(error));
+  try {
+    while (!interrupted.aborted) {
+      await session.refresh();
+      await sleep(POLL_MS);
+    }
+  } finally {
+    await session.stop();
+    await stage.close();
+  }
+}

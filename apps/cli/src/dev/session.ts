@@ -1,0 +1,101 @@
+import { dirname, resolve } from 'node:path';
+import type { Logger } from '@kubeactor/core';
+import { createManager, type Manager } from '@kubeactor/node';
+import { describeError, loadOperator } from '../module/load.ts';
+import { grantsOf } from '../rbac/grants.ts';
+import { Applier } from './applier.ts';
+import { FileStamps } from './file-stamps.ts';
+import { narrated } from './narrated-cluster.ts';
+import type { Stage } from './stage.ts';
+
+export interface SessionSettings {
+  readonly module: string;
+  readonly manifests: readonly string[];
+  readonly stage: Stage;
+  readonly inspectorBindAddress: string;
+  readonly logger: Logger;
+}
+
+/** A pass that hangs must not hold a reload up for long. */
+const STOP_TIMEOUT_MS = 1_000;
+
+/** The latest code that loaded, running on a stage that has the latest manifests. */
+export class Session {
+  readonly #settings: SessionSettings;
+  readonly #applier: Applier;
+  readonly #code = new FileStamps();
+  readonly #manifests = new FileStamps();
+  #manager: Manager | undefined;
+
+  constructor(settings: SessionSettings) {
+    this.#settings = settings;
+    this.#applier = new Applier(settings.stage, settings.logger);
+  }
+
+  /** Acts on what has changed on disk. Call it repeatedly. */
+  async refresh(): Promise<void> {
+    if (this.#code.paths.length === 0 || this.#code.haveSettledOnChange()) await this.#reload();
+    else if (this.#manifests.haveSettledOnChange()) await this.#applyManifests();
+  }
+
+  async stop(): Promise<void> {
+    await this.#manager?.stop();
+  }
+
+  /** Errors go past the logger, which would put a compiler's excerpt on one line. */
+  show(error: unknown): void {
+    const text = describeError(error, this.#code.paths).replace(/(?![\n\t])\p{Cc}/gu, '?');
+    process.stderr.write(`\n${text}\n\n`);
+  }
+
+  async #reload(): Promise<void> {
+    const { module, logger } = this.#settings;
+    const manager = await this.#prepare();
+    if (!manager) return;
+    await this.stop();
+    this.#manager = manager;
+    await this.#applyManifests();
+    // Not awaited: a start can wait long for a kind that the next edit installs or corrects.
+    manager.start().then(
+      () => logger.info(`Running ${module}`),
+      () => undefined,
+    );
+    manager.done.catch((error: unknown) => {
+      this.show(error);
+      logger.warn('The controllers have stopped, and start again when the code changes');
+    });
+  }
+
+  /** A manager for the code on disk, with its CRDs installed. The one that is running is left alone. */
+  async #prepare(): Promise<Manager | undefined> {
+    const { module, stage, logger, inspectorBindAddress } = this.#settings;
+    this.#code.clear();
+    this.#code.note(resolve(module));
+    try {
+      const operator = await loadOperator(module, (file) => this.#code.note(file));
+      await this.#applier.installCrds(operator);
+      return createManager({
+        controllers: operator.controllers,
+        cluster: narrated(stage.cluster, grantsOf(operator), logger),
+        logger,
+        inspectorBindAddress,
+        shutdownTimeoutMs: STOP_TIMEOUT_MS,
+        flushTimeoutMs: STOP_TIMEOUT_MS,
+      });
+    } catch (error) {
+      // The cure may be a file or a package that is not there yet.
+      for (const path of [...this.#code.paths.map(dirname), 'package.json']) this.#code.note(resolve(path));
+      this.show(error);
+      logger.warn(this.#manager ? 'The earlier code keeps running' : 'Waiting for the code to change');
+      return undefined;
+    }
+  }
+
+  async #applyManifests(): Promise<void> {
+    this.#manifests.clear();
+    const problems = await this.#applier
+      .applyFiles(this.#settings.manifests, (path) => this.#manifests.note(path))
+      .catch((error: unknown) => [error]);
+    for (const problem of problems) this.show(problem);
+  }
+}

@@ -1,0 +1,52 @@
+import { silentLogger, type Cluster, type Controller, type Logger } from '@kubeactor/core';
+import { createHttpCluster, createManager, systemClock } from '@kubeactor/node';
+import { deploymentStandIn, kubeletStandIn, MemoryCluster, startControlPlane } from '@kubeactor/testing';
+
+/** The cluster that a session runs on. It outlives every reload. */
+export interface Stage {
+  readonly cluster: Cluster;
+  /** For manifests that name none. */
+  readonly namespace: string;
+  /** Whether it ends with the session, so that nothing in it is precious. */
+  readonly isThrowaway: boolean;
+  close(): Promise<unknown>;
+}
+
+const POD_START_MS = 1_000;
+
+const REAL_CONTROLLERS = [
+  'garbage-collector-controller',
+  'deployment-controller',
+  'replicaset-controller',
+  'endpointslice-controller',
+];
+
+/** The stand-in has a manager of its own, and so stays off the dashboard. */
+async function withStandIn(stage: Stage, standIn: Controller): Promise<Stage> {
+  const manager = createManager({ controllers: [standIn], cluster: stage.cluster, logger: silentLogger });
+  await manager.start();
+  return { ...stage, close: () => manager.stop().then(() => stage.close()) };
+}
+
+export function memoryStage(logger: Logger): Promise<Stage> {
+  logger.info('Using an in-memory cluster');
+  const cluster = new MemoryCluster({ clock: systemClock });
+  const stage = { cluster, namespace: 'default', isThrowaway: true, close: () => Promise.resolve() };
+  return withStandIn(stage, deploymentStandIn({ podStartMs: POD_START_MS }));
+}
+
+export async function kubeconfigStage(kubeconfig: string, logger: Logger): Promise<Stage> {
+  const cluster = createHttpCluster({ kubeconfig, logger });
+  await cluster.ping();
+  logger.info(`Using the API server ${cluster.target.origin}`, { kubeconfig });
+  const namespace = cluster.target.namespace || 'default';
+  return { cluster, namespace, isThrowaway: false, close: () => cluster.close() };
+}
+
+export async function realStage(logger: Logger): Promise<Stage> {
+  logger.info('Starting etcd and kube-apiserver');
+  const plane = await startControlPlane({ controllers: REAL_CONTROLLERS });
+  const stage = await kubeconfigStage(plane.kubeconfig, logger);
+  const close = (): Promise<void> => stage.close().then(() => plane.stop());
+  return withStandIn({ ...stage, isThrowaway: true, close }, kubeletStandIn({ podStartMs: POD_START_MS }));
+}

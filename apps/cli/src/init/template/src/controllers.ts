@@ -1,0 +1,15 @@
+import { defineController } from 'kubeactor';
+import { ConfigMap } from 'kubeactor/kinds';
+import { Greeting } from './greeting.ts';
+
+const greetings = defineController(Greeting, {
+  owns: [ConfigMap],
+  async reconcile(greeting, ctx) {
+    const { message } = greeting.spec;
+    await ctx.apply(ConfigMap, { data: { message } });
+    ctx.setStatus({ length: message.length });
+    ctx.setCondition({ type: 'Ready', status: true, reason: 'Published' });
+  },
+});
+
+export default [greetings];

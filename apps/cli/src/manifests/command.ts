@@ -1,0 +1,80 @@
+import { Command, Option } from 'commander';
+import { projectName } from '../module/project.ts';
+import { isDnsLabel, MAX_NAME_LENGTH } from '../names.ts';
+import { demand, examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
+import { MIN_MEMORY_MI } from './deployment.ts';
+
+interface Flags {
+  readonly image: string;
+  readonly namespace?: string;
+  readonly createNamespace: boolean;
+  readonly watchNamespace?: readonly string[];
+  readonly name?: string;
+  readonly replicas: number;
+  readonly memory: number;
+  readonly shard?: boolean;
+}
+
+function label(text: string, maxLength = 63): string {
+  demand(
+    isDnsLabel(text) && text.length <= maxLength,
+    `Use up to ${maxLength} lower-case letters, digits and dashes.`,
+  );
+  return text;
+}
+
+function image(text: string): string {
+  demand(/^[^\s-]\S*$/.test(text), 'Give an image, such as example.com/my-operator:1.0.');
+  return text;
+}
+
+function mebibytes(text: string): number {
+  const [, amount, unit] = /^(\d{1,6}(?:\.\d+)?)(Mi|Gi)$/.exec(text) ?? [];
+  const size = Math.floor(Number(amount) * (unit === 'Gi' ? 1024 : 1));
+  demand(size >= MIN_MEMORY_MI, `Give ${MIN_MEMORY_MI}Mi or more, in Mi or Gi.`);
+  return size;
+}
+
+async function printManifests(module: string, flags: Flags): Promise<void> {
+  const { loadOperator } = await import('../module/load.ts');
+  const { manifestsOf } = await import('./manifests.ts');
+  const operator = await loadOperator(module);
+  const { name = projectName(module), namespace = `${name}-system`, shard = false } = flags;
+  const watchNamespaces = [...new Set(flags.watchNamespace)].sort();
+  const installation = { ...flags, name, namespace, shard, watchNamespaces, memoryMi: flags.memory };
+  process.stdout.write(manifestsOf(operator, installation));
+}
+
+export const manifestsCommand = new Command('manifests')
+  .summary('print the CRDs, RBAC and Deployment')
+  .description(
+    'Prints what runs the controllers in a cluster: CRDs, a ServiceAccount, the RBAC that they declare, and a ' +
+      'Deployment. It contacts no cluster, and the output is the same on every run.',
+  )
+  .addArgument(moduleArgument)
+  .requiredOption('--image <IMAGE>', 'an image whose entry point calls run()', image)
+  .option('-n, --namespace <NS>', 'where the operator runs (default: NAME-system)', (text) => label(text))
+  .option('--no-create-namespace', 'leave the Namespace out, as when others share it')
+  .option(
+    '--watch-namespace <NS>',
+    'watch only this namespace, under a Role; repeat it for more (default: all)',
+    (text, earlier: string[] = []) => [...earlier, ...text.split(',').map((name) => label(name))],
+  )
+  .option('--name <NAME>', "names the objects and the Lease (default: the package's name)", (text) =>
+    label(text, MAX_NAME_LENGTH),
+  )
+  .option('--replicas <COUNT>', 'how many Pods', wholeNumberUpTo(1_000), 2)
+  .addOption(
+    new Option('--memory <SIZE>', "each Pod's limit, which sets the heap's size")
+      .argParser(mebibytes)
+      .default(512, '512Mi'),
+  )
+  .option('--shard', 'share the keys among the replicas, in place of one leader')
+  .addHelpText(
+    'after',
+    examples(
+      'manifests src/controllers.ts --image example.com/my-operator:1.0 | kubectl apply -f -',
+      'manifests src/controllers.ts --image my-operator -n shop --no-create-namespace --watch-namespace shop',
+    ),
+  )
+  .action(printManifests);

@@ -1,0 +1,81 @@
+import type { DeepPartial } from '@kubeactor/core';
+import type { Container, Deployment } from '@kubeactor/core/kinds';
+import { labelsOf, type Installation } from './installation.ts';
+
+const METRICS_PORT = 8080;
+const HEALTH_PORT = 8081;
+
+/** Node itself, the young generation and the sockets' buffers live outside the heap that the flag limits. */
+const OFF_HEAP_MI = 128;
+export const MIN_MEMORY_MI = 2 * OFF_HEAP_MI;
+
+/** Under this limit V8 collects hard before the kernel would kill the container. */
+function heapMi(memoryMi: number): number {
+  return Math.min(Math.floor(memoryMi * 0.75), memoryMi - OFF_HEAP_MI);
+}
+
+/** It has no `command`: the image's entry point is a program that calls `run`, and gets these flags. */
+function containerOf({ name, image, watchNamespaces, memoryMi, shard }: Installation): Container {
+  const memory = `${memoryMi}Mi`;
+  return {
+    name: 'operator',
+    image,
+    args: [
+      shard ? '--shard' : '--leader-elect',
+      `--leader-elect-resource-name=${name}`,
+      `--metrics-bind-address=:${METRICS_PORT}`,
+      `--health-probe-bind-address=:${HEALTH_PORT}`,
+      ...watchNamespaces.map((namespace) => `--namespace=${namespace}`),
+    ],
+    env: [{ name: 'NODE_OPTIONS', value: `--max-old-space-size=${heapMi(memoryMi)}` }],
+    ports: [
+      { name: 'metrics', containerPort: METRICS_PORT },
+      { name: 'health', containerPort: HEALTH_PORT },
+    ],
+    startupProbe: { httpGet: { path: '/healthz', port: 'health' }, periodSeconds: 2, failureThreshold: 60 },
+    livenessProbe: { httpGet: { path: '/healthz', port: 'health' }, periodSeconds: 20, timeoutSeconds: 5 },
+    readinessProbe: { httpGet: { path: '/readyz', port: 'health' }, periodSeconds: 5, timeoutSeconds: 5 },
+    // No CPU limit: a throttled leader can miss its Lease's renewal.
+    resources: { requests: { cpu: '100m', memory }, limits: { memory } },
+    securityContext: {
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ['ALL'] },
+    },
+    terminationMessagePolicy: 'FallbackToLogsOnError',
+  };
+}
+
+export function deploymentOf(installation: Installation): DeepPartial<Deployment> {
+  const { name, namespace, replicas } = installation;
+  const labels = labelsOf(installation);
+  const selector = { matchLabels: labels };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: { name, namespace, labels },
+    spec: {
+      replicas,
+      selector,
+      template: {
+        metadata: { labels },
+        spec: {
+          serviceAccountName: name,
+          // No user is named, since OpenShift assigns its own. The image must have a numeric one.
+          securityContext: { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } },
+          // A stop takes up to 25 s, and then releases the Lease.
+          terminationGracePeriodSeconds: 35,
+          topologySpreadConstraints: [
+            {
+              maxSkew: 1,
+              topologyKey: 'kubernetes.io/hostname',
+              whenUnsatisfiable: 'ScheduleAnyway',
+              labelSelector: selector,
+            },
+          ],
+          containers: [containerOf(installation)],
+        },
+      },
+    },
+  };
+}

@@ -1,0 +1,17 @@
+/** The choices behind one set of manifests. */
+export interface Installation {
+  readonly name: string;
+  readonly image: string;
+  /** Where the operator's Pods and its Lease are. */
+  readonly namespace: string;
+  readonly createNamespace: boolean;
+  /** Empty for all. */
+  readonly watchNamespaces: readonly string[];
+  readonly replicas: number;
+  readonly memoryMi: number;
+  readonly shard: boolean;
+}
+
+export function labelsOf({ name }: Installation): Record<string, string> {
+  return { 'app.kubernetes.io/name': name };
+}

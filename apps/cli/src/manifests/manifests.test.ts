@@ -1,0 +1,163 @@
+import { defineController, defineResource, defineSingleton, watch, type Permission } from '@kubeactor/core';
+import { ConfigMap, Ingress, Namespace, Node, Pod, Secret, type Role } from '@kubeactor/core/kinds';
+import { readManifests } from '@kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
+import { operatorOf } from '../module/operator.ts';
+import type { Installation } from './installation.ts';
+import { manifestsOf } from './manifests.ts';
+
+const NAMES = { group: 'example.com', version: 'v1', kind: 'Widget' };
+const Widget = defineResource({
+  ...NAMES,
+  spec: z.object({ power: z.enum(['on', 'off', 'y', '1_000', '0o7']) }),
+});
+const reconcile = (): void => undefined;
+
+const INSTALLATION: Installation = {
+  name: 'op',
+  image: 'op:1',
+  namespace: 'home',
+  createNamespace: true,
+  watchNamespaces: [],
+  replicas: 2,
+  memoryMi: 512,
+  shard: false,
+};
+
+function print(module: object, choices: Partial<Installation> = {}): string {
+  return manifestsOf(operatorOf(module), { ...INSTALLATION, ...choices });
+}
+
+/** Each rule as `namespace resource[name]: verbs`, where `*` is the ClusterRole. */
+function rules(module: object, choices: Partial<Installation> = {}): string[] {
+  return readManifests(print(module, choices)).flatMap(({ object }) => {
+    const { metadata, rules = [] } = object as unknown as Partial<Role>;
+    return rules.map(({ resources, resourceNames, verbs }) => {
+      const names = resourceNames ? `[${resourceNames.join()}]` : '';
+      return `${metadata?.namespace ?? '*'} ${resources?.join()}${names}: ${verbs.join(' ')}`;
+    });
+  });
+}
+
+const withoutFixed = (all: string[]): string[] => all.filter((rule) => !/leases|events/.test(rule));
+
+describe('the RBAC', () => {
+  it('follows from what a controller watches, owns and finalizes', () => {
+    const options = { reconcile, finalize: reconcile, owns: [ConfigMap], watches: [watch(Secret, () => [])] };
+    expect(rules({ default: [defineController(Widget, options)] })).toEqual([
+      '* configmaps: get list watch create patch delete',
+      '* events: create patch',
+      '* secrets: get list watch',
+      '* widgets: get list watch patch',
+      '* widgets/finalizers: update',
+      '* widgets/status: patch',
+      'home leases: create',
+      'home leases[op]: get update',
+    ]);
+  });
+
+  it("allows no write to someone else's kind, or to its status, unasked", () => {
+    const controllers = [
+      defineController(Node, { reconcile }),
+      defineSingleton({ name: 'a', reconcile, watches: [Pod] }),
+    ];
+    expect(withoutFixed(rules({ default: controllers }))).toEqual([
+      '* nodes: get list watch',
+      '* pods: get list watch',
+    ]);
+  });
+
+  it('adds what is declared, as narrowly as it is declared, and nothing that a wider rule covers', () => {
+    const rbac: Permission[] = [
+      { kind: Ingress, verbs: ['updateStatus'] },
+      { kind: Ingress, verbs: ['get'], namespace: 'edge' },
+      { kind: Secret, verbs: ['apply'], namespace: 'edge', names: ['tls'] },
+    ];
+    const module = {
+      default: [defineSingleton({ name: 'a', reconcile, rbac })],
+      rbac: [{ kind: Pod, subresource: 'eviction', verbs: ['create'] }],
+    };
+    expect(withoutFixed(rules(module))).toEqual([
+      '* pods/eviction: create',
+      '* ingresses: get',
+      '* ingresses/status: patch',
+      'edge secrets[tls]: get create patch',
+    ]);
+  });
+
+  it('keeps namespaced kinds to the namespaces that are watched', () => {
+    const module = {
+      default: [defineController(Namespace, { reconcile, watches: [watch(Secret, () => [])] })],
+    };
+    expect(rules(module, { watchNamespaces: ['a'] }).filter((rule) => !rule.includes('leases'))).toEqual([
+      '* namespaces: get list watch',
+      'a events: create patch',
+      'a secrets: get list watch',
+      'default events: create patch',
+    ]);
+  });
+
+  it.for([
+    [{ kind: 'secrets', verbs: ['get'] }, /entry 1 of the exported rbac needs a kind/],
+    [{ kind: Secret, verbs: ['*'] }, /unknown verb "\*"/],
+    [{ kind: Secret, verbs: ['get'], names: [] }, /one or more names/],
+    [{ kind: Secret, verbs: ['get'], resourceNames: ['a'] }, /unknown field "resourceNames"/],
+    [{ kind: Secret, verbs: ['get'], namespace: '' }, /malformed namespace/],
+    [{ kind: Secret, verbs: ['create'], names: ['a'] }, /cannot narrow create by name/],
+    [{ kind: Node, verbs: ['get'], namespace: 'a' }, /Node has none/],
+  ] as const)('refuses an entry that would grant something other than was meant (%#)', ([entry, message]) => {
+    expect(() => print({ default: [], rbac: [entry] })).toThrow(message);
+  });
+});
+
+describe('the manifests', () => {
+  const widgets = defineController(Widget, { reconcile, owns: [Secret] });
+  const pods = defineController(Pod, { reconcile, watches: [watch(Widget, () => [])] });
+  const kinds = (choices: Partial<Installation>): string[] =>
+    readManifests(print({ default: [widgets, pods] }, choices)).map(({ object }) => object.kind);
+
+  it('do not depend on the order of the controllers', () => {
+    expect(print({ default: [widgets, pods] })).toBe(print({ default: [pods, widgets] }));
+  });
+
+  it("have each CRD once, and the Namespace unless it is shared or the cluster's own", () => {
+    expect(kinds({}).slice(0, 3)).toEqual(['Namespace', 'CustomResourceDefinition', 'ServiceAccount']);
+    expect(kinds({ createNamespace: false })).not.toContain('Namespace');
+    expect(kinds({ namespace: 'kube-system' })).not.toContain('Namespace');
+  });
+
+  it('keep text that kubectl would read as something else', () => {
+    expect(JSON.stringify(readManifests(print({ default: [widgets] })))).toContain(
+      '["on","off","y","1_000","0o7"]',
+    );
+  });
+
+  it.for([
+    [256, 128],
+    [512, 384],
+    [4096, 3072],
+  ] as const)('fit the heap into a limit of %i Mi', ([memoryMi, heapMi]) => {
+    expect(print({ default: [widgets] }, { memoryMi })).toMatch(
+      new RegExp(`--max-old-space-size=${heapMi}\n[^]*limits:\n +memory: ${memoryMi}Mi`),
+    );
+  });
+
+  it.for([
+    [{}, /default export must be an array/],
+    [{ default: [] }, /default export is empty/],
+    [{ default: [Widget] }, /must come from defineController/],
+    [{ default: [widgets, widgets] }, /two controllers are named widget/],
+    [
+      {
+        default: [
+          widgets,
+          defineController(defineResource({ ...NAMES, spec: z.object({}) }), { name: 'b', reconcile }),
+        ],
+      },
+      /widgets.example.com is defined twice/,
+    ],
+  ] as const)('are refused for a module that could not run (%#)', ([module, message]) => {
+    expect(() => print(module)).toThrow(message);
+  });
+});

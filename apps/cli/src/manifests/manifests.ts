@@ -1,0 +1,48 @@
+import { stringify } from 'yaml';
+import { crdsOf, type Operator } from '../module/operator.ts';
+import { grantsOf, leaseGrants } from '../rbac/grants.ts';
+import { rolesOf } from '../rbac/rules.ts';
+import { deploymentOf } from './deployment.ts';
+import { labelsOf, type Installation } from './installation.ts';
+
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
+
+function rbacOf(operator: Operator, installation: Installation): object[] {
+  const { name, namespace: home, watchNamespaces, shard } = installation;
+  const grants = [...grantsOf(operator, watchNamespaces), ...leaseGrants(home, name, shard)];
+  // A bare name could be another installation's, or one of the cluster's own roles, such as `view`.
+  const roleName = `kubeactor:${home}:${name}`;
+  return rolesOf(grants).flatMap(({ namespace, rules }) => {
+    const kind = namespace ? 'Role' : 'ClusterRole';
+    const apiVersion = `${RBAC_GROUP}/v1`;
+    const metadata = { name: roleName, namespace, labels: labelsOf(installation) };
+    const roleRef = { apiGroup: RBAC_GROUP, kind, name: roleName };
+    const subjects = [{ kind: 'ServiceAccount', name, namespace: home }];
+    return [
+      { apiVersion, kind, metadata, rules },
+      { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects },
+    ];
+  });
+}
+
+/** Everything that runs an operator in a cluster, as YAML, in an order that one `kubectl apply` accepts. */
+export function manifestsOf(operator: Operator, installation: Installation): string {
+  const { name, namespace, createNamespace } = installation;
+  const isBuiltIn = namespace === 'default' || namespace.startsWith('kube-');
+  const objects = [
+    ...(createNamespace && !isBuiltIn
+      ? [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }]
+      : []),
+    ...crdsOf(operator),
+    {
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { name, namespace, labels: labelsOf(installation) },
+    },
+    ...rbacOf(operator, installation),
+    deploymentOf(installation),
+  ];
+  // kubectl reads YAML 1.1, where a bare `on`, `y` or `1_000` is not text.
+  const style = { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 };
+  return objects.map((object) => stringify(object, style)).join('---\n');
+}

@@ -1,0 +1,39 @@
+import { statSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { messageOf } from '@kubeactor/core';
+import { bundle } from './bundle.ts';
+import { operatorOf, type Operator } from './operator.ts';
+
+/** The message, and the frames of the stack that are in the user's files. */
+export function describeError(error: unknown, files: readonly string[]): string {
+  const lines = error instanceof Error ? (error.stack?.split('\n') ?? []) : [];
+  const frames = lines.filter((line) => /^\s+at /.test(line) && files.some((file) => line.includes(file)));
+  return [messageOf(error), ...frames].join('\n');
+}
+
+/** Runs a MODULE afresh. `onFile` hears of each of the user's files just before it is read. */
+export async function loadOperator(path: string, onFile?: (path: string) => void): Promise<Operator> {
+  const files: string[] = [];
+  const folder = await mkdtemp(join(tmpdir(), 'kubeactor-'));
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) {
+      const problem = stats ? 'it is a folder' : 'there is no such file';
+      throw new Error(`${problem}. Name the file that exports the controllers, such as src/controllers.ts.`);
+    }
+    const outfile = join(folder, 'module.mjs');
+    await bundle(resolve(path), outfile, (file) => {
+      files.push(file);
+      onFile?.(file);
+    });
+    process.setSourceMapsEnabled(true);
+    return operatorOf((await import(pathToFileURL(outfile).href)) as object);
+  } catch (cause) {
+    throw new Error(`Cannot load ${path}: ${describeError(cause, files)}`, { cause });
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}

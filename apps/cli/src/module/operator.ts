@@ -1,0 +1,61 @@
+import {
+  definitionOf,
+  isEqual,
+  qualifiedName,
+  toCrd,
+  watchedKinds,
+  type Controller,
+  type CrdManifest,
+  type Definition,
+  type Permission,
+  type Resource,
+} from '@kubeactor/core';
+import { checkPermissions } from '../rbac/check-permissions.ts';
+
+/** What a MODULE declares. */
+export interface Operator {
+  readonly controllers: readonly Controller[];
+  readonly definitions: readonly Definition[];
+  /** Its controllers' `rbac`, and its own export of that name, for code that runs outside any controller. */
+  readonly permissions: readonly Permission[];
+}
+
+const EXAMPLE = 'as in `export default [myController]`';
+
+export function operatorOf(exports: { readonly default?: unknown; readonly rbac?: unknown }): Operator {
+  if (!Array.isArray(exports.default)) {
+    throw new Error(`its default export must be an array of controllers, ${EXAMPLE}.`);
+  }
+  const controllers = exports.default as Controller[];
+  if (controllers.length === 0 && exports.rbac === undefined) {
+    throw new Error(`its default export is empty. List the controllers, ${EXAMPLE}.`);
+  }
+  const definitions = controllers.map(definitionOf);
+  const twin = definitions.find(({ name }, at) => definitions.findIndex((other) => other.name === name) < at);
+  if (twin) throw new Error(`two controllers are named ${twin.name}. Give one of them another name.`);
+  const permissions = [
+    ...definitions.flatMap(({ name, rbac }) => checkPermissions(rbac, `controller ${name}'s rbac`)),
+    ...checkPermissions(exports.rbac, 'the exported rbac'),
+  ];
+  return { controllers, definitions, permissions };
+}
+
+/** Every kind that the operator names, with repeats. */
+export function kindsOf({ definitions, permissions }: Operator): Resource[] {
+  return [...definitions.flatMap(watchedKinds), ...permissions.map(({ kind }) => kind)];
+}
+
+/** One CRD for each kind that has a schema, in order of name. */
+export function crdsOf(operator: Operator): CrdManifest[] {
+  const crds = new Map<string, CrdManifest>();
+  for (const kind of kindsOf(operator).filter(({ definition }) => definition)) {
+    const [name, crd] = [qualifiedName(kind), toCrd(kind)];
+    if (!isEqual(crds.get(name) ?? crd, crd)) {
+      throw new Error(
+        `${name} is defined twice, differently. Keep one defineResource with a schema, and import it.`,
+      );
+    }
+    crds.set(name, crd);
+  }
+  return [...crds].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, crd]) => crd);
+}

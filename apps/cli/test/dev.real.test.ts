@@ -1,0 +1,63 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { api, controlPlane, freshNamespace, uniqueName } from '../../../test/support/control-plane.ts';
+import { ROOT } from '../../../test/support/process.ts';
+import { Folder } from './command.ts';
+
+it.concurrent('makes the Websites ready on a throwaway control plane, which ends with it', async (test) => {
+  const example = join(ROOT, 'apps/website-operator');
+  const dev = new Folder(test).start(
+    'dev',
+    `${example}/src/controllers.ts`,
+    '-f',
+    `${example}/samples`,
+    '--real',
+  );
+  await dev.waitForOutput('Running');
+  await dev.waitForOutput('status Website default/shop: Ready=True');
+  const kubeconfig = /kubeconfig=(\S+)/.exec(dev.output())?.[1] ?? '';
+  expect(existsSync(kubeconfig)).toBe(true);
+  expect(dev.output()).not.toContain('would refuse');
+
+  expect(await dev.kill('SIGTERM')).toBe(0);
+  expect(existsSync(kubeconfig)).toBe(false);
+});
+
+it.concurrent(
+  "applies to a kubeconfig's cluster and namespace, CRDs first, and deletes nothing there",
+  async (test) => {
+    const [namespace, group] = [await freshNamespace(), `${uniqueName()}.example.com`];
+    const schema = { openAPIV3Schema: { type: 'object' } };
+    const folder = new Folder(test, {
+      kubeconfig: readFileSync(controlPlane.kubeconfig, 'utf8').replace(
+        /^( +)context:\n/m,
+        `$&$1  namespace: ${namespace}\n`,
+      ),
+      'main.js': `import { defineController, defineResource } from 'kubeactor';
+      const Note = defineResource({ group: '${group}', version: 'v1', kind: 'Note' });
+      export default [defineController(Note, { reconcile: (_note, ctx) => ctx.log.info('saw ' + ctx.key) })];`,
+      'samples/a.yaml': `apiVersion: ${group}/v1\nkind: Note\nmetadata: { name: a }`,
+      'samples/z.json': JSON.stringify({
+        apiVersion: 'apiextensions.k8s.io/v1',
+        kind: 'CustomResourceDefinition',
+        metadata: { name: `notes.${group}` },
+        spec: {
+          group,
+          scope: 'Namespaced',
+          names: { kind: 'Note', plural: 'notes' },
+          versions: [{ name: 'v1', served: true, storage: true, schema }],
+        },
+      }),
+    });
+    const dev = folder.start('dev', 'main.js', '-f', 'samples', '--kubeconfig', 'kubeconfig');
+    await dev.waitForOutput(`saw ${namespace}/a`);
+
+    folder.write('samples/a.yaml', `apiVersion: ${group}/v1\nkind: Note\nmetadata: { name: b }`);
+    await dev.waitForOutput(`saw ${namespace}/b`);
+    expect(await dev.kill('SIGINT')).toBe(0);
+    expect(await api('GET', `/apis/${group}/v1/namespaces/${namespace}/notes`)).toMatchObject({
+      items: [{ metadata: { name: 'a' } }, { metadata: { name: 'b' } }],
+    });
+  },
+);

@@ -1,0 +1,86 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { Folder } from './command.ts';
+import { configMap, WATCHER } from './watcher.ts';
+
+describe.concurrent('kubeactor dev', () => {
+  it('reloads an imported file, and outlives code that is broken', async (test) => {
+    const folder = new Folder(test, {
+      ...WATCHER,
+      'word.js': 'export const = ;',
+      'a.yaml': configMap('a', 'one'),
+    });
+    const dev = folder.start('dev', 'main.ts', '-f', 'a.yaml');
+    await dev.waitForOutput(
+      /word\.js:1:13[^]*Waiting for the code to change|Waiting for the code to change[^]*word\.js:1:13/,
+    );
+
+    folder.write('word.js', WATCHER['word.js']);
+    await dev.waitForOutput('saw a one first');
+
+    folder.write('word.js', `export { word } from './later.js';`);
+    await dev.waitForOutput('The earlier code keeps running');
+    folder.write('a.yaml', configMap('a', 'two'));
+    await dev.waitForOutput('saw a two first');
+
+    folder.write(
+      'later.js',
+      `export const word = 'second'; setTimeout(() => { throw new Error('stray'); });`,
+    );
+    await dev.waitForOutput('saw a two second');
+    await dev.waitForOutput(/stray\n +at .*later\.js:1/);
+
+    // The cluster outlived the reload, so the finalizer was added once, and the dashboard has not moved.
+    expect(dev.output().match(/patch ConfigMap default\/a/g)).toHaveLength(1);
+    const [url = '', ...later] = dev.output().match(/(?<=url=)\S+/g) ?? [];
+    expect(later).toEqual([url]);
+    expect(await (await fetch(new URL('/api/snapshot', url))).text()).toContain('default/a');
+    expect(await dev.kill('SIGINT')).toBe(0);
+  });
+
+  it('follows a folder of manifests, and deletes nothing while one is broken', async (test) => {
+    const folder = new Folder(test, {
+      ...WATCHER,
+      'samples/a.yaml': configMap('a', 'one'),
+      'samples/.#a.yaml': "an editor's lock",
+      'samples/notes.txt': 'not a manifest',
+    });
+    const dev = folder.start('dev', 'main.ts', '-f', 'samples');
+    await dev.waitForOutput('saw a one');
+    expect(dev.output()).not.toContain('Cannot');
+
+    folder.write('samples/a.yaml', 'kind: ConfigMap\ndata: [');
+    await dev.waitForOutput(/Cannot read samples\/a\.yaml: Line 2/);
+    folder.write(
+      'samples/b.YML',
+      `apiVersion: v1\nkind: Typo\nmetadata: { name: c }\n---\n${configMap('b', 'one')}`,
+    );
+    await dev.waitForOutput('Cannot apply samples/b.YML: Line 1: the cluster has no kind Typo');
+    await dev.waitForOutput('saw b one');
+    expect(dev.output()).not.toContain('Deleting');
+
+    folder.write('samples/b.YML', configMap('b', 'one'));
+    rmSync(join(folder.path, 'samples/a.yaml'));
+    await dev.waitForOutput('finalized a');
+    expect(dev.output()).not.toContain('Deleting ConfigMap default/b');
+  });
+
+  it("warns of a request that the generated RBAC lacks, and knows the module's TerminalError", async (test) => {
+    const folder = new Folder(test, {
+      ...WATCHER,
+      'a.yaml': `${configMap('a', 'secret')}---\n${configMap('b', 'terminal')}`,
+    });
+    const dev = folder.start('dev', 'main.ts', '-f', 'a.yaml');
+    await dev.waitForOutput("Add { kind: Secret, verbs: ['get'] } to the controller's rbac");
+    await dev.waitForOutput(/will not retry.*hopeless|hopeless.*(will not retry|willRetry=false)/);
+    expect(dev.output().match(/would refuse/g)).toHaveLength(1);
+  });
+
+  it('refuses a path that is not there', async (test) => {
+    expect(await new Folder(test, WATCHER).run('dev', 'main.ts', '-f', 'smaples')).toEqual({
+      code: 1,
+      output: 'Cannot read smaples: there is no such file or folder.\n',
+    });
+  });
+});
