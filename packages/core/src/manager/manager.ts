@@ -19,12 +19,16 @@ import { messageOf, toError } from '../runtime/errors.ts';
 import { newStatusWriter, type StatusWriter } from '../status/status-writer.ts';
 import type { Engine, StopReport } from '../supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../supervisor/options.ts';
+import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../supervisor/supervisor.ts';
 import { CLIENT_NAME, servicesFor } from './services.ts';
 import type { ManagerSettings } from './settings.ts';
 import type { ManagerSnapshot } from './snapshot.ts';
 
-type AnyEngine = Pick<Engine, 'name' | 'actor' | 'start' | 'stop' | 'snapshot' | 'exclusiveKeys'>;
+type AnyEngine = Pick<
+  Engine,
+  'name' | 'actor' | 'start' | 'stop' | 'snapshot' | 'keySnapshot' | 'queuedKeys' | 'exclusiveKeys'
+>;
 
 /** Runs controllers on shared caches, under one Lease. It starts once, and stops once. */
 export class Manager {
@@ -176,6 +180,16 @@ export class Manager {
       watches: this.#services.caches.reflectors.map((reflector) => reflector.snapshot()),
       ...(this.#coordinator && { leadership: this.#coordinator.snapshot() }),
     };
+  }
+
+  /** One key, at a cost that does not grow with the others. Undefined for an unknown controller. */
+  keySnapshot(controller: string, key: string): KeySnapshot | undefined {
+    return this.#engines.get(controller)?.keySnapshot(key);
+  }
+
+  /** `snapshot` only counts these, since most have no actor yet. */
+  queuedKeys(controller: string): Iterable<string> {
+    return this.#engines.get(controller)?.queuedKeys() ?? [];
   }
 
   async #start(): Promise<void> {

@@ -1,4 +1,4 @@
-import type { AnyActorRef } from 'xstate';
+import type { AnyActorRef, InspectionEvent, Observer } from 'xstate';
 import type { Clock, Random } from './clock.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics, PassOutcome } from './metrics.ts';
@@ -35,6 +35,12 @@ export interface EngineObserver {
   passEnded?(pass: PassRecord): void;
   keyRemoved?(controller: string, key: string): void;
 }
+
+/** An XState inspection observer, or an inspector from @statelyai/inspect. */
+export type InspectionTarget =
+  | Observer<InspectionEvent>
+  | ((event: InspectionEvent) => void)
+  | { readonly inspect: Observer<InspectionEvent>; readonly adapter: { send(event: never): void } };
 
 /** All that the engine knows of the world, apart from the cluster. */
 export interface Runtime {

@@ -1,5 +1,11 @@
 import { inspect } from 'node:util';
-import { ADDRESS_FORMS, parseAddress } from '../observability/address.ts';
+import {
+  ADDRESS_FORMS,
+  INSPECTOR_ADDRESS_FORMS,
+  parseAddress,
+  parseInspectorAddress,
+} from '../observability/address.ts';
+import { tokenFault } from '../observability/inspection.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
 import { flagOf, UsageError } from '../process/flags.ts';
 import type { ManagerOptions } from './options.ts';
@@ -36,6 +42,19 @@ const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
   leaderElectRetryPeriodMs: POSITIVE,
   metricsBindAddress: ADDRESS,
   healthProbeBindAddress: ADDRESS,
+  inspectorBindAddress: [
+    INSPECTOR_ADDRESS_FORMS,
+    (text: string) => parseInspectorAddress(text) !== undefined,
+  ],
+  inspectorAllowedHosts: [
+    'a list of host names, with no ports',
+    (names: string[]) => Array.isArray(names) && names.every((name) => /^[\w.-]+$/.test(name)),
+  ],
+  inspect: [
+    'an inspector from @statelyai/inspect, an observer or a function',
+    (target: object) =>
+      typeof target === 'function' || ['adapter', 'next'].some((name) => name in Object(target)),
+  ],
   requestTimeoutMs: ['more than 0 and under 24 days', (ms: number) => ms > 0 && ms <= MAX_REQUEST_TIMEOUT_MS],
   watchIdleTimeoutMs: POSITIVE,
   watchBackoff: [
@@ -72,6 +91,8 @@ export function checkOptions(options: ManagerOptions): void {
       `${nameOf(option)} must be ${wanted}, not ${inspect(value, { breakLength: Infinity })}.`,
     );
   }
+  const fault = tokenFault(options);
+  if (fault) throw new UsageError(fault);
   if (options.cluster && options.kubeconfig !== undefined) {
     throw new UsageError(`Both cluster and ${nameOf('kubeconfig')} say which cluster to use. Give only one.`);
   }

@@ -22,6 +22,8 @@ export interface Manager {
   readonly done: Promise<void>;
   /** The actor tree as plain JSON: names, states and error messages, and no object's body. */
   snapshot(): ManagerSnapshot;
+  /** The dashboard's URL, with the port that was bound. Undefined until `start` opens it, and when it is off. */
+  readonly inspectorUrl: string | undefined;
   /** Reads and writes outside any pass. Under leader election, only the leader may write. */
   readonly client: Client;
   /** Writes statuses outside any pass, and drops them on a replica that does not lead. */

@@ -1,12 +1,13 @@
 import {
   type Cluster,
-  type Logger,
   Manager as Engine,
   type ManagerSnapshot,
+  type Runtime,
   type StopReport,
 } from '@kubeactor/core';
 import { createHttpCluster, type HttpCluster } from '../http/http-cluster.ts';
 import { type Endpoint, type Listening, metricsPage, probes, serve } from '../observability/endpoints.ts';
+import { LazyInspector } from '../observability/inspection.ts';
 import { createRegistry, type MetricsRegistry, PrometheusMetrics } from '../observability/prometheus.ts';
 import { checkOptions } from './check-options.ts';
 import { leaseOf } from './lease.ts';
@@ -21,7 +22,8 @@ export class NodeManager implements Manager {
   readonly registry: MetricsRegistry | undefined;
 
   readonly #engine: Engine;
-  readonly #logger: Logger;
+  readonly #runtime: Runtime;
+  readonly #inspector: LazyInspector | undefined;
   readonly #metrics: PrometheusMetrics | undefined;
   /** Absent when the cluster is the caller's, and so not ours to close. */
   readonly #http: HttpCluster | undefined;
@@ -29,14 +31,15 @@ export class NodeManager implements Manager {
   readonly #listening: Listening[] = [];
   readonly #closed: Promise<void>;
   #opening: Promise<void> | undefined;
+  #inspectorUrl: string | undefined;
 
   constructor(options: ManagerOptions) {
     checkOptions(options);
     const { metricsBindAddress = '0', healthProbeBindAddress = '0' } = options;
     this.registry = options.registry ?? (metricsBindAddress === '0' ? undefined : createRegistry());
     const metrics = (this.#metrics = this.registry && new PrometheusMetrics(this.registry));
-    const runtime = runtimeOf(options, metrics);
-    this.#logger = runtime.logger;
+    this.#inspector = LazyInspector.for(options);
+    const runtime = (this.#runtime = { ...runtimeOf(options, metrics), observer: this.#inspector });
 
     const onAttempt = metrics?.requestEnded.bind(metrics);
     const cluster: Cluster =
@@ -51,6 +54,10 @@ export class NodeManager implements Manager {
     this.done = this.#engine.done.then(() => this.#closed).then(() => this.#opening);
     // The reason has been logged, and a caller who never looks at `done` must not crash for it.
     this.done.catch(() => undefined);
+  }
+
+  get inspectorUrl(): string | undefined {
+    return this.#inspectorUrl;
   }
 
   get client(): Manager['client'] {
@@ -91,16 +98,22 @@ export class NodeManager implements Manager {
   }
 
   async #open(): Promise<void> {
+    const { logger } = this.#runtime;
     if (this.#http) {
       const { origin, source } = this.#http.target;
-      this.#logger.info(`Using the API server ${origin}, from ${source}`);
+      logger.info(`Using the API server ${origin}, from ${source}`);
     }
     for (const endpoint of this.#endpoints) {
       const listening = await serve(endpoint);
       if (!listening) continue;
       this.#listening.push(listening);
-      this.#logger.info(`Serving ${endpoint.purpose}`, { url: listening.url });
+      logger.info(`Serving ${endpoint.purpose}`, { url: listening.url });
     }
+    const inspector = await this.#inspector?.open(this.#engine, this.#runtime);
+    if (!inspector) return;
+    this.#listening.push(inspector);
+    this.#inspectorUrl = inspector.url;
+    logger.info('Serving the inspector', { url: inspector.url });
   }
 
   async #closeAfterEngine(): Promise<void> {

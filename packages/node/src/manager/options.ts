@@ -1,5 +1,6 @@
 import type { Clock, Cluster, Logger, ManagerSettings, Random } from '@kubeactor/core';
 import type { TargetOptions } from '../kubeconfig/find-target.ts';
+import type { InspectorOptions } from '../observability/inspection.ts';
 import type { LogOptions } from '../observability/logger.ts';
 import type { MetricsRegistry } from '../observability/prometheus.ts';
 
@@ -15,7 +16,7 @@ export interface RuntimeOptions extends LogOptions {
 }
 
 export interface ManagerOptions
-  extends Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>, TargetOptions, RuntimeOptions {
+  extends Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>, TargetOptions, RuntimeOptions, InspectorOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
 

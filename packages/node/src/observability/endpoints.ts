@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
-import { parseAddress } from './address.ts';
+import { type BindAddress, parseAddress } from './address.ts';
 import type { MetricsRegistry } from './prometheus.ts';
 
 interface Page {
@@ -79,6 +79,14 @@ export async function serve({ purpose, address, routes }: Endpoint): Promise<Lis
   const server = createServer(({ method = '', url = '' }, response) => {
     void pageFor(routes, method, url).then((page) => send(response, page));
   });
+  return listen(server, bind, { purpose, address });
+}
+
+export async function listen(
+  server: Server,
+  bind: BindAddress,
+  { purpose, address }: Omit<Endpoint, 'routes'>,
+): Promise<Listening> {
   try {
     await once(server.listen(bind), 'listening');
   } catch (error) {

@@ -1,6 +1,11 @@
 import { parseArgs } from 'node:util';
 import type { ManagerOptions } from '../manager/options.ts';
-import { ADDRESS_FORMS, parseAddress } from '../observability/address.ts';
+import {
+  ADDRESS_FORMS,
+  INSPECTOR_ADDRESS_FORMS,
+  parseAddress,
+  parseInspectorAddress,
+} from '../observability/address.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
 import { parseDuration } from './duration.ts';
 
@@ -38,6 +43,11 @@ const ADDRESS: ValueType = {
   placeholder: 'ADDRESS',
   wanted: ADDRESS_FORMS,
   read: (value) => parseAddress(value) && value,
+};
+const INSPECTOR_ADDRESS: ValueType = {
+  ...ADDRESS,
+  wanted: INSPECTOR_ADDRESS_FORMS,
+  read: (value) => parseInspectorAddress(value) && value,
 };
 
 type FlagOptions = Omit<ManagerOptions, 'controllers'> & { readonly help?: boolean };
@@ -79,6 +89,14 @@ const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueTy
   [
     'health-probe-bind-address',
     ['healthProbeBindAddress', ADDRESS, 'Serve /healthz and /readyz here. Default: 0, off'],
+  ],
+  [
+    'inspector-bind-address',
+    [
+      'inspectorBindAddress',
+      INSPECTOR_ADDRESS,
+      'Serve the dashboard here. A port alone binds 127.0.0.1. Default: 0, off',
+    ],
   ],
   [
     'watch-idle-timeout',

@@ -1,0 +1,62 @@
+import type { ActorPlace, EngineObserver, InspectionTarget, PassRecord, Runtime } from '@kubeactor/core';
+import type { AnyActorRef } from 'xstate';
+import { Reports, type Inspected } from './report/reports.ts';
+import type { GateSettings } from './server/gate.ts';
+import { routes } from './server/routes.ts';
+import { inspectorServer, type InspectorServer } from './server/server.ts';
+import { STREAM_LIMITS, type StreamLimits } from './server/viewer.ts';
+import { LiveActors } from './stream/live-actors.ts';
+import { Tap } from './stream/tap.ts';
+import { userObserver } from './stream/user-observer.ts';
+
+export interface ServeSettings extends GateSettings {
+  readonly limits?: Partial<StreamLimits>;
+  /** Stately's hosted inspector, or a stand-in for it. */
+  readonly viewerUrl?: string;
+}
+
+/** Watches one manager's engine, for an XState observer, for a server, or for both. */
+export class Inspector implements EngineObserver {
+  readonly #actors = new LiveActors();
+  readonly #runtime: Pick<Runtime, 'clock' | 'logger'>;
+  /** Only a server shows history, so none is kept without one. */
+  #reports: Reports | undefined;
+
+  constructor(runtime: Pick<Runtime, 'clock' | 'logger'>) {
+    this.#runtime = runtime;
+  }
+
+  actorCreated(actor: AnyActorRef, place: ActorPlace): void {
+    this.#actors.add(actor, place);
+  }
+
+  passEnded(pass: PassRecord): void {
+    this.#reports?.historyOf(pass.controller).add(pass);
+  }
+
+  keyRemoved(controller: string, key: string): void {
+    this.#reports?.historyOf(controller).forget(key);
+  }
+
+  /** Tells the target of every actor and every transition, from now on. */
+  forwardTo(target: InspectionTarget): void {
+    new Tap(this.#actors, {}, userObserver(target, this.#runtime.logger)).grant(Infinity);
+  }
+
+  /** The server of the dashboard and the stream. The caller binds it and closes it. */
+  server(
+    manager: Inspected,
+    { limits, viewerUrl = 'https://stately.ai/inspect', ...gate }: ServeSettings,
+  ): InspectorServer {
+    const { clock, logger } = this.#runtime;
+    this.#reports ??= new Reports(manager, this.#actors, clock);
+    return inspectorServer({
+      gate,
+      logger,
+      actors: this.#actors,
+      limits: { ...STREAM_LIMITS, ...limits },
+      pageFor: routes(this.#reports, clock, { viewerUrl }),
+      statelyOrigin: new URL(viewerUrl).origin,
+    });
+  }
+}

@@ -1,0 +1,53 @@
+import type { ActorPlace } from '@kubeactor/core';
+import type { AnyActorRef, AnyStateMachine } from 'xstate';
+
+/** The root of an XState system, and its place in the engine. */
+export interface Root {
+  readonly actor: AnyActorRef;
+  readonly place: ActorPlace;
+}
+
+export interface RootListener {
+  added?(root: Root): void;
+  ended(root: Root): void;
+}
+
+/** Undefined for a promise, a callback and the like. It goes by shape, since a user may have another copy of XState. */
+export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
+  const { logic } = actor as { logic?: Partial<AnyStateMachine> };
+  return logic?.root && logic.config ? (logic as AnyStateMachine) : undefined;
+}
+
+/** An actor and all that it has spawned or invoked, parents first. */
+export function family(actor: AnyActorRef): AnyActorRef[] {
+  const { children = {} } = actor.getSnapshot() as { children?: Record<string, AnyActorRef | undefined> };
+  return [actor, ...Object.values(children).flatMap((child) => (child ? family(child) : []))];
+}
+
+/** The engine's living actors. It hears of their births and deaths, and of nothing between. */
+export class LiveActors {
+  readonly roots = new Set<Root>();
+  readonly listeners = new Set<RootListener>();
+  readonly #supervisors = new Map<string | undefined, Root>();
+
+  add(actor: AnyActorRef, place: ActorPlace): void {
+    const root = { actor, place };
+    const end = (): void => {
+      this.roots.delete(root);
+      for (const listener of this.listeners) listener.ended(root);
+    };
+    this.roots.add(root);
+    if (place.role === 'supervisor') this.#supervisors.set(place.controller, root);
+    for (const listener of this.listeners) listener.added?.(root);
+    actor.subscribe({ complete: end, error: end });
+  }
+
+  /** The supervisor that a key's actor works under. */
+  parentOf({ place }: Root): Root | undefined {
+    return place.role === 'supervisor' ? undefined : this.#supervisors.get(place.controller);
+  }
+
+  where(matches: (place: ActorPlace) => boolean): Root[] {
+    return [...this.roots].filter(({ place }) => matches(place));
+  }
+}
