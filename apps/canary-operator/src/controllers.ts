@@ -13,6 +13,7 @@ const watchNamed = (kind: Resource, field: 'deployment' | 'service') =>
 export const options: ControllerOptions<Canary> = {
   owns: [Deployment],
   watches: [watchNamed(Deployment, 'deployment'), watchNamed(Service, 'service')],
+  rbac: [{ kind: Service, verbs: ['patch'] }],
   reconcile: rollout,
 
   // The garbage collector takes the canary's Pods, which must have no traffic by then. A grace that is still
