@@ -1,4 +1,4 @@
-import { defineController, defineResource, watch, type Ref } from '@kubeactor/core';
+import { defineController, defineResource, watch, type ObjectOf, type Ref } from '@kubeactor/core';
 import { ConfigMap } from 'kubeactor/kinds';
 import { Subject } from 'rxjs';
 import { describe, expect, it } from 'vitest';
@@ -119,4 +119,35 @@ describe('an object that fails its schema', () => {
     expect(calls).toEqual(['finalize']);
     expect(await user.list(Lax)).toEqual([]);
   });
+});
+
+it("gives a spec as its schema's output wherever user code meets it", async () => {
+  const Route = defineResource({
+    group: 'engine.test',
+    version: 'v1',
+    kind: 'Route',
+    spec: z.object({ hosts: z.string().transform((text) => text.split(',')) }),
+  });
+  const { start, user, advance } = createWorld([Route]);
+  const seen = new Map<string, unknown>();
+  const note = (where: string, route: ObjectOf<typeof Route> | undefined) =>
+    void seen.set(where, route?.spec.hosts);
+  const controller = defineController(Route, {
+    filter: (route) => note('filter', route) ?? true,
+    watches: [
+      watch(Route, (route, { list }) => note('mapper', route) ?? note("mapper's list", list(Route)[0])),
+    ],
+    async reconcile(route, ctx) {
+      note('reconcile', route);
+      note('get', await ctx.get(Route, route.metadata));
+      note('list', (await ctx.list(Route))[0]);
+      note('patch', await ctx.patch(Route, { name: 'r' }, { metadata: { labels: { a: 'b' } } }));
+    },
+  });
+  const { manager } = await start({ controllers: [controller] });
+  await user.create(Route, 'r', { spec: { hosts: 'a,b' as never } });
+  await advance();
+  note('informer', manager.informer(Route).list()[0]);
+
+  expect([...seen.values()]).toEqual(Array(8).fill(['a', 'b']));
 });

@@ -1,6 +1,7 @@
-import type { Query } from '../informer/query.ts';
+import type { Query, Search } from '../informer/query.ts';
 import type { KubeObject, Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
+import { typed } from '../resource/validation.ts';
 import type { AnyStatusMutator } from '../status/mutator.ts';
 import { manifestOf, resolveRef } from './body.ts';
 import type { Caller } from './caller.ts';
@@ -27,33 +28,29 @@ export class Requests {
       ref: Ref,
       options?: { readonly live?: boolean },
     ): Promise<KubeObject | undefined> =>
-      this.services.reader.get(this.caller, kind, this.resolve(kind, ref), options?.live);
+      typed(kind, await this.services.reader.get(this.caller, kind, this.resolve(kind, ref), options?.live));
   }
 
   get list() {
     return async (kind: Resource, query: Query = {}): Promise<KubeObject[]> =>
-      this.services.reader.list(
-        this.caller,
-        kind,
-        searchFor(this.caller.group, kind, query, this.services.runtime.logger),
-      );
+      this.search(kind, searchFor(this.caller.group, kind, query, this.services.runtime.logger));
   }
 
   get apply() {
     return async (kind: Resource, body: object, options: ApplyOptions = {}): Promise<KubeObject> => {
       if (options.fieldManager !== undefined) this.services.fieldManagers.add(options.fieldManager);
-      return this.applyBody(kind, body, options);
+      return typed(kind, await this.applyBody(kind, body, options));
     };
   }
 
   get create() {
     return async (kind: Resource, body: object, options: object = {}): Promise<KubeObject> =>
-      this.createBody(kind, body, options);
+      typed(kind, await this.createBody(kind, body, options));
   }
 
   get patch() {
     return async (kind: Resource, ref: Ref, patch: object): Promise<KubeObject> =>
-      this.services.writer.patch(this.caller, kind, this.resolve(kind, ref), patch);
+      typed(kind, await this.services.writer.patch(this.caller, kind, this.resolve(kind, ref), patch));
   }
 
   get delete() {
@@ -64,6 +61,11 @@ export class Requests {
   get updateStatus() {
     return async (kind: Resource, ref: Ref, mutator: AnyStatusMutator): Promise<void> =>
       this.writeStatus(kind, this.resolve(kind, ref), mutator);
+  }
+
+  protected async search(kind: Resource, search: Search): Promise<KubeObject[]> {
+    const found = await this.services.reader.list(this.caller, kind, search);
+    return found.map((object) => typed(kind, object));
   }
 
   protected resolve(kind: Resource, ref: Ref): Ref {

@@ -50,7 +50,7 @@ export class ObjectContext extends PassContext {
         namespace: kind.scope === 'Namespaced' ? namespace : undefined,
         index: { indexer: byController, value: uid },
       };
-      return this.services.reader.list(this.caller, kind, search);
+      return this.search(kind, search);
     };
   }
 

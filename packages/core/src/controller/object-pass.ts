@@ -1,5 +1,6 @@
 import { clone } from '../json/value.ts';
 import { refOfKey, type KubeObject } from '../resource/object.ts';
+import { parseObject, typed } from '../resource/validation.ts';
 import { messageOf, TerminalError } from '../runtime/errors.ts';
 import { statusOf } from '../status/mutator.ts';
 import { requeueDelayOf, type Pass, type SyncResult } from '../syncer/pass.ts';
@@ -9,7 +10,6 @@ import { holdsFinalizer, setFinalizer } from './finalizer.ts';
 import { ObjectContext } from './object-context.ts';
 import type { ObjectRunner } from './object-runner.ts';
 import { PassCaller } from './pass-caller.ts';
-import { parseObject } from './validation.ts';
 
 /** One pass over one object: it decides between reconciling, finalizing and leaving alone, and writes the status. */
 export class ObjectPass {
@@ -60,7 +60,8 @@ export class ObjectPass {
 
     const { object, invalid } = await parseObject(kind, stored);
     const isMatched =
-      isSelected && (invalid ? this.#runner.passesFilter(stored) : !filter || filter(clone(object)));
+      isSelected &&
+      (invalid ? this.#runner.passesFilter(stored) : !filter || filter(typed(kind, clone(stored))));
     if (!isMatched) {
       if (holds && finalize && finalizeUnmatched) return this.#finalize(finalize, stored);
       if (holds && !isSelected) this.#warnOfStray(stored);

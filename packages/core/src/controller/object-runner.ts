@@ -5,6 +5,7 @@ import { listPages } from '../informer/listing.ts';
 import type { Change } from '../informer/store.ts';
 import { clone } from '../json/value.ts';
 import { controllerOf, keyOf, refOfKey, type KubeObject } from '../resource/object.ts';
+import { InvalidObjectError, typed } from '../resource/validation.ts';
 import { sleep } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { truncate } from '../runtime/truncate.ts';
@@ -15,7 +16,6 @@ import type { ObjectOwner } from './object-context.ts';
 import { ObjectPass } from './object-pass.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 import { keysOfTargets, mappingsOf, type Mapping } from './targets.ts';
-import { InvalidObjectError } from './validation.ts';
 
 const STRAY_SEARCH_RETRY_MS = 30_000;
 
@@ -47,7 +47,7 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
   /** A filter that throws lets the object through, so that its pass fails and the fault is seen. */
   passesFilter(object: KubeObject): boolean {
     try {
-      return !this.definition.filter || this.definition.filter(clone(object));
+      return !this.definition.filter || this.definition.filter(typed(this.definition.kind, clone(object)));
     } catch {
       return true;
     }

@@ -7,6 +7,7 @@ import { searchStores } from '../informer/query.ts';
 import { clone } from '../json/value.ts';
 import { controllerOf, keyOf, type KubeObject, type Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
+import { typed } from '../resource/validation.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { ObjectDefinition } from './definition.ts';
@@ -33,10 +34,12 @@ function readsOf(group: CallerGroup, defaultNamespace: string | undefined, logge
     );
   };
   const get = (kind: Resource, ref: Ref): KubeObject | undefined =>
-    clone(cacheOf(kind).get(resolveRef(kind, ref, defaultNamespace)));
+    typed(kind, clone(cacheOf(kind).get(resolveRef(kind, ref, defaultNamespace))));
   const list = (kind: Resource, query = {}): KubeObject[] => {
     const search = searchFor(group, kind, query, logger);
-    return searchStores(cacheOf(kind).storesFor(search.namespace), search);
+    return searchStores(cacheOf(kind).storesFor(search.namespace), search).map((object) =>
+      typed(kind, object),
+    );
   };
   return { get, list } as CacheReads;
 }
@@ -66,7 +69,11 @@ export function mappingsOf(
     (object) => {
       const { namespace } = object.metadata;
       try {
-        return keysOfTargets(kind, map(clone(object) as never, readsOf(group, namespace, logger)), namespace);
+        return keysOfTargets(
+          kind,
+          map(typed(cache.kind, clone(object)) as never, readsOf(group, namespace, logger)),
+          namespace,
+        );
       } catch (error) {
         logger.error('A mapper failed, and wakes nothing', {
           controller: name,

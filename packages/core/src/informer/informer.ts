@@ -2,6 +2,7 @@ import { Observable } from 'rxjs';
 import { clone } from '../json/value.ts';
 import type { KubeObject, Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
+import { typed } from '../resource/validation.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Cache } from './cache.ts';
 import { searchOf, searchStores, type Query } from './query.ts';
@@ -19,11 +20,12 @@ export interface Informer<T extends KubeObject> {
   list(query?: Query): T[];
 }
 
-function copyOf({ type, object, previous }: Change): InformerChange<KubeObject> {
-  return clone(type === 'updated' ? { type, object, previous } : { type, object });
-}
-
 export function informerOver(cache: Cache, kind: Resource, logger: Logger): Informer<KubeObject> {
+  const copy = <T extends KubeObject | undefined>(object: T): T => typed(kind, clone(object));
+  const copyOf = ({ type, object, previous }: Change): InformerChange<KubeObject> =>
+    type === 'updated'
+      ? { type, object: copy(object), previous: copy(previous) }
+      : { type, object: copy(object) };
   return {
     changes: new Observable((subscriber) => {
       for (const { store } of cache.reflectors) {
@@ -33,10 +35,10 @@ export function informerOver(cache: Cache, kind: Resource, logger: Logger): Info
         subscriber.next(copyOf(change));
       });
     }),
-    get: (ref) => clone(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
+    get: (ref) => copy(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
     list(query = {}) {
       const search = searchOf(query, [kind], logger);
-      return searchStores(cache.storesFor(search.namespace), search);
+      return searchStores(cache.storesFor(search.namespace), search).map((object) => typed(kind, object));
     },
   };
 }

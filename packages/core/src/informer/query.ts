@@ -9,6 +9,7 @@ import {
   type FieldSelector,
   type LabelSelector,
 } from '../resource/selector.ts';
+import { typed } from '../resource/validation.ts';
 import { messageOf } from '../runtime/errors.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Indexer } from './indexed-objects.ts';
@@ -43,11 +44,11 @@ type UserIndexer = NonNullable<CacheSettings['indexes']>[string];
 /** A store knows an index by its function, so each of a user's is wrapped once for each logger. */
 const guarded = new WeakMap<Logger, WeakMap<UserIndexer, Indexer>>();
 
-function guard(name: string, indexer: UserIndexer, logger: Logger): Indexer {
+function guard(kind: Resource, name: string, indexer: UserIndexer, logger: Logger): Indexer {
   const known = ensure(guarded, logger, () => new WeakMap<UserIndexer, Indexer>());
   return ensure(known, indexer, () => (object) => {
     try {
-      return [indexer(clone(object)) ?? []].flat();
+      return [indexer(typed(kind, clone(object))) ?? []].flat();
     } catch (error) {
       logger.error(`The index ${name} failed, and leaves this object out`, {
         key: keyOf(object.metadata),
@@ -75,7 +76,7 @@ export function searchOf(query: Query, kinds: readonly [Resource, ...Resource[]]
       `${kind} has no index named ${JSON.stringify(name)}. Declare it with cached(${kind}, { indexes }), and query it as index: { name, value }.`,
     );
   }
-  return { ...search, index: { indexer: guard(name, indexer, logger), value } };
+  return { ...search, index: { indexer: guard(kinds[0], name, indexer, logger), value } };
 }
 
 /** Copies of the cached objects that a search finds, in order of key, as the server would list them. */
