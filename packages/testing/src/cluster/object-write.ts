@@ -88,9 +88,10 @@ export class ObjectWrite {
     this.#checkApplyBody();
     const live = stored ? withoutOwners(stored) : blank;
     const unknownWriter = { ...this.#writer(), manager: 'before-first-apply', operation: 'Update' };
-    const before =
-      stored?.metadata.managedFields ??
-      recordUpdate([], unknownWriter, blank, this.#ownPart(live as Stored, undefined), shape);
+    const before = !stored
+      ? []
+      : (stored.metadata.managedFields ??
+        recordUpdate([], unknownWriter, blank, this.#ownPart(live as Stored, undefined), shape));
     const { status, ...main } = this.#body;
     const claimed = request.subresource
       ? { metadata: main.metadata, status }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Clock } from '@kubeactor/core';
+import { timestamp, type Clock } from '@kubeactor/core';
 import { seededRandom } from '../time/seeded-random.ts';
 
 const SUFFIX_LETTERS = 'bcdfghjklmnpqrstvwxz2456789';
@@ -23,7 +23,7 @@ export class Stamps {
 
   /** To the second, as metadata has it. */
   now(): string {
-    return `${new Date(this.#clock.wallMs()).toISOString().slice(0, 19)}Z`;
+    return timestamp(this.#clock);
   }
 
   /** It depends on the address alone, so that one more object elsewhere changes no snapshot. */

@@ -10,7 +10,7 @@ import {
 } from '@kubeactor/core';
 import type { AnyActorRef, StateValue } from 'xstate';
 import type { Change } from '../cluster/store.ts';
-import { describeRequest, isEventKind, timestamp } from './wording.ts';
+import { describeRequest, isEventKind, elapsed } from './wording.ts';
 
 /** A write that the controllers sent. */
 export interface TestWrite {
@@ -111,7 +111,7 @@ export class Journal {
     );
     const isShared = own.some(({ place }) => place.controller !== own[0]?.place.controller);
     return own.map(
-      ({ atMs, place, text }) => `${timestamp(atMs)} ${isShared ? `${place.controller ?? ''}: ` : ''}${text}`,
+      ({ atMs, place, text }) => `${elapsed(atMs)} ${isShared ? `${place.controller ?? ''}: ` : ''}${text}`,
     );
   }
 

@@ -51,6 +51,9 @@ export function unfinishedIn(world: World): Unfinished[] {
   const { process, state, clock } = world;
   if (!process) return state === 'crashed' ? [{ what: 'the operator is down' }] : [];
   if (process.link.isDelaying) return [{ what: 'the network is holding something up' }];
+  if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastConflictAtMs + CONFLICT_RETRY_MS) {
+    return [{ what: 'a write met a conflict' }];
+  }
   const { controllers, watches } = process.manager.snapshot();
   const found = Object.entries(controllers).flatMap(([name, controller]) =>
     ofController(name, controller, clock.wallMs() + (process.debounceMs.get(name) ?? -Infinity)),
@@ -62,8 +65,6 @@ export function unfinishedIn(world: World): Unfinished[] {
   }
   if (state !== 'running')
     found.push({ what: `the operator is still ${state}`, mayAwaitIo: found.length === 0 });
-  if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastConflictAtMs + CONFLICT_RETRY_MS) {
-    found.push({ what: 'a write met a conflict' });
-  }
+
   return found;
 }

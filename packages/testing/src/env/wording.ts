@@ -15,7 +15,7 @@ export function duration(ms: number): string {
 }
 
 /** Virtual time since the start, as a column. */
-export function timestamp(ms: number): string {
+export function elapsed(ms: number): string {
   return `${(ms / 1_000).toFixed(3)}s`;
 }
 

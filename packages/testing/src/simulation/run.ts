@@ -117,10 +117,11 @@ class Run {
   async #heal(expected: Ending | undefined): Promise<void> {
     const world = this.#world;
     const { healMs = DEFAULT_HEAL_MS, normalize } = this.#options;
-    this.#faults.heal();
     world.rules.clear();
     if (world.state === 'stopped') await start(world);
+    // Faults go on until the scenario's last step has been dealt with.
     await settle(world);
+    this.#faults.heal();
     const settledAtMs = world.clock.monotonicMs();
     await advance(world, Math.max(0, (expected?.settledAtMs ?? settledAtMs) + healMs - settledAtMs));
     await settle(world);

@@ -1,5 +1,5 @@
 import type { Happening } from '../env/journal.ts';
-import { atMost, count, indent, timestamp } from '../env/wording.ts';
+import { atMost, count, indent, elapsed } from '../env/wording.ts';
 import { summarizeChange } from './differences.ts';
 import type { RunResult, Verdict } from './run.ts';
 
@@ -16,7 +16,7 @@ function tell(story: readonly Happening[]): string[] {
     story.length <= SHORT_STORY_LINES ||
     at >= story.length - LAST_LINES ||
     faults.some((fault) => at >= fault - LINES_BEFORE_FAULT && at <= fault + LINES_AFTER_FAULT);
-  const width = timestamp(story.at(-1)?.atMs ?? 0).length;
+  const width = elapsed(story.at(-1)?.atMs ?? 0).length;
   const lines: string[] = [];
   let skipped = 0;
   for (const [at, { atMs, who, text, change }] of story.entries()) {
@@ -28,7 +28,7 @@ function tell(story: readonly Happening[]): string[] {
     skipped = 0;
     const summary = change && summarizeChange(change);
     lines.push(
-      `${timestamp(atMs).padStart(width)}  ${(who === 'fault' ? 'FAULT' : who).padEnd(8)}  ${text}${summary ? `: ${summary}` : ''}`,
+      `${elapsed(atMs).padStart(width)}  ${(who === 'fault' ? 'FAULT' : who).padEnd(8)}  ${text}${summary ? `: ${summary}` : ''}`,
     );
   }
   return lines;

@@ -35,7 +35,11 @@ function reassign(entries: Entries, writer: Writer, fields: FieldSet, changes: F
     if (kept.length === held.size) result.push(entry);
     else if (kept.length > 0) result.push({ ...entry, fieldsV1: toFieldsV1(new Set(kept)) });
   }
-  if (fields.size > 0) result.push({ ...writer, fieldsType: 'FieldsV1', fieldsV1: toFieldsV1(fields) });
+  const former = entries.find(isBy(writer))?.fieldsV1;
+  const held = fromFieldsV1(former);
+  const isSame = held.size === fields.size && [...fields].every((path) => held.has(path));
+  if (fields.size > 0)
+    result.push({ ...writer, fieldsType: 'FieldsV1', fieldsV1: isSame ? former : toFieldsV1(fields) });
   return result.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 }
 

@@ -93,12 +93,15 @@ function childCauses(
   path: string,
   check: (child: unknown, shape: Shape | undefined, path: string) => Cause[],
 ): Cause[] {
-  if (Array.isArray(value))
-    return value.flatMap((item, at) => check(item, shapeOfItems(shape), `${path}[${at}]`));
-  if (!isJsonObject(value)) return [];
-  return Object.keys(value).flatMap((name) =>
-    check(value[name], shapeOfField(shape, name), below(path, name)),
-  );
+  const causes: Cause[] = [];
+  if (Array.isArray(value)) {
+    for (const [at, item] of value.entries())
+      causes.push(...check(item, shapeOfItems(shape), `${path}[${at}]`));
+  } else if (isJsonObject(value)) {
+    for (const name of Object.keys(value))
+      causes.push(...check(value[name], shapeOfField(shape, name), below(path, name)));
+  }
+  return causes;
 }
 
 function missingCauses(value: JsonObject, { required = [] }: Shape, path: string): Cause[] {

@@ -1,0 +1,123 @@
+import { defineController, type KubeObject } from '@kubeactor/core';
+import { ConfigMap, Secret } from '@kubeactor/core/kinds';
+import { simulate, type SimulationOptions, type TestEnv } from '@kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import { greet, Greeting, greetings } from './greeting.ts';
+
+async function scenario(env: TestEnv): Promise<void> {
+  await greet(env, 'one');
+  await greet(env, 'other', 'second');
+  await env.settle();
+  await greet(env, 'two');
+  await env.delete(ConfigMap, 'hello');
+  await env.delete(Greeting, 'second');
+  await greet(env, 'again', 'second');
+}
+
+const failureOf = (options: SimulationOptions): Promise<string> =>
+  simulate(options).then(
+    () => 'it passed',
+    (error: unknown) => (error as Error).message,
+  );
+
+describe('simulate', () => {
+  it('passes a sound controller under every kind of fault, and counts them the same each time', async () => {
+    const options = { controllers: () => [greetings], scenario };
+    const report = await simulate(options);
+    expect(report.runs).toBe(100);
+    expect(Object.entries(report.faultsByKind).filter(([, times]) => times === 0)).toEqual([]);
+    expect(await simulate({ ...options, seed: 50, runs: 5 })).toEqual(
+      await simulate({ ...options, seed: 50, runs: 5 }),
+    );
+  });
+
+  it('tells of the fewest faults that fail, and of the difference that they make', async () => {
+    const retriesOnce = defineController(Greeting, {
+      owns: [ConfigMap],
+      retry: { when: (_item, _error, { count }) => count < 1 },
+      async reconcile(_, ctx) {
+        await ctx.apply(ConfigMap, {});
+      },
+    });
+    const options = {
+      controllers: () => [retriesOnce],
+      scenario: (env: TestEnv) => greet(env, 'hi'),
+      seed: 588,
+    };
+    expect(await failureOf(options)).toMatchInlineSnapshot(`
+      "Simulation failed: the cluster does not end as it does with no faults.
+
+      It takes 2 faults:
+        0.000s  test      apply Greeting default/hello
+        0.000s  operator  apply ConfigMap default/hello
+        0.000s  FAULT     the answer to that write is lost, so the operator takes it for failed
+        0.000s  operator  the pass of default/hello fails: Cannot apply ConfigMap default/hello
+        0.000s  FAULT     the server fails the next write
+        0.000s  operator  patch status of Greeting default/hello (500 InternalError)
+        0.000s  operator  the pass of default/hello fails: Cannot patch the status of Greeting default/hello
+      As a result:
+        Greeting default/hello: status.observedGeneration is absent instead of "<current>"
+
+      To replay it, pass seed: 588."
+    `);
+  });
+
+  it('gives a grace time to end, although crashes lengthen it', async () => {
+    const patient = defineController(Greeting, {
+      async reconcile(_, ctx) {
+        if (await ctx.grace('create', 120_000, () => false)) ctx.setStatus({ note: 'waited' });
+      },
+    });
+    const notes = new Set<unknown>();
+    const normalize = (object: KubeObject): unknown => {
+      notes.add((object as { status?: { note?: string } }).status?.note);
+      return object;
+    };
+    await simulate({
+      controllers: () => [patient],
+      scenario: (env) => greet(env, 'hi'),
+      normalize,
+      runs: 20,
+    });
+    expect([...notes]).toEqual(['waited']);
+  });
+
+  it('says when runs differ by themselves, without showing a Secret, and lets that be normalized away', async () => {
+    let made = 0;
+    const passwords = defineController(Greeting, {
+      owns: [Secret],
+      async reconcile({ metadata: { name } }, ctx) {
+        if (!(await ctx.get(Secret, { name })))
+          await ctx.create(Secret, { stringData: { password: `p${made++}` } });
+      },
+    });
+    const options = {
+      controllers: () => [passwords],
+      scenario: (env: TestEnv) => greet(env, 'hi'),
+      runs: 10,
+    };
+    expect(await failureOf(options)).toMatch(/two runs differ by themselves[^]*data\.password differs\n/);
+    expect(await failureOf({ ...options, normalize: (object) => ({ ...object, data: undefined }) })).toBe(
+      'it passed',
+    );
+  });
+
+  it.each(['scenario', 'invariant'])('keeps what the %s threw as the cause', async (thrower) => {
+    const cause = new Error('not so');
+    const options = { controllers: () => [greetings], scenario, [thrower]: () => Promise.reject(cause) };
+    await expect(simulate(options)).rejects.toMatchObject({
+      cause,
+      trace: expect.stringContaining('not so') as string,
+    });
+  });
+
+  it.each([
+    [{ controllers: [greetings] }, 'controllers as a function'],
+    [{ controllers: undefined }, 'nothing to test'],
+    [{ scenario: undefined }, 'needs a scenario'],
+    [{ runs: -1 }, 'runs must be a whole number'],
+    [{ seed: 0.5 }, 'seed must be a whole number'],
+  ])('refuses bad options (%#)', async (bad: object, message) => {
+    await expect(simulate({ controllers: () => [greetings], scenario, ...bad })).rejects.toThrow(message);
+  });
+});
