@@ -35,7 +35,7 @@ export default defineConfig(
   globalIgnores(['**/dist/', '**/.turbo/', '**/template/', '**/templates/']),
   js.configs.recommended,
   {
-    files: ['**/*.ts'],
+    files: ['**/*.{ts,tsx}'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {

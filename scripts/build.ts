@@ -1,10 +1,11 @@
 // Builds the workspaces into dist/, which is all that the package ships.
 import { execFile } from 'node:child_process';
-import { cp, readFile, rm } from 'node:fs/promises';
+import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { bundleDashboard } from '@kubeactor/dashboard';
 import { build } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
@@ -77,5 +78,12 @@ function copyTemplate(): Promise<void> {
   return cp(join(ROOT, 'apps/cli/src/init/template'), join(DIST, 'template'), { recursive: true });
 }
 
+/** The inspector looks for it beside its own file. */
+async function writeDashboard(): Promise<void> {
+  const folder = join(DIST, 'dashboard');
+  await mkdir(folder, { recursive: true });
+  for (const [name, contents] of await bundleDashboard()) await writeFile(join(folder, name), contents);
+}
+
 await rm(DIST, { recursive: true, force: true });
-await Promise.all([bundleCode(), bundleDeclarations(), copyTemplate()]);
+await Promise.all([bundleCode(), bundleDeclarations(), copyTemplate(), writeDashboard()]);

@@ -5,8 +5,8 @@ import { activePaths, chartOf } from '../chart/chart.ts';
 import { family, machineOf, type Root } from '../stream/live-actors.ts';
 
 const KEY_MACHINES = new Map<AnyStateMachine, string>([
-  [syncerMachine, 'Syncer'],
   [retryMachine, 'Retry manager'],
+  [syncerMachine, 'Syncer'],
   [statusMachine, 'Status handler'],
 ]);
 
@@ -24,7 +24,7 @@ export function viewOf(actor: AnyActorRef, title?: string): ActorView | undefine
   };
 }
 
-/** A key's machines: the user's first, and then ours, whether or not they have an actor just now. */
+/** A key's machines: the user's first, then the retry manager while there is one, then the other two in any case. */
 export function keyViews(
   roots: readonly Root[],
   lastStatechart: ActorView | undefined,
@@ -41,5 +41,9 @@ export function keyViews(
     const absent = { title, chart: chartOf(machine), active: [], visited: [], isAlive: false };
     return living.find((view) => view.title === title) ?? absent;
   });
-  return [...(statechart ? [{ ...statechart, visited: steps }] : []), ...itsChildren, ...ours];
+  return [
+    ...(statechart ? [{ ...statechart, visited: steps.flatMap((step) => step.split(' + ')) }] : []),
+    ...itsChildren,
+    ...ours.filter((view) => view.isAlive || view.title !== KEY_MACHINES.get(retryMachine)),
+  ];
 }

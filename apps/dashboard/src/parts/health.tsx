@@ -1,0 +1,46 @@
+import type { Health, HealthCounts } from '@kubeactor/inspector/api';
+import { count } from '../format.ts';
+import { keysHref } from '../route.ts';
+
+export const HEALTHS: Readonly<Record<Health, { label: string; meaning: string }>> = {
+  failing: { label: 'Failing', meaning: 'The last pass failed' },
+  looping: { label: 'Looping', meaning: 'Keeps requeueing itself at once, and is being paced' },
+  slow: { label: 'Long-running', meaning: 'The pass under way began over 10 s ago' },
+  syncing: { label: 'Syncing', meaning: 'A pass is under way' },
+  queued: { label: 'Queued', meaning: 'Waits for a worker' },
+  waiting: { label: 'Waiting', meaning: 'Has a timer or a grace ahead' },
+  idle: { label: 'Idle', meaning: 'Has nothing to do until something changes' },
+};
+
+/** Most urgent first. */
+export const IN_ORDER = Object.keys(HEALTHS) as Health[];
+
+export function HealthBadge({ health }: { health: Health }) {
+  return (
+    <span class={`badge ${health}`} title={HEALTHS[health].meaning}>
+      {HEALTHS[health].label}
+    </span>
+  );
+}
+
+/** A controller's keys as one bar, whose legend links to them. */
+export function HealthBar({ controller, counts }: { controller: string; counts: HealthCounts }) {
+  const present = IN_ORDER.filter((health) => counts[health] > 0);
+  return (
+    <div>
+      <div class="bar" aria-hidden="true">
+        {present.map((health) => (
+          <span key={health} class={health} style={{ flexGrow: counts[health] }} />
+        ))}
+      </div>
+      <div class="legend">
+        {present.map((health) => (
+          <a key={health} class={`dot ${health}`} href={keysHref({ controller, health })}>
+            <b>{count(counts[health])}</b> {HEALTHS[health].label.toLowerCase()}
+          </a>
+        ))}
+        {present.length === 0 && <span class="muted">No key has run on this replica.</span>}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,115 @@
+import type { KeyPage } from '@kubeactor/inspector/api';
+import { useEffect, useRef } from 'preact/hooks';
+import { count, plural, sum } from '../format.ts';
+import { HEALTHS, IN_ORDER } from '../parts/health.tsx';
+import { KeyTable } from '../parts/key-table.tsx';
+import { usePoll } from '../poll.ts';
+import { keysHref, queryOf, replaceRoute, type KeyFilter } from '../route.ts';
+
+/** The server searches, sorts and pages, so the page's work does not grow with the keys. */
+const PAGE_SIZE = 50;
+
+function Search({ value, onSearch }: { value: string; onSearch: (search: string) => void }) {
+  const input = useRef<HTMLInputElement>(null);
+  useEffect(() => {
+    const focusOnSlash = (event: KeyboardEvent): void => {
+      if (event.key !== '/' || event.target === input.current) return;
+      event.preventDefault();
+      input.current?.focus();
+    };
+    addEventListener('keydown', focusOnSlash);
+    return () => removeEventListener('keydown', focusOnSlash);
+  }, []);
+  const enterTable = (event: KeyboardEvent): void => {
+    if (event.key !== 'ArrowDown') return;
+    event.preventDefault();
+    document.querySelector<HTMLElement>('tbody a')?.focus();
+  };
+  return (
+    <input
+      ref={input}
+      type="search"
+      aria-label="Search keys and errors"
+      placeholder="Search keys and errors (press /)"
+      value={value}
+      onInput={(event) => onSearch(event.currentTarget.value)}
+      onKeyDown={enterTable}
+    />
+  );
+}
+
+function Pager({
+  page: { offset, rows, total },
+  onTurn,
+}: {
+  page: KeyPage;
+  onTurn: (offset: number) => void;
+}) {
+  return (
+    <footer>
+      <span class="muted">
+        {count(offset + 1)}–{count(offset + rows.length)} of {plural(total, 'key')}
+      </span>
+      <button disabled={offset === 0} onClick={() => onTurn(Math.max(0, offset - PAGE_SIZE))}>
+        Previous
+      </button>
+      <button disabled={offset + rows.length >= total} onClick={() => onTurn(offset + PAGE_SIZE)}>
+        Next
+      </button>
+    </footer>
+  );
+}
+
+export function KeysView({ filter }: { filter: KeyFilter }) {
+  const page = usePoll<KeyPage>(`api/keys${queryOf({ ...filter, limit: String(PAGE_SIZE) })}`);
+  const change = (fields: KeyFilter): void =>
+    replaceRoute(keysHref({ ...filter, offset: undefined, ...fields }));
+  return (
+    <>
+      <h1>Keys</h1>
+      <div class="toolbar">
+        <Search value={filter.search ?? ''} onSearch={(search) => change({ search })} />
+        <select
+          aria-label="Controller"
+          value={filter.controller ?? ''}
+          onChange={(event) => change({ controller: event.currentTarget.value })}
+        >
+          <option value="">All controllers</option>
+          {page?.controllers.map((name) => (
+            <option key={name} value={name}>
+              {name}
+            </option>
+          ))}
+        </select>
+        <div class="segments" role="group" aria-label="State">
+          <button aria-pressed={!filter.health} onClick={() => change({ health: undefined })}>
+            All <b>{page && count(sum(Object.values(page.counts)))}</b>
+          </button>
+          {IN_ORDER.map((health) => (
+            <button
+              key={health}
+              class={`dot ${health}`}
+              title={HEALTHS[health].meaning}
+              aria-pressed={filter.health === health}
+              onClick={() => change({ health })}
+            >
+              {HEALTHS[health].label} <b>{page && count(page.counts[health])}</b>
+            </button>
+          ))}
+        </div>
+      </div>
+      {page && (
+        <section class="card" aria-label="Keys">
+          {page.total === 0 ? (
+            <p class="empty">No key matches.</p>
+          ) : (
+            <>
+              <KeyTable rows={page.rows} nowMs={page.nowMs} />
+              <Pager page={page} onTurn={(offset) => change({ offset: String(offset) })} />
+            </>
+          )}
+        </section>
+      )}
+    </>
+  );
+}
