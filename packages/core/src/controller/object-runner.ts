@@ -27,6 +27,8 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
   readonly #mappings: ReadonlyMap<Cache, readonly Mapping[]>;
   /** Keys that have lost a child, perhaps to the collector, since their object was last known to be alive. */
   readonly #bereaved = new Set<string>();
+  /** When a key entered or left the selectors. It looked deleted on the way, and so lost its grace stamps. */
+  readonly #crossedAtMs = new Map<string, number>();
   #straySearch: AbortController | undefined;
 
   constructor(definition: ObjectDefinition, services: Services, settings: RunnerSettings) {
@@ -63,6 +65,10 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
     this.#searchForStrays();
   }
 
+  override heldSinceMs(key: string): number {
+    return Math.max(super.heldSinceMs(key), this.#crossedAtMs.get(key) ?? -Infinity);
+  }
+
   override resync(): void {
     super.resync();
     this.#searchForStrays();
@@ -71,6 +77,11 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
   override disconnect(): void {
     super.disconnect();
     this.#straySearch?.abort();
+  }
+
+  protected override remove(key: string): void {
+    this.#crossedAtMs.delete(key);
+    super.remove(key);
   }
 
   protected sync(pass: Pass): Promise<SyncResult> {
@@ -155,6 +166,7 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
       return;
     }
     if (this.strays.delete(key)) this.remove(key);
+    if (type === 'added' && this.cache.isSelective) this.#noteCrossing(key);
     this.wakeFor(
       key,
       this.cache,
@@ -163,7 +175,12 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
     );
   }
 
+  #noteCrossing(key: string): void {
+    this.#crossedAtMs.set(key, this.services.runtime.clock.monotonicMs());
+  }
+
   #addStray(key: string): void {
+    if (!this.strays.has(key)) this.#noteCrossing(key);
     this.strays.add(key);
     this.engine.signal([key], { cause: 'unmatched' });
   }
