@@ -12,10 +12,10 @@ import {
   shiftTraffic,
 } from './steps.ts';
 
-const { types, step } = statechartFor(Canary);
+const { types, actors, step } = statechartFor(Canary);
 
 /** One pass over a Canary. It goes as far as the cluster allows, and ends in `waiting` or `finished`. */
-export const rollout = setup({ types }).createMachine({
+export const rollout = setup({ types, actors }).createMachine({
   id: 'rollout',
   context: ({ input }) => input,
   initial: 'resuming',

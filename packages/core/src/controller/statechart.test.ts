@@ -7,8 +7,8 @@ import { deferred } from '../runtime/deferred.ts';
 import type { Context, SingletonContext } from './context.ts';
 import type { ControllerOptions } from './definition.ts';
 
-const { types, step } = statechartFor(ConfigMap);
-const chart = setup({ types });
+const { types, actors, step } = statechartFor(ConfigMap);
+const chart = setup({ types, actors });
 const done = { type: 'final' } as const;
 
 async function envWith(options: ControllerOptions<ConfigMap>): Promise<TestEnv> {
@@ -189,10 +189,10 @@ describe('a statechart reconciler', () => {
   });
 
   it('can be a singleton, whose steps take ctx alone', async () => {
-    const { types, step } = statechartFor();
+    const { types, actors, step } = statechartFor();
     const publish = (ctx: SingletonContext) =>
       ctx.apply(Secret, { metadata: { namespace: 'default', name: ctx.key } });
-    const reconcile = setup({ types }).createMachine({
+    const reconcile = setup({ types, actors }).createMachine({
       context: ({ input }) => input,
       initial: 'publishing',
       states: { publishing: { invoke: step(publish, 'done') }, done },

@@ -78,7 +78,7 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
   const inspect = (event: InspectionEvent): void => {
     if (event.type !== '@xstate.microstep' || event.event.type === 'xstate.stop') return;
     countTransition();
-    if (event.actorRef._parent || !('value' in event.snapshot)) return;
+    if (event.actorRef.sessionId !== event.rootId || !('value' in event.snapshot)) return;
     const source = event._transitions[0]?.source;
     if (states.length === 0 && source?.type === 'atomic') note(source.path.join('.'));
     note(nameOf(event.snapshot.value as StateValue));

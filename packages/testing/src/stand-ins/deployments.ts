@@ -21,23 +21,22 @@ export function deploymentStandIn({ podStartMs = 0 }: StandInOptions = {}): Cont
 
       const { replicas = 1, progressDeadlineSeconds = 600 } = spec ?? {};
       const starts = replicas === 0 || canStart(spec?.template.spec);
-      const isOver = await ctx.grace(
-        'rollout',
-        starts ? podStartMs : progressDeadlineSeconds * 1_000,
-        () => isNew,
-      );
+      const waitMs = starts ? podStartMs : progressDeadlineSeconds * 1_000;
+      const isOver = await ctx.grace('rollout', waitMs, () => isNew);
       const outcome = starts ? COMPLETE : STALLED;
-      const reason = isOver ? outcome : ROLLING;
-      const ready = reason === COMPLETE ? replicas : 0;
+      const reason = isOver || replicas === 0 ? outcome : ROLLING;
+      // Until the new Pods are ready, the old ones serve beside them.
+      const ready = reason === COMPLETE ? replicas : Math.min(replicas, status?.readyReplicas ?? 0);
+      const starting = reason === COMPLETE ? 0 : Math.max(1, replicas - ready);
 
       // The real server leaves out a count of zero.
       ctx.setStatus({
         observedGeneration: metadata.generation,
-        replicas: replicas || undefined,
-        updatedReplicas: replicas || undefined,
+        replicas: ready + starting || undefined,
+        updatedReplicas: starting || ready || undefined,
         readyReplicas: ready || undefined,
         availableReplicas: ready || undefined,
-        unavailableReplicas: replicas - ready || undefined,
+        unavailableReplicas: starting || undefined,
       });
       ctx.setCondition({ type: 'Progressing', status: reason !== STALLED, reason });
       ctx.setCondition({
