@@ -14,6 +14,8 @@ it.concurrent('makes the Websites ready on a throwaway control plane, which ends
     `${example}/samples`,
     '--real',
   );
+  await dev.waitForOutput('Starting etcd');
+  await dev.waitForOutput('Using the API server');
   await dev.waitForOutput('Running');
   await dev.waitForOutput('status Website default/shop: Ready=True');
   const kubeconfig = /kubeconfig=(\S+)/.exec(dev.output())?.[1] ?? '';

@@ -77,6 +77,18 @@ describe.concurrent('kubeactor dev', () => {
     expect(dev.output().match(/would refuse/g)).toHaveLength(1);
   });
 
+  it("runs a module's setup before the start", async (test) => {
+    const folder = new Folder(test, {
+      'a.yaml': configMap('a', 'one'),
+      'main.ts': `import { ConfigMap } from 'kubeactor/kinds';
+        export const setup = (manager) => manager.informer(ConfigMap).changes.subscribe(({ object }) => console.log('saw', object.data.text));
+        export default [];`,
+    });
+    const dev = folder.start('dev', 'main.ts', '-f', 'a.yaml');
+    await dev.waitForOutput('saw one');
+    await dev.waitForOutput("Add { kind: ConfigMap, verbs: ['watch'] }");
+  });
+
   it('refuses a path that is not there', async (test) => {
     expect(await new Folder(test, WATCHER).run('dev', 'main.ts', '-f', 'smaples')).toEqual({
       code: 1,

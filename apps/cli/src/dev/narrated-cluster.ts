@@ -47,6 +47,9 @@ export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Log
       authorize({ ...request, verb: 'list' });
       return cluster.list(request, onObject);
     },
-    watch: (request) => cluster.watch(request),
+    watch(request) {
+      authorize({ ...request, verb: 'watch' });
+      return cluster.watch(request);
+    },
   };
 }

@@ -74,7 +74,7 @@ export class Session {
     try {
       const operator = await loadOperator(module, (file) => this.#code.note(file));
       await this.#applier.installCrds(operator);
-      return createManager({
+      const manager = createManager({
         controllers: operator.controllers,
         cluster: narrated(stage.cluster, grantsOf(operator), logger),
         logger,
@@ -82,6 +82,8 @@ export class Session {
         shutdownTimeoutMs: STOP_TIMEOUT_MS,
         flushTimeoutMs: STOP_TIMEOUT_MS,
       });
+      await operator.setup?.(manager);
+      return manager;
     } catch (error) {
       // The cure may be a file or a package that is not there yet.
       for (const path of [...this.#code.paths.map(dirname), 'package.json']) this.#code.note(resolve(path));

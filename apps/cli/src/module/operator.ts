@@ -10,6 +10,7 @@ import {
   type Permission,
   type Resource,
 } from '@kubeactor/core';
+import type { RunOptions } from '@kubeactor/node';
 import { checkPermissions } from '../rbac/check-permissions.ts';
 
 /** What a MODULE declares. */
@@ -18,16 +19,19 @@ export interface Operator {
   readonly definitions: readonly Definition[];
   /** Its controllers' `rbac`, and its own export of that name, for code that runs outside any controller. */
   readonly permissions: readonly Permission[];
+  /** Its export of that name, which is what its main program gives to `run`. */
+  readonly setup: RunOptions['setup'];
 }
 
 const EXAMPLE = 'as in `export default [myController]`';
 
-export function operatorOf(exports: { readonly default?: unknown; readonly rbac?: unknown }): Operator {
+export function operatorOf(exports: Partial<Record<'default' | 'rbac' | 'setup', unknown>>): Operator {
   if (!Array.isArray(exports.default)) {
     throw new Error(`its default export must be an array of controllers, ${EXAMPLE}.`);
   }
   const controllers = exports.default as Controller[];
-  if (controllers.length === 0 && exports.rbac === undefined) {
+  const setup = typeof exports.setup === 'function' ? (exports.setup as Operator['setup']) : undefined;
+  if (controllers.length === 0 && exports.rbac === undefined && !setup) {
     throw new Error(`its default export is empty. List the controllers, ${EXAMPLE}.`);
   }
   const definitions = controllers.map(definitionOf);
@@ -37,7 +41,7 @@ export function operatorOf(exports: { readonly default?: unknown; readonly rbac?
     ...definitions.flatMap(({ name, rbac }) => checkPermissions(rbac, `controller ${name}'s rbac`)),
     ...checkPermissions(exports.rbac, 'the exported rbac'),
   ];
-  return { controllers, definitions, permissions };
+  return { controllers, definitions, permissions, setup };
 }
 
 /** Every kind that the operator names, with repeats. */
