@@ -12,7 +12,14 @@ it('publishes the message in one pass', async () => {
   await env.settle();
 
   expect(await env.get(ConfigMap, 'hello')).toMatchObject({ data: { message: 'Hi' } });
-  expect(env.snapshot().controllers.greeting?.keys).toMatchInlineSnapshot();
+  expect(env.snapshot().controllers.greeting?.keys).toMatchInlineSnapshot(`
+    {
+      "default/hello": {
+        "cause": "Greeting default/hello added",
+        "state": "running.idle",
+      },
+    }
+  `);
 });
 
 // Fails with a seed and a short story if a crash, a stale read or a lost answer changes how the cluster ends up.
