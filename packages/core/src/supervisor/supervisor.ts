@@ -56,6 +56,7 @@ export function newSupervisor<V>(options: SupervisorOptions<V>, runtime: Runtime
       const { pool, actor } = engine;
       engine = new Engine<V>({ ...timeouts, ...options }, managed, oversight);
       for (const key of pool.queue.keys()) engine.enqueue(key, pool.valueFor(key));
+      pool.stopAll();
       actor.stop();
       return engine as Engine;
     },
