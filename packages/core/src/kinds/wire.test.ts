@@ -15,6 +15,10 @@ it('has times as text, and unknown in place of any', () => {
   expectTypeOf<kinds.ControllerRevision['data']>().toEqualTypeOf<unknown>();
 });
 
+it('has a number or text where the API takes either', () => {
+  expectTypeOf<kinds.ServicePort['targetPort']>().toEqualTypeOf<string | number | undefined>();
+});
+
 it('tells kinds and scopes apart', () => {
   expectTypeOf<kinds.ConfigMap>().not.toExtend<kinds.Secret>();
   expectTypeOf<kinds.Pod['metadata']['namespace']>().toEqualTypeOf<string>();

@@ -14,13 +14,15 @@ type Hyphenated<Key> = Key extends `${infer Head}_${infer Tail}` ? `${Head}-${Hy
 /** One of client-node's models as it is in JSON: fields under their real names, and times as text. */
 export type Wire<Model> = unknown extends Model
   ? unknown
-  : Model extends Date
-    ? string
-    : Model extends (infer Item)[]
-      ? Wire<Item>[]
-      : Model extends object
-        ? { [Key in keyof Model as WireKey<Key>]: Wire<Model[Key]> }
-        : Model;
+  : string | number extends Model
+    ? string | number // Spelt out, as users cannot always name client-node's IntOrString.
+    : Model extends Date
+      ? string
+      : Model extends (infer Item)[]
+        ? Wire<Item>[]
+        : Model extends object
+          ? { [Key in keyof Model as WireKey<Key>]: Wire<Model[Key]> }
+          : Model;
 
 export type NamespacedObject<Kind extends string, Model> = Envelope<Kind, 'Namespaced'> & Body<Model>;
 export type ClusterObject<Kind extends string, Model> = Envelope<Kind, 'Cluster'> & Body<Model>;

@@ -1,0 +1,4 @@
+import { run } from 'kubeactor';
+import { greetings } from './greetings.js';
+
+await run([greetings]);

@@ -1,0 +1,93 @@
+import { readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { installProgram } from '../support/control-plane.ts';
+import { INSTALL_TIMEOUT_MS, tarball } from '../support/package.ts';
+import { ROOT, runProcess } from '../support/process.ts';
+import { UserProject } from './user-project.ts';
+
+const DIST = 'node_modules/kubeactor/dist';
+
+describe('installed from the tarball, and compiled under strict', () => {
+  let project: UserProject;
+
+  beforeAll(async () => {
+    project = new UserProject();
+    await project.install(await tarball());
+  }, INSTALL_TIMEOUT_MS);
+
+  const sourcesOf = (file: string): string[] =>
+    project.readJson<{ sources: string[] }>(`${DIST}/${basename(file)}.map`).sources;
+
+  async function effectsOfImporting(entry: string): Promise<{ started: string[]; code: string[] }> {
+    const output = await project.node('import-effects.js', entry);
+    const { started, loaded } = JSON.parse(output) as { started: string[]; loaded: string[] };
+    return { started, code: loaded.flatMap((url) => (url.includes(DIST) ? sourcesOf(url) : url)) };
+  }
+
+  it('the Greeting operator converges an object', async (test) => {
+    await project.expectToConverge(test, (namespace) => ['main.js', '--namespace', namespace]);
+  });
+
+  it('importing kubeactor starts nothing, and loads no test or inspector code, nor the client', async () => {
+    const { started, code } = await effectsOfImporting('kubeactor');
+
+    expect(started).toEqual([]);
+    expect(code).toContain('../packages/core/src/manager/manager.ts');
+    expect(code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai/.test(file))).toEqual([]);
+    // Its kubeconfig parser is one small file that imports nothing else of the client.
+    expect(code.filter((file) => file.includes('client-node')).map((file) => basename(file))).toEqual([
+      'config_types.js',
+    ]);
+  });
+
+  it('importing the kinds loads no client-node code', async () => {
+    const { code } = await effectsOfImporting('kubeactor/kinds');
+
+    expect(code).toContain('../packages/core/src/kinds/built-in.generated.ts');
+    expect(code.filter((file) => file.includes('client-node'))).toEqual([]);
+  });
+
+  it('the entries share one copy of core', () => {
+    const files = readdirSync(join(project.folder, DIST)).filter((file) => file.endsWith('.js'));
+    const sources = files.flatMap(sourcesOf);
+
+    expect(sources).toContain('../packages/core/src/cluster/api-error.ts');
+    expect(sources).toEqual([...new Set(sources)]);
+  });
+
+  it.for([
+    ['publint', '--strict'],
+    ['attw', '--profile=esm-only'],
+  ] as const)('%s finds no fault', async ([tool, flag]) => {
+    const check = runProcess(join(ROOT, 'node_modules/.bin', tool), [await tarball(), flag]);
+
+    await expect(check).resolves.toContain('kubeactor');
+  });
+});
+
+// Only in CI, as it downloads a second Node.
+describe.runIf(process.env.CI)('on Node 24, beside client-node 2', { timeout: INSTALL_TIMEOUT_MS }, () => {
+  it("the Greeting operator converges an object, by itself and with that client's KubeConfig", async (test) => {
+    const project = new UserProject(await installProgram('node', ['nodejs=24']));
+    await project.install(await tarball(), '@kubernetes/client-node@2');
+    // client-node's own declarations need skipLibCheck.
+    await project.tsc(
+      '--ignoreConfig',
+      '--strict',
+      '--skipLibCheck',
+      '--module',
+      'NodeNext',
+      '--types',
+      'node',
+      'embedded.ts',
+    );
+
+    expect(await project.node('--version')).toMatch(/^v24\./);
+    expect(project.readJson('node_modules/@kubernetes/client-node/package.json')).toMatchObject({
+      version: expect.stringMatching(/^2\./),
+    });
+    await project.expectToConverge(test, (namespace) => ['main.js', '--namespace', namespace]);
+    await project.expectToConverge(test, (namespace) => ['embedded.js', namespace]);
+  });
+});
