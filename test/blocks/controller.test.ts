@@ -100,6 +100,16 @@ describe("a controller's keys", () => {
     expect(passes.at(-1)?.cause).toBe(cause);
   });
 
+  it('that changed during a pass go ahead too, though a resync came first', async () => {
+    const world = await worldWith('a', 'b', 'c');
+    const slow = defineController(Gadget, { workers: 1, reconcile: () => sleep(world.clock, 10) });
+    const { passes, manager } = await world.start({ controllers: [slow] });
+    manager.resync();
+    await world.touch('a');
+    await world.advance(100);
+    expect(passes.map(({ key }) => key.at(-1))).toEqual(['a', 'a', 'b', 'c']);
+  });
+
   it('each pay only for their own broken filter, mutator or mapper', async () => {
     const world = await worldWith('filter', 'mutator', 'sound');
     const controller = defineController(Gadget, {

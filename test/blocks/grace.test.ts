@@ -230,6 +230,16 @@ describe('ctx.grace', () => {
     },
   );
 
+  it('keeps the stamp of a failed change from the cleaner, though no pass has asked about it since', async () => {
+    const { world, probe } = await waiting({ retry: { when: () => false } }, { graceTimeoutMs: MINUTE_MS });
+    await world.advance(GRACE_MS);
+    probe.next = boom;
+    await world.touch('a');
+    await world.advance(5 * MINUTE_MS);
+    await world.touch('a');
+    expect(probe.seen.at(-1)).toEqual([15, false]);
+  });
+
   it('forgets the stamps of a deleted object', async () => {
     const { world, probe } = await waiting();
     await world.advance(GRACE_MS);

@@ -44,10 +44,29 @@ describe("a pass's status", () => {
     ]);
   });
 
+  it('merges conditions of one type that it finds, and leaves the others in their place', async () => {
+    const { world } = await oneGadget({
+      reconcile(_gadget, ctx) {
+        const old = {
+          status: 'False',
+          reason: 'Old',
+          message: '',
+          lastTransitionTime: '2020-01-01T00:00:00Z',
+        } as const;
+        ctx.setStatus({ conditions: ['Ready', 'Theirs', 'Ready'].map((type) => ({ ...old, type })) });
+        ctx.setCondition({ type: 'Ready', status: true, reason: 'Up' });
+      },
+    });
+    expect((await world.statusOf('a'))?.conditions).toMatchObject([
+      { reason: 'Up' },
+      { type: 'Theirs', reason: 'Old' },
+    ]);
+  });
+
   it('names the generation that the pass saw, though the object has moved on', async () => {
     const written: unknown[] = [];
     const world = await worldWith('a');
-    world.cluster.onChange(({ after }) => written.push((after as Gadget).status));
+    world.cluster.onChange(({ after }) => written.push(after?.status));
     const controller = defineController(Gadget, {
       async reconcile({ spec }, ctx) {
         if (!spec.size) await ctx.patch(Gadget, { name: 'a' }, { spec: { size: 1 } });

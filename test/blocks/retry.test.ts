@@ -130,9 +130,7 @@ describe("a supervisor's default", () => {
   });
 
   it('lets 100 retries through at once and then 10 a second, across keys, and refills', async () => {
-    const rig = new Rig(({ key }) =>
-      rig.keys.filter((other) => other === key).length % 2 ? boom() : undefined,
-    );
+    const rig = new Rig(({ atMs }) => (atMs % 60_000 === 0 ? boom() : undefined));
     const keys = Array.from({ length: 103 }, (_, index) => `k${index}`);
     const supervisor = await rig.running([]);
     for (const fromMs of [0, 60_000]) {
@@ -145,6 +143,24 @@ describe("a supervisor's default", () => {
         300,
       ]);
     }
+  });
+});
+
+describe('a backoff beside a limiter', () => {
+  it("keeps the supervisor's bucket, unless another is given", async () => {
+    const rig = new Rig(boom);
+    const keys = Array.from({ length: 101 }, (_, index) => `k${index}`);
+    await rig.running(keys, { retry: { backoff: exponentialBackoff({ maxRetries: 1 }) } });
+    await rig.advance(1_000);
+    expect(rig.times.slice(-2)).toEqual([5, 100]);
+  });
+
+  it("grows from its own last wait, and not from the limiter's", async () => {
+    const rig = new Rig(boom, () => 0.5);
+    const turnsMs = [60_000];
+    rig.syncer({ retry: { limiter: { reserveMs: () => turnsMs.shift() ?? 0 } } }).start();
+    await rig.advance(70_000);
+    expect(gapsOf(rig.times)).toEqual([60_000, 7_500]);
   });
 });
 
@@ -162,8 +178,12 @@ describe("a lone syncer's default", () => {
     expect(await waitsWith(0)).toEqual(Array<number>(15).fill(5_000));
   });
 
+  it('never waits less than 5 s', () => {
+    expect(jitteredBackoff().delayMs({ count: 1, lastDelayMs: 1_000 }, () => 0.5)).toBe(5_000);
+  });
+
   it('schedules retries again after a success', async () => {
-    const rig = new Rig(() => (rig.calls.length === 17 ? undefined : boom()));
+    const rig = new Rig(({ nth }) => (nth === 17 ? undefined : boom()));
     const syncer = rig.syncer();
     syncer.start();
     for (const attempts of [16, 17, 33]) {

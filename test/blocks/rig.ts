@@ -14,6 +14,8 @@ import { recordingLogger, type LogLine } from '../support/world.ts';
 
 /** One call of the sync function. */
 export interface Call {
+  /** Counts from 1, over all keys. */
+  readonly nth: number;
   readonly key: string;
   readonly value: unknown;
   readonly signal: AbortSignal;
@@ -110,6 +112,7 @@ export class Rig {
       return this.advance();
     };
     const call: Call = {
+      nth: this.calls.length + 1,
       key,
       value,
       signal,

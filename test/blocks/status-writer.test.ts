@@ -177,6 +177,15 @@ describe('updates that wait', () => {
     expect([accepted.length, (await world.statusOf('a'))?.notes?.length]).toEqual([102, 101]);
   });
 
+  it('tell a sender that still waits at a stop that its update was dropped', async () => {
+    const { world, wire, send, manager } = await writer();
+    const release = wire.hold(STATUS_WRITE);
+    const sends = Array.from({ length: 101 }, () => send('a', note('x')));
+    await world.clock.wait(manager.stop());
+    release();
+    expect(await world.clock.wait(sends[100]!)).toBe(false);
+  });
+
   it('survive a pass that shared their write and was aborted before it left', async () => {
     const world = await worldWith('a');
     const reconciler = defineController(Gadget, {

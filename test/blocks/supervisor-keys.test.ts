@@ -56,14 +56,14 @@ describe('a requeue', () => {
   it.each([{ requeue: true }, { requeueAfterMs: 0 }, { requeueAfterMs: -5 }])(
     'of %j goes to the back of the queue, with no backoff',
     async (result) => {
-      const rig = new Rig(() => (rig.calls.length === 1 ? result : undefined));
+      const rig = new Rig(({ nth }) => (nth === 1 ? result : undefined));
       await rig.running(['a', 'b', 'c'], { workers: 1 });
       expect([rig.keys, rig.logs]).toEqual([['a', 'b', 'c', 'a'], []]);
     },
   );
 
   it.each([[[100, 900]], [[900, 100]]])('comes at the earliest of %j, and only then', async (delays) => {
-    const rig = new Rig(() => ({ requeueAfterMs: delays[rig.calls.length - 1] }));
+    const rig = new Rig(({ nth }) => ({ requeueAfterMs: delays[nth - 1] }));
     const supervisor = await rig.running(['a']);
     supervisor.enqueue('a');
     await rig.advance(DAY_MS);
@@ -94,14 +94,21 @@ describe('a requeue', () => {
     await rig.advance(1_000);
     expect(supervisor.snapshot().keys.a?.looping).toBeUndefined();
   });
+
+  it('is no loop while failures come between', async () => {
+    const rig = new Rig(({ nth }) => (nth % 10 === 0 ? boom() : { requeue: true }));
+    await rig.running(['a']);
+    await rig.advance(10);
+    expect([rig.calls.length, rig.logged(/keeps requeueing/)]).toEqual([30, []]);
+  });
 });
 
 describe('a fault in one key', () => {
   it.each([undefined, null, 'text', Symbol('symbol'), Object.create(null) as unknown])(
     'costs one pass, whatever is thrown (%#)',
     async (thrown) => {
-      const rig = new Rig(() => {
-        if (rig.calls.length === 1) throw thrown;
+      const rig = new Rig(({ nth }) => {
+        if (nth === 1) throw thrown;
       });
       await rig.running(['a', 'b'], { onFailure: boom });
       await rig.advance(DAY_MS);
@@ -149,8 +156,16 @@ describe('idle keys', () => {
     expect(Object.keys(supervisor.snapshot().keys)).toEqual(['busy', 'failing', 'spent']);
   });
 
+  it('are not those that were idle and have been signalled since', async () => {
+    const rig = new Rig(({ nth }) => (nth === 2 ? HANG : undefined));
+    const supervisor = await rig.running(['a'], { maxIdleKeys: 1 });
+    for (const key of ['a', 'b']) supervisor.enqueue(key);
+    await rig.advance();
+    expect(supervisor.snapshot().keys.a?.state).toBe('running.syncing.current');
+  });
+
   it('include a key that has just recovered', async () => {
-    const rig = new Rig(() => (rig.calls.length === 1 ? boom() : undefined));
+    const rig = new Rig(({ nth }) => (nth === 1 ? boom() : undefined));
     await rig.running(['a'], { maxIdleKeys: 0 });
     await rig.advance(5);
     expect([rig.calls.length, rig.liveSyncers.length]).toEqual([2, 0]);

@@ -125,7 +125,7 @@ describe('a sync that fails', () => {
   });
 
   it('can be restarted from onFailure', async () => {
-    const rig = new Rig(() => (rig.calls.length === 1 ? boom() : undefined));
+    const rig = new Rig(({ nth }) => (nth === 1 ? boom() : undefined));
     const syncer = rig.syncer({
       onFailure() {
         syncer.stop();
