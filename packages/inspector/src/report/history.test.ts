@@ -1,0 +1,64 @@
+import type { PassRecord } from '@kubeactor/core';
+import { expect, it } from 'vitest';
+import { History, MAX_ERROR_BYTES, MAX_PASSES, PASSES_PER_KEY } from './history.ts';
+
+function pass(key: string, fields: Partial<PassRecord> = {}): PassRecord {
+  const times = { startedAtMs: 0, durationMs: 0 };
+  return {
+    controller: 'c',
+    key,
+    cause: 'start',
+    ...times,
+    outcome: 'success',
+    error: undefined,
+    writes: [],
+    steps: [],
+    ...fields,
+  };
+}
+
+const held = (history: History): number =>
+  [...history.keys.values()].reduce((sum, { passes }) => sum + passes.length, 0);
+
+it("keeps a key's newest passes, and a busy key does not push out a quiet one's", () => {
+  const history = new History();
+  history.add(pass('quiet'));
+  for (let n = 1; n <= 2 * MAX_PASSES; n++) history.add(pass('busy', { durationMs: n }));
+
+  expect(history.of('quiet').passes).toHaveLength(1);
+  expect(history.of('busy').passes).toHaveLength(PASSES_PER_KEY);
+  expect(history.of('busy').passes.at(-1)?.durationMs).toBe(2 * MAX_PASSES);
+});
+
+it.each([10_000, 200_000])('stays within its bound with %i keys', (keys) => {
+  const history = new History();
+  for (let n = 0; n < 200_000; n++) history.add(pass(`key-${n % keys}`));
+
+  expect(held(history)).toBeLessThanOrEqual(MAX_PASSES);
+  expect(history.keys.size).toBeLessThanOrEqual(MAX_PASSES);
+  expect([...history.keys.values()].filter(({ passes }) => passes.length > 0).length).toBeGreaterThanOrEqual(
+    10_000,
+  );
+});
+
+it('cuts a long error and a long list of writes', () => {
+  const history = new History();
+  history.add(pass('a', { error: 'x'.repeat(1e6), writes: new Array<string>(80).fill('apply') }));
+
+  const [kept] = history.of('a').passes;
+  expect(kept?.error).toHaveLength(MAX_ERROR_BYTES);
+  expect(kept?.writes.slice(49)).toEqual(['apply', 'and 30 more']);
+});
+
+it('counts passes and errors by when they ended, and lets them age out', () => {
+  const history = new History();
+  history.add(pass('a', { startedAtMs: 100_000 }));
+  history.add(pass('a', { startedAtMs: 100_000, durationMs: 10_000, outcome: 'error' }));
+
+  const { passes, errors } = history.activity.read(115_000);
+  expect([passes.slice(-4), errors.slice(-4)]).toEqual([
+    [1, 0, 1, 0],
+    [0, 0, 1, 0],
+  ]);
+  expect(Math.max(...history.activity.read(500_000).passes)).toBe(0);
+});
