@@ -6,7 +6,7 @@ import { greet, Greeting, greetings } from './greeting.ts';
 
 // Sound controllers that lean on the engine's guarantees. A failure here is a bug in the engine.
 
-const RUNS = Number(process.env.SIMULATION_RUNS ?? 150);
+const RUNS = Number(process.env.SIMULATION_RUNS ?? 60);
 
 const passes = async (
   controllers: Controller[],

@@ -9,7 +9,7 @@ import {
 } from '@kubeactor/core';
 import { ConfigMap } from '@kubeactor/core/kinds';
 import { createTestEnv, VirtualClock, type TestEnv } from '@kubeactor/testing';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { greet, Greeting, greetings } from './greeting.ts';
 
 const envWith = (options: ControllerOptions<ObjectOf<typeof Greeting>>): Promise<TestEnv> =>
@@ -143,7 +143,8 @@ describe('a test environment', () => {
     expect([made, (await env.get(ConfigMap, 'hello'))?.data]).toEqual([2, { message: 'hi' }]);
   });
 
-  it('runs a supervisor that setup adds', async () => {
+  it('runs a supervisor that setup adds, and leaves no message for its former actor', async () => {
+    const warn = vi.spyOn(console, 'warn');
     const synced: string[] = [];
     const runtime = {
       clock: new VirtualClock(),
@@ -160,6 +161,7 @@ describe('a test environment', () => {
     });
     await env.settle();
     expect(synced).toEqual(['a']);
+    expect(warn).not.toHaveBeenCalled();
   });
 
   it('rejects with the error that ends the start', async () => {
