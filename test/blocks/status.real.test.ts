@@ -161,6 +161,7 @@ it.concurrent('zeros and condition fields that the server drops cause no repeate
   const setting = (type: string) =>
     defineController(Replicated, {
       name: type.toLowerCase(),
+      filter: ({ metadata }) => metadata.labels?.turn === type,
       reconcile(_object, ctx) {
         passes++;
         ctx.setStatus({ readyReplicas: 0 });
@@ -168,22 +169,23 @@ it.concurrent('zeros and condition fields that the server drops cause no repeate
       },
     });
   const manager = await start(setting('Checked'), setting('Signed'));
-  const wakeBoth = async () => {
-    const before = passes;
-    await api('PATCH', `${path}/a`, { metadata: { labels: { round: String(before) } } });
-    await eventually(() => {
-      const states = Object.values(manager.snapshot().controllers).map(
-        ({ keys }) => Object.values(keys)[0]?.state,
-      );
-      expect([passes >= before + 2, states]).toEqual([true, ['running.idle', 'running.idle']]);
-    });
+  // One at a time, since updates that come together share a write.
+  const wakeEach = async () => {
+    for (const turn of ['Checked', 'Signed']) {
+      const before = passes;
+      await api('PATCH', `${path}/a`, { metadata: { labels: { turn } } });
+      await eventually(() => {
+        const isBusy = Object.values(manager.snapshot().controllers).some(({ busy }) => busy > 0);
+        expect([passes > before, isBusy]).toEqual([true, false]);
+      });
+    }
   };
   const stored = async () => (await api<Deployment>('GET', `${path}/a`)).status;
-  await eventually(async () => expect((await stored())?.conditions).toHaveLength(2));
-  await wakeBoth();
+  for (let round = 0; round < 2; round++) await wakeEach();
+  expect((await stored())?.conditions).toHaveLength(2);
 
   const writes = proxy.count(STATUS_WRITE);
-  for (let round = 0; round < 3; round++) await wakeBoth();
+  for (let round = 0; round < 2; round++) await wakeEach();
   expect(proxy.count(STATUS_WRITE)).toBe(writes);
   expect(JSON.stringify(await stored())).not.toMatch(/readyReplicas|observedGeneration|message/);
 });

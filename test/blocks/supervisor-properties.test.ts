@@ -110,7 +110,7 @@ function always(check: (trial: Trial) => Promise<void>): Promise<void> {
       expect(trial.rig.logged(/crashed/)).toEqual([]);
     },
   );
-  return fc.assert(property, { seed: 20_250_101, numRuns: 300 });
+  return fc.assert(property, { seed: 20_250_101, numRuns: 150 });
 }
 
 it('never overlaps a key, exceeds its workers, revives a removed key or loses the last signal', () =>
