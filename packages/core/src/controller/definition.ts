@@ -24,7 +24,7 @@ interface CommonOptions {
   readonly retry?: RetryOptions<undefined>;
   /** Lets a burst of changes settle before the pass. */
   readonly debounce?: DebounceOptions;
-  /** Runs on every replica before the caches start. Its error ends the start. */
+  /** Runs on every replica before the caches start, so under a Lease it may not write. Its error ends the start. */
   readonly init?: (ctx: TaskContext) => unknown;
   /** Runs beside the workers, on one replica. */
   readonly periodic?: Periodic<TaskContext>;

@@ -1,29 +1,28 @@
-import { NotLeaderError, type Caller } from '../client/caller.ts';
+import { NotLeaderError } from '../client/caller.ts';
 import type { Client } from '../client/client.ts';
-import { Doubts } from '../client/doubts.ts';
-import { Echoes } from '../client/echoes.ts';
-import { Requests } from '../client/requests.ts';
 import type { Services } from '../client/services.ts';
 import { definitionOf } from '../controller/definition.ts';
 import { ObjectRunner } from '../controller/object-runner.ts';
 import type { Runner, RunnerSettings } from '../controller/runner.ts';
 import { SingletonRunner } from '../controller/singleton-runner.ts';
-import type { EventInput } from '../events/recorder.ts';
-import { informerOver, type Informer } from '../informer/informer.ts';
+import type { Informer } from '../informer/informer.ts';
 import { Coordinator } from '../lease/coordinator.ts';
 import type { KubeObject } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
 import { within } from '../runtime/clock.ts';
 import { deferred } from '../runtime/deferred.ts';
 import { messageOf, toError } from '../runtime/errors.ts';
-import { newStatusWriter, type StatusWriter } from '../status/status-writer.ts';
+import type { StatusWriter } from '../status/status-writer.ts';
 import type { Engine, StopReport } from '../supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../supervisor/options.ts';
 import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../supervisor/supervisor.ts';
-import { CLIENT_NAME, servicesFor } from './services.ts';
+import { Access } from './access.ts';
+import { servicesFor } from './services.ts';
 import type { ManagerSettings } from './settings.ts';
 import type { ManagerSnapshot } from './snapshot.ts';
+
+type StopKind = Parameters<Engine['stop']>[0];
 
 type AnyEngine = Pick<
   Engine,
@@ -39,8 +38,7 @@ export class Manager {
   readonly #runners: Runner[];
   readonly #engines = new Map<string, AnyEngine>();
   readonly #coordinator: Coordinator | undefined;
-  /** The kinds that `informer` was asked for. */
-  readonly #kinds: Resource[] = [];
+  readonly #access: Access;
   readonly #done = deferred();
   /** The first aborts when a stop begins, and the second when it has stopped waiting for writes. */
   readonly #running = new AbortController();
@@ -95,28 +93,9 @@ export class Manager {
       return runner;
     });
 
-    const group = {
-      fieldManager: CLIENT_NAME,
-      caches: services.caches.all,
-      kinds: this.#kinds,
-      echoes: new Echoes(),
-      doubts: new Doubts(),
-    };
-    const caller: Caller = { group, key: CLIENT_NAME, signal: undefined, admit };
-    const event = (object: KubeObject, input: EventInput): void => {
-      services.events.record(CLIENT_NAME, object, input);
-    };
-    this.client = Object.assign(new Requests(services, caller), { event }) as Client;
-    const leaderOnly = (): void => {
-      if (!this.#starting) throw new NotLeaderError('The manager has not started.');
-      admit();
-    };
-    this.statusWriter = newStatusWriter(
-      services.statuses,
-      { ...caller, admit: leaderOnly },
-      maxWaitingStatusUpdates,
-      runtime.logger,
-    );
+    this.#access = new Access(services, maxWaitingStatusUpdates);
+    this.client = this.#access.client;
+    this.statusWriter = this.#access.statusWriter;
     // Whoever ignores `done` still has the log, and must not get an unhandled rejection.
     this.#done.promise.catch(() => undefined);
   }
@@ -140,10 +119,7 @@ export class Manager {
 
   /** The shared cache of a kind. It starts with the manager, or now if that is running. */
   informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View> {
-    const cache = this.#services.caches.obtain(kind);
-    if (!this.#kinds.includes(kind)) this.#kinds.push(kind);
-    if (this.#starting && !this.#stopping) void cache.sync();
-    return informerOver(cache, kind, this.#services.runtime.logger) as Informer<View>;
+    return this.#access.informer(kind) as Informer<View>;
   }
 
   /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and only for this replica's keys. */
@@ -194,10 +170,11 @@ export class Manager {
 
   async #start(): Promise<void> {
     try {
-      // Lets `start` note that it has been called before any `init` runs.
+      // An `init` may call back into the manager, so `start` must have returned before any runs.
       await Promise.resolve();
       this.#running.signal.throwIfAborted();
-      await Promise.all([...this.#runners.map(({ engine }) => engine.start()), this.#syncInformers()]);
+      const informers = this.#access.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
+      await Promise.all([informers, ...this.#runners.map(({ engine }) => engine.start())]);
       for (const [name, engine] of this.#engines) {
         this.#running.signal.throwIfAborted();
         if (!this.#runners.some((runner) => runner.name === name)) await engine.start();
@@ -212,30 +189,12 @@ export class Manager {
     }
   }
 
-  async #syncInformers(): Promise<void> {
-    const { caches, runtime } = this.#services;
-    const wanted = this.#kinds.map((kind) => caches.obtain(kind));
-    if (wanted.length === 0) return;
-    const { cacheSyncTimeoutMs } = this.#runnerSettings;
-    const { signal } = this.#running;
-    const cancelled = new Promise((_resolve, reject) => {
-      signal.addEventListener('abort', () => {
-        reject(signal.reason as Error);
-      });
-    });
-    const synced = Promise.all(wanted.map((cache) => cache.sync()));
-    if (await within(runtime.clock, cacheSyncTimeoutMs, Promise.race([synced, cancelled]))) return;
-    throw new Error(
-      `The manager did not start: after ${cacheSyncTimeoutMs / 1_000} s, ${wanted.flatMap((cache) => cache.problems()).join('; ')}`,
-    );
-  }
-
-  #stopOnce(how: Parameters<Engine['stop']>[0]): Promise<StopReport> {
+  #stopOnce(how: StopKind): Promise<StopReport> {
     this.#running.abort(new Error('The manager did not start: it was stopped first.'));
     return (this.#stopping ??= this.#stop(how));
   }
 
-  async #stop(how: Parameters<Engine['stop']>[0]): Promise<StopReport> {
+  async #stop(how: StopKind): Promise<StopReport> {
     const { runtime, statuses, events, caches } = this.#services;
     const { shutdownTimeoutMs, flushTimeoutMs } = this.#runnerSettings;
     const startedAtMs = runtime.clock.monotonicMs();
