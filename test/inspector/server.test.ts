@@ -1,6 +1,6 @@
 import { silentLogger } from '@kubeactor/core';
 import type { KeyPage, Overview } from '@kubeactor/inspector/api';
-import { createManager, type ManagerOptions } from 'kubeactor';
+import { createManager, TerminalError, type ManagerOptions } from 'kubeactor';
 import { expect, it, vi } from 'vitest';
 import type { SnapshotPage } from '../../packages/inspector/src/report/snapshot-page.ts';
 import { LazyInspector } from '../../packages/node/src/observability/inspection.ts';
@@ -157,4 +157,17 @@ it('lists keys that have no actor, whether retired or queued, and forgets remove
   } finally {
     release();
   }
+});
+
+it('still shows a key as failing when it will not be retried, and its actors have been retired', async () => {
+  const sync = (key: string): void => {
+    if (key === 'bad') throw new TerminalError('Beyond repair.');
+  };
+  const { jobs, read } = await inspected({}, { workers: 1, maxIdleKeys: 1, sync });
+  for (const key of ['bad', 'good']) jobs.enqueue(key);
+  await eventually(() => expect(Object.keys(jobs.snapshot().keys)).toEqual(['good']));
+
+  const row = { key: 'bad', health: 'failing', lastError: 'Beyond repair.' };
+  expect(await read('/api/keys?search=repair')).toMatchObject({ rows: [row] });
+  expect(await read('/api/key?controller=jobs&key=bad')).toMatchObject({ row });
 });

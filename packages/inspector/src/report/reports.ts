@@ -9,6 +9,7 @@ import {
 import type { Health, KeyDetail, KeyPage, KeyRow, Overview, SystemView } from '../api.ts';
 import type { LiveActors, Root } from '../stream/live-actors.ts';
 import { keyViews, viewOf } from './actor-view.ts';
+import { ASLEEP, censusOf, withLastError, type CensusEntry, type Groups } from './census.ts';
 import { byHealth, healthOf, HEALTHS } from './health.ts';
 import { History, MAX_ERROR_BYTES } from './history.ts';
 import { rationed } from './rationed.ts';
@@ -23,14 +24,12 @@ export interface KeyQuery {
   readonly limit: number;
 }
 
-/** Every key that is known, at one moment: by controller, then by health, then in order of name. */
+/** Every key that is known, at one moment, by controller. */
 interface Census {
   readonly snapshot: ManagerSnapshot;
-  readonly keys: ReadonlyMap<string, Record<Health, string[]>>;
+  readonly keys: ReadonlyMap<string, Groups>;
 }
 
-/** An idle key whose actors have been retired. */
-const RETIRED: KeySnapshot = { state: 'asleep' };
 const TROUBLED = ['failing', 'looping', 'slow'] as const;
 const TROUBLED_SHOWN = 6;
 
@@ -65,19 +64,18 @@ export class Reports {
       })),
       watches,
       leadership,
-      troubled: this.#rows(census, TROUBLED, 0, TROUBLED_SHOWN),
+      troubled: this.#rows(census.keys, TROUBLED, 0, TROUBLED_SHOWN),
     };
   }
 
   keys({ controller, search = '', health, offset, limit }: KeyQuery): KeyPage {
-    const { snapshot, keys: all } = this.#census();
+    const { keys: all } = this.#census();
     const needle = search.trim().toLowerCase();
-    const keys = new Map<string, Record<Health, string[]>>();
+    const matches = ({ key, snapshot }: CensusEntry): boolean =>
+      [key, snapshot.lastError].some((text) => text?.toLowerCase().includes(needle));
+    const keys = new Map<string, Groups>();
     for (const [name, groups] of all) {
       if (controller !== undefined && name !== controller) continue;
-      const matches = (key: string): boolean =>
-        key.toLowerCase().includes(needle) ||
-        snapshot.controllers[name]?.keys[key]?.lastError?.toLowerCase().includes(needle) === true;
       keys.set(name, needle ? byHealth((one) => groups[one].filter(matches)) : groups);
     }
     const counts = byHealth((one) => [...keys.values()].reduce((sum, groups) => sum + groups[one].length, 0));
@@ -90,15 +88,16 @@ export class Reports {
       counts,
       total,
       offset: start,
-      rows: this.#rows({ snapshot, keys }, healths, start, limit),
+      rows: this.#rows(keys, healths, start, limit),
     };
   }
 
   key(controller: string, key: string): KeyDetail {
     const history = this.#histories.get(controller)?.keys.get(key);
-    const snapshot = this.#manager.keySnapshot(controller, key);
-    const leftNoTrace = !history && snapshot?.state === RETIRED.state && !snapshot.nextWakeAt;
-    if (!snapshot || leftNoTrace) return { row: undefined, passes: [], actors: [] };
+    const live = this.#manager.keySnapshot(controller, key);
+    const leftNoTrace = !history && live?.state === ASLEEP.state && !live.nextWakeAt;
+    if (!live || leftNoTrace) return { row: undefined, passes: [], actors: [] };
+    const snapshot = withLastError(live, key, this.historyOf(controller));
     const passes = history?.passes.toReversed() ?? [];
     const roots = this.#actors.where((place) => place.controller === controller && place.key === key);
     return {
@@ -128,29 +127,20 @@ export class Reports {
   #takeCensus(): Census {
     const snapshot = this.#manager.snapshot();
     const nowMs = this.#clock.wallMs();
-    const keys = Object.entries(snapshot.controllers).map(([name, controller]) => {
-      const groups = byHealth((): string[] => []);
-      const hasNoActor = (key: string): boolean => !Object.hasOwn(controller.keys, key);
-      const queued = new Set(this.#manager.queuedKeys(name));
-      for (const [key, state] of Object.entries(controller.keys)) groups[healthOf(state, nowMs)].push(key);
-      for (const key of queued) if (hasNoActor(key)) groups.queued.push(key);
-      for (const key of this.historyOf(name).keys.keys())
-        if (!queued.has(key) && hasNoActor(key)) groups.idle.push(key);
-      groups.queued.sort();
-      groups.idle.sort();
-      return [name, groups] as const;
-    });
+    const keys = Object.entries(snapshot.controllers).map(
+      ([name, supervisor]) =>
+        [name, censusOf(supervisor, this.#manager.queuedKeys(name), this.historyOf(name), nowMs)] as const,
+    );
     return { snapshot, keys: new Map(keys) };
   }
 
-  #rows({ snapshot, keys }: Census, healths: readonly Health[], offset: number, limit: number): KeyRow[] {
+  #rows(keys: Census['keys'], healths: readonly Health[], offset: number, limit: number): KeyRow[] {
     const rows: KeyRow[] = [];
     let toSkip = offset;
     for (const health of healths) {
       for (const [controller, groups] of keys) {
-        const live = snapshot.controllers[controller]?.keys ?? {};
-        for (const key of groups[health].slice(toSkip, toSkip + limit - rows.length)) {
-          rows.push(this.#row(controller, key, (Object.hasOwn(live, key) && live[key]) || RETIRED, health));
+        for (const { key, snapshot } of groups[health].slice(toSkip, toSkip + limit - rows.length)) {
+          rows.push(this.#row(controller, key, snapshot, health));
         }
         toSkip = Math.max(0, toSkip - groups[health].length);
       }

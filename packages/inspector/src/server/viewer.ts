@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { Duplex } from 'node:stream';
 import type { Logger } from '@kubeactor/core';
 import type { WebSocket } from 'ws';
@@ -20,6 +21,9 @@ export const STREAM_LIMITS: StreamLimits = {
 };
 
 const GRANTS_PER_SECOND = 10;
+/** While the event loop has no time to spare, each message delays a pass, so a viewer gets only this share of them. */
+const BUSY_UTILIZATION = 0.9;
+const BUSY_SHARE = 0.2;
 /** Lets the kernel find a viewer that vanished while there was nothing to send. */
 const PING_PERIOD_MS = 30_000;
 
@@ -53,11 +57,14 @@ export function streamTo(
     viewer.send(JSON.stringify(message));
   };
   const tap = new Tap(actors, narrowing, statelyWire(send));
+  let lastUse = performance.eventLoopUtilization();
+  const grant = (): void => {
+    const isBusy = performance.eventLoopUtilization(lastUse).utilization > BUSY_UTILIZATION;
+    lastUse = performance.eventLoopUtilization();
+    tap.grant(((isBusy ? BUSY_SHARE : 1) * messagesPerSecond) / GRANTS_PER_SECOND, messagesPerSecond);
+  };
   const timers = [
-    setInterval(
-      () => tap.grant(messagesPerSecond / GRANTS_PER_SECOND, messagesPerSecond),
-      1_000 / GRANTS_PER_SECOND,
-    ),
+    setInterval(grant, 1_000 / GRANTS_PER_SECOND),
     setInterval(() => viewer.ping(), PING_PERIOD_MS),
   ];
   viewer.on('error', () => viewer.terminate());
