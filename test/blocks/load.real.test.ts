@@ -42,8 +42,10 @@ it('the Lease is renewed while 100,000 objects have their first pass', { timeout
   onTestFinished(async () => void (await manager.stop()));
   await manager.start();
 
+  let hasFailed = false;
+  manager.done.catch(() => (hasFailed = true));
   const renewalsSeenMidway = new Set<unknown>();
-  while (passes < OBJECTS && renewalsSeenMidway.size < 3) {
+  while (passes < OBJECTS && renewalsSeenMidway.size < 3 && !hasFailed) {
     const wasLoading = passes > 0;
     const lease = await api<Lease>(
       'GET',
