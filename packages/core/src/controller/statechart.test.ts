@@ -228,6 +228,23 @@ describe('a step', () => {
     expect(signals).toHaveLength(2);
   });
 
+  it('can have its error caught by the machine', async () => {
+    const reconcile = chart.createMachine({
+      context: ({ input }) => input,
+      initial: 'working',
+      states: {
+        working: { invoke: { ...step(() => Promise.reject(new Error('no')), 'done'), onError: 'coping' } },
+        coping: done,
+        done,
+      },
+    });
+
+    expect(keyIn(await envWith({ reconcile }))).toMatchObject({
+      steps: ['working', 'coping'],
+      state: 'running.idle',
+    });
+  });
+
   it('fails the pass with an outcome that leads nowhere', async () => {
     const decide = (): string => 'constructor';
     const env = await envWith({ reconcile: oneStep(step(decide, { yes: 'done', no: 'done' })) });
