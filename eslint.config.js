@@ -67,6 +67,11 @@ export default defineConfig(
       '@typescript-eslint/no-unsafe-assignment': 'off',
     },
   },
+  {
+    files: ['packages/core/**/machine.ts'],
+    // XState infers a machine's input from `{} as Input`, which this rule takes for needless when Input is optional.
+    rules: { '@typescript-eslint/no-unnecessary-type-assertion': 'off' },
+  },
   imports('packages/core/**', [], { patterns: IO_MODULES }),
   imports('packages/inspector/**', ['@kubeactor/core']),
   imports('packages/node/**', ['@kubeactor/core', '@kubeactor/inspector']),

@@ -1,6 +1,4 @@
 /** Nothing, or a request to run again: at once, or after a delay. */
-// `void` lets a function with no return statement be a reconciler.
-// eslint-disable-next-line @typescript-eslint/no-invalid-void-type
 export type SyncResult =
   void | undefined | { readonly requeue?: boolean; readonly requeueAfterMs?: number | undefined };
 
