@@ -56,7 +56,7 @@ describe.concurrent('kubeactor dev', () => {
       'samples/b.YML',
       `apiVersion: v1\nkind: Typo\nmetadata: { name: c }\n---\n${configMap('b', 'one')}`,
     );
-    await dev.waitForOutput('Cannot apply samples/b.YML: Line 1: the cluster has no kind Typo');
+    await dev.waitForOutput('samples/b.YML: Line 1: the cluster has no kind Typo');
     await dev.waitForOutput('saw b one');
     expect(dev.output()).not.toContain('Deleting');
 

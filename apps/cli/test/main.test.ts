@@ -56,6 +56,14 @@ describe.concurrent('kubeactor', () => {
     expect(code).toBe(0);
   });
 
+  it('says what to do when it is given the main program', async (test) => {
+    const folder = new Folder(test, { 'main.ts': `import { run } from 'kubeactor'; await run([]);` });
+    expect(await folder.run('diagram', 'main.ts')).toEqual({
+      code: 1,
+      output: expect.stringContaining('If it calls run(), name the file that exports the controllers'),
+    });
+  });
+
   it("names the user's line when a module throws", async (test) => {
     const folder = new Folder(test, { 'a.ts': `type A = 1;\n\nthrow new Error('no database');` });
     expect(await folder.run('diagram', 'a.ts')).toEqual({

@@ -60,7 +60,7 @@ export class Applier {
         this.#applied.set(id, object);
         dropped.delete(id);
       } catch (error) {
-        problems.push(`Cannot apply ${manifest.file}: ${messageOf(error)}`);
+        problems.push(`${manifest.file}: ${messageOf(error)}`);
       }
     }
     if (paths.length > 0)

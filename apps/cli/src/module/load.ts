@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -18,6 +18,15 @@ export function describeError(error: unknown, files: readonly string[]): string 
 export async function loadOperator(path: string, onFile?: (path: string) => void): Promise<Operator> {
   const files: string[] = [];
   const folder = await mkdtemp(join(tmpdir(), 'kubeactor-'));
+  // A main program's `run` takes our arguments for its flags, and exits with a complaint about those.
+  const explainExit = (): void => {
+    rmSync(folder, { recursive: true });
+    console.error(
+      `Cannot load ${path}: it ended the process. If it calls run(), name the file that exports the controllers.`,
+    );
+    process.exitCode = 1;
+  };
+  process.once('exit', explainExit);
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) {
@@ -34,6 +43,7 @@ export async function loadOperator(path: string, onFile?: (path: string) => void
   } catch (cause) {
     throw new Error(`Cannot load ${path}: ${describeError(cause, files)}`, { cause });
   } finally {
+    process.off('exit', explainExit);
     await rm(folder, { recursive: true });
   }
 }
