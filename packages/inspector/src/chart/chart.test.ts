@@ -21,7 +21,7 @@ const awkward = setup({
 }).createMachine({
   id: 'a.machine',
   context: { password: PASSWORD },
-  meta: PASSWORD,
+  meta: { PASSWORD },
   output: PASSWORD,
   initial: 'v1.0',
   on: { RESET: '.both' },
@@ -29,7 +29,12 @@ const awkward = setup({
     'v1.0': {
       tags: [PASSWORD],
       entry: [{ type: 'note', params: PASSWORD }, assign({ password: PASSWORD }), () => 'hunter2'],
-      invoke: { src: 'load', input: PASSWORD, onDone: { target: 'both', meta: PASSWORD }, onError: '#last' },
+      invoke: {
+        src: 'load',
+        input: PASSWORD,
+        onDone: { target: 'both', meta: { PASSWORD } },
+        onError: '#last',
+      },
       after: {
         500: { guard: and([not('isLate'), { type: 'isOpen', params: PASSWORD }]), target: 'both.left.past' },
       },
@@ -78,6 +83,7 @@ it('leaves out context, meta, tags, input, output, params and the source of func
 it('draws regions, final states and transitions of the root in Mermaid, and keeps names as text', () => {
   expect(toMermaid(awkward)).toMatchInlineSnapshot(`
     "stateDiagram-v2
+      direction LR
       state "a.machine" as s0 {
         state "v1.0" as s1
         [*] --> s1

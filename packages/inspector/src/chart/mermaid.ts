@@ -36,5 +36,5 @@ export function toMermaid(machine: AnyStateMachine): string {
   const transitions = arrows.map(
     ({ from, to, labels }) => `${idOf(from)} --> ${idOf(to)}: ${text(labels.join(', '))}`,
   );
-  return ['stateDiagram-v2', ...indent([...states, ...transitions]), ''].join('\n');
+  return ['stateDiagram-v2', ...indent(['direction LR', ...states, ...transitions]), ''].join('\n');
 }
