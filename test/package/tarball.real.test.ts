@@ -48,6 +48,10 @@ describe('installed from the tarball, and compiled under strict', () => {
     expect(code.filter((file) => file.includes('client-node'))).toEqual([]);
   });
 
+  it('serves the dashboard from its own files', async () => {
+    expect(JSON.parse(await project.node('dashboard.js'))).toEqual([200, 200, 200, 200, 200]);
+  });
+
   it('the entries share one copy of core', () => {
     const files = readdirSync(join(project.folder, DIST)).filter((file) => file.endsWith('.js'));
     const sources = files.flatMap(sourcesOf);
