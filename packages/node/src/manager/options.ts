@@ -16,7 +16,11 @@ export interface RuntimeOptions extends LogOptions {
 }
 
 export interface ManagerOptions
-  extends Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>, TargetOptions, RuntimeOptions, InspectorOptions {
+  extends
+    Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>,
+    TargetOptions,
+    RuntimeOptions,
+    InspectorOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
 
