@@ -36,6 +36,7 @@ export * from './runtime/errors.ts';
 export * from './runtime/logger.ts';
 export * from './runtime/metrics.ts';
 export type * from './runtime/runtime.ts';
+export * from './runtime/rx.ts';
 export { truncate } from './runtime/truncate.ts';
 export type { ConditionInput } from './status/conditions.ts';
 export { statusMachine } from './status/machine.ts';

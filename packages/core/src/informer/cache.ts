@@ -1,4 +1,3 @@
-import { Subject } from 'rxjs';
 import type { Cluster } from '../cluster/cluster.ts';
 import { clone } from '../json/value.ts';
 import { isSelective, isTrimmed, type CacheSettings } from '../resource/cached.ts';
@@ -6,6 +5,7 @@ import { keyOf, type KubeObject, type Ref } from '../resource/object.ts';
 import { isSameType, type Resource } from '../resource/resource.ts';
 import { fieldSelectorOf, labelSelectorOf, type Selector } from '../resource/selector.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { Subject } from '../runtime/rx.ts';
 import { ingester, type Ingest, type IsOurManager } from './ingest.ts';
 import { Reflector, type WatchTimings } from './reflector.ts';
 import type { Change, Store } from './store.ts';

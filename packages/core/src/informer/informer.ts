@@ -1,9 +1,9 @@
-import { Observable } from 'rxjs';
 import { clone } from '../json/value.ts';
 import type { KubeObject, Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
 import { typed } from '../resource/validation.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { Observable } from '../runtime/rx.ts';
 import type { Cache } from './cache.ts';
 import { searchOf, searchStores, type Query } from './query.ts';
 import type { Change } from './store.ts';

@@ -53,27 +53,19 @@ export function ingester(cache: CacheSettings | undefined, isOurs: IsOurManager,
   };
 }
 
-/** The engine routes and finalizes by these fields, so no transform may take them away. */
+/** The engine routes and finalizes by these, so no transform may take them away. */
+const IDENTITY = [
+  'name',
+  'namespace',
+  'uid',
+  'resourceVersion',
+  'generation',
+  'deletionTimestamp',
+  'finalizers',
+  'ownerReferences',
+] as const;
+
 function withIdentity(view: KubeObject, { apiVersion, kind, metadata }: KubeObject): KubeObject {
-  const {
-    name,
-    namespace,
-    uid,
-    resourceVersion,
-    generation,
-    deletionTimestamp,
-    finalizers,
-    ownerReferences,
-  } = metadata;
-  const identity = {
-    name,
-    namespace,
-    uid,
-    resourceVersion,
-    generation,
-    deletionTimestamp,
-    finalizers,
-    ownerReferences,
-  };
+  const identity = Object.fromEntries(IDENTITY.map((field) => [field, metadata[field]]));
   return clone({ ...view, apiVersion, kind, metadata: { ...view.metadata, ...identity } });
 }

@@ -16,13 +16,11 @@ export interface LeaseSettings {
   readonly retryPeriodMs?: number | undefined;
 }
 
-export interface ManagerSettings {
+/** What to run, and the timings and limits that a user can set. */
+export interface EngineSettings {
   readonly controllers: readonly Controller[];
-  readonly cluster: Cluster;
-  readonly runtime: Runtime;
   /** Namespaced kinds are watched in these alone. None means all. */
   readonly namespaces?: readonly string[] | undefined;
-  readonly lease?: LeaseSettings | undefined;
   /** A watch that is silent for this long is replaced: 70 s by default. */
   readonly watchIdleTimeoutMs?: number | undefined;
   /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
@@ -39,4 +37,10 @@ export interface ManagerSettings {
   readonly maxWaitingStatusUpdates?: number | undefined;
   /** Events for one object and reason: a burst of 25, then one every 5 minutes, by default. */
   readonly eventLimit?: { readonly burst: number; readonly periodMs: number } | undefined;
+}
+
+export interface ManagerSettings extends EngineSettings {
+  readonly cluster: Cluster;
+  readonly runtime: Runtime;
+  readonly lease?: LeaseSettings | undefined;
 }

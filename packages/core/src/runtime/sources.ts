@@ -1,6 +1,7 @@
-import { Observable, retry, type Subscribable, type Unsubscribable } from 'rxjs';
+import type { Subscribable, Unsubscribable } from 'rxjs';
 import { messageOf } from './errors.ts';
 import type { Runtime } from './runtime.ts';
+import { Observable, retry } from './rx.ts';
 
 const RESUBSCRIBE_MS = 1_000;
 

@@ -9,11 +9,11 @@ import {
   type Logger,
   type ObjectAnswer,
   type ObjectRequest,
+  Observable,
   silentLogger,
   type WatchEvent,
   type WatchRequest,
 } from '@kubeactor/core';
-import { Observable } from 'rxjs';
 import { systemClock } from '../clock.ts';
 import { findTarget, type TargetOptions } from '../kubeconfig/find-target.ts';
 import type { Target } from '../kubeconfig/target.ts';

@@ -1,4 +1,4 @@
-import type { Clock, Cluster, Logger, ManagerSettings, Random } from '@kubeactor/core';
+import type { Clock, Cluster, EngineSettings, Logger, Random } from '@kubeactor/core';
 import type { TargetOptions } from '../kubeconfig/find-target.ts';
 import type { InspectorOptions } from '../observability/inspection.ts';
 import type { LogOptions } from '../observability/logger.ts';
@@ -15,12 +15,7 @@ export interface RuntimeOptions extends LogOptions {
   readonly random?: Random | undefined;
 }
 
-export interface ManagerOptions
-  extends
-    Omit<ManagerSettings, 'cluster' | 'runtime' | 'lease'>,
-    TargetOptions,
-    RuntimeOptions,
-    InspectorOptions {
+export interface ManagerOptions extends EngineSettings, TargetOptions, RuntimeOptions, InspectorOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
 
