@@ -261,6 +261,31 @@ describe('the cache', () => {
     expect(await manager.client.get(Secret, ref)).toMatchObject({ data: { password: 'aHVudGVyMg==' } });
   });
 
+  it('that selectors narrow hides nothing from a read of the plain kind', async () => {
+    const { start, user } = createWorld();
+    await user.create(Secret, 'source', { metadata: { labels: { copy: 'yes' } } });
+    await user.create(Secret, 'other');
+    const Sources = cached(Secret, { labelSelector: 'copy=yes' });
+    const {
+      manager: { client },
+      wire,
+    } = await start({ controllers: [defineController(Sources, { reconcile() {} })] });
+    const [source, other] = [
+      { namespace: 'default', name: 'source' },
+      { namespace: 'default', name: 'other' },
+    ];
+    wire.sent.length = 0;
+
+    expect(await client.get(Sources, other)).toBeUndefined();
+    expect(await client.get(Secret, source)).toBeDefined();
+    expect(await client.list(Sources)).toHaveLength(1);
+    expect(await client.list(Secret, { labelSelector: { copy: 'yes' } })).toHaveLength(1);
+    expect(wire.sent).toEqual([]);
+
+    expect(await client.get(Secret, other)).toBeDefined();
+    expect(await client.list(Secret)).toHaveLength(2);
+  });
+
   it('answers an indexed read without looking at the other objects', async () => {
     const { start, user, advance } = createWorld();
     let looks = 0;

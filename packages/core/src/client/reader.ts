@@ -6,6 +6,7 @@ import { ingester, type Ingest } from '../informer/ingest.ts';
 import { currentVersion, listPages } from '../informer/listing.ts';
 import { searchOf, searchStores, type Query, type Search } from '../informer/query.ts';
 import { clone } from '../json/value.ts';
+import { isSelective } from '../resource/cached.ts';
 import type { KubeObject, Ref } from '../resource/object.ts';
 import { isSameType, type Resource } from '../resource/resource.ts';
 import type { Logger } from '../runtime/logger.ts';
@@ -22,6 +23,21 @@ export function searchFor(group: CallerGroup, kind: Resource, query: Query, logg
 
 function both(a: string | undefined, b: string | undefined): string | undefined {
   return a && b ? `${a},${b}` : (a ?? b);
+}
+
+/** Whether the cache leaves out objects that a reader of `kind` asks about. */
+function isNarrower(cache: Cache, kind: Resource): boolean {
+  return cache.isSelective && !isSelective(kind.cache);
+}
+
+/** A narrower cache will do for its own indexes, and for a query with its own selectors. */
+function cacheToSearch(caches: readonly Cache[], kind: Resource, search: Search): Cache | undefined {
+  const cache = cacheFor(caches, kind);
+  if (!cache || !isNarrower(cache, kind) || search.index) return cache;
+  const isWithin = (['labelSelector', 'fieldSelector'] as const).every((name) =>
+    [undefined, search[name]?.text].includes(cache.kind.cache?.[name]),
+  );
+  return isWithin ? cache : undefined;
 }
 
 /** Reads from a caller's cache where that is sound, and from the server otherwise. */
@@ -54,11 +70,14 @@ export class Reader {
   /** A copy of the object, in the form that `kind` is cached in. */
   async get(caller: Caller, kind: Resource, ref: Ref, live = false): Promise<KubeObject | undefined> {
     const cache = cacheFor(caller.group.caches, kind);
-    if (!live && cache && this.trusts(caller, cache, ref.namespace)) return clone(cache.get(ref));
+    if (!live && cache && this.trusts(caller, cache, ref.namespace)) {
+      const found = cache.get(ref);
+      if (found ?? !isNarrower(cache, kind)) return clone(found);
+    }
     if (cache) await this.#dateDoubts(caller, cache);
     const object = await this.live(caller, kind, ref);
     // A read that only stands in for the cache answers as the cache would.
-    if (object && !live && cache?.selects(object) === false) return undefined;
+    if (object && !live && kind.cache && cache?.selects(object) === false) return undefined;
     return object && this.#ingestFor(kind)(object);
   }
 
@@ -88,7 +107,7 @@ export class Reader {
   }
 
   async list(caller: Caller, kind: Resource, search: Search): Promise<KubeObject[]> {
-    const cache = cacheFor(caller.group.caches, kind);
+    const cache = cacheToSearch(caller.group.caches, kind, search);
     if (cache && this.trusts(caller, cache, search.namespace))
       return searchStores(cache.storesFor(search.namespace), search);
     if (cache) await this.#dateDoubts(caller, cache);

@@ -27,8 +27,8 @@ export class Caches {
 }
 
 /**
- * The cache that answers reads of `kind`. A plain kind is also served by a cache that selectors narrow,
- * but never by a trimmed one, whose objects are not what the reader's types promise.
+ * The cache for reads of `kind`. For a plain kind that may be one that selectors narrow, which has only some of
+ * the answers. It is never a trimmed one, whose objects are not what the reader's types promise.
  */
 export function cacheFor(caches: readonly Cache[], kind: Resource): Cache | undefined {
   return (
