@@ -1,6 +1,6 @@
 import { ApiError, defineController, sleep } from '@kubeactor/core';
 import { pick } from '@kubeactor/testing';
-import { ConfigMap, Lease } from 'kubeactor/kinds';
+import { ConfigMap, Lease, Secret } from 'kubeactor/kinds';
 import { expect, it } from 'vitest';
 import { Gadget } from '../support/gadget.ts';
 import { createGroup, type Replica } from './group.ts';
@@ -9,15 +9,17 @@ const TIMINGS = { leaseDurationMs: 7_000, renewDeadlineMs: 5_000, retryPeriodMs:
 const KEYS = 4;
 const LONGEST_PASS_MS = 6_000;
 
-interface OpenPass {
-  readonly replica: Replica;
-  readonly signal: AbortSignal;
+/** A live holder is one that may still write, be it running, frozen or dead. A refused write never reaches the wire. */
+function isLive({ manager, wire }: Replica): boolean {
+  const sent = wire.sent.length;
+  manager.client.create(Secret, { metadata: { namespace: 'default', name: 'probe' } }).catch(() => undefined);
+  return wire.sent.length > sent;
 }
 
 /** One run: replicas come, go and misbehave at random, while each pass checks that it is alone. */
 async function run(seed: number): Promise<{ violations: string[]; handovers: number }> {
   const violations: string[] = [];
-  const open = new Map<string, Set<OpenPass>>();
+  const open = new Map<string, Set<{ replica: Replica }>>();
   const lastStarter = new Map<string, Replica>();
   const startedAtMs = new Map<string, number>();
   let handovers = 0;
@@ -25,11 +27,11 @@ async function run(seed: number): Promise<{ violations: string[]; handovers: num
   const controllers = (replica: () => Replica) => [
     defineController(Gadget, {
       async reconcile(_gadget, ctx) {
-        const { key, signal } = ctx;
-        const pass = { replica: replica(), signal };
+        const { key } = ctx;
+        const pass = { replica: replica() };
         const others = open.get(key) ?? new Set();
         for (const other of others) {
-          if (other.replica.clock.state === 'running' && !other.signal.aborted)
+          if (isLive(other.replica))
             violate(`${pass.replica.identity} began ${key} beside ${other.replica.identity}`);
         }
         open.set(key, others.add(pass));
