@@ -23,7 +23,8 @@ export const MAX_EVENT_MESSAGE_BYTES = 1_024;
 const MAX_REASON_BYTES = 128;
 const MAX_REMEMBERED = 4_096;
 const MAX_WAITING = 10_000;
-const MAX_IN_FLIGHT = 16;
+/** Few, so that Events take neither connections nor the server's time from the passes. */
+const MAX_IN_FLIGHT = 4;
 
 const EVENTS: ResourceType = {
   group: '',

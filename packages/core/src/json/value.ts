@@ -26,7 +26,7 @@ export function clone<T>(value: T): T {
   const copy: JsonObject = {};
   for (const key of Object.keys(source)) {
     const field = source[key];
-    if (field !== undefined) setField(copy, key, clone(field));
+    if (field !== undefined) setField(copy, key, typeof field === 'object' ? clone(field) : field);
   }
   return copy as T;
 }

@@ -42,7 +42,7 @@ export function isoTimeAt(clock: Clock, monotonicMs: number): string {
 
 /** Now, to the second, as Kubernetes stores a time. */
 export function timestamp(clock: Clock): string {
-  return new Date(clock.wallMs()).toISOString().replace(/\.\d+Z$/, 'Z');
+  return `${new Date(clock.wallMs()).toISOString().slice(0, 19)}Z`;
 }
 
 /** Waits for `work`, but no longer than `limitMs`. Resolves to whether it finished. */
