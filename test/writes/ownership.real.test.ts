@@ -116,6 +116,6 @@ describe.concurrent('a later object of the same name', () => {
 
 it.concurrent('refuses a write from a pass that has ended', async (test) => {
   const { pass } = await (await openStage(test)).start();
-  const { apply } = await pass((ctx) => ctx);
-  await expect(apply(ConfigMap, {})).rejects.toThrow('Await every call on ctx');
+  const ended = await pass((ctx) => ctx);
+  await expect(ended.apply(ConfigMap, {})).rejects.toThrow('Await every call on ctx');
 });
