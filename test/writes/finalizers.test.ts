@@ -86,6 +86,25 @@ describe('an object that stops matching the filter', () => {
   });
 });
 
+it('finalizes an object that leaves the selector while a pass over it is still ending', async () => {
+  const reconcile: ControllerOptions<Gadget>['reconcile'] = ({ spec }, ctx) =>
+    ctx.setStatus({ text: spec.text });
+  const { wire, user, advance, unlabel, calls, finalizers } = await begin(
+    { reconcile, finalizeUnmatched: true },
+    Selected,
+  );
+  const answer = wire.hold({ subresource: 'status' }, 'answer');
+  await user.patch(Gadget, 'g', { spec: { text: 'new' } });
+  await advance();
+  await unlabel();
+  await advance();
+  answer();
+  await advance();
+
+  expect(calls).toEqual(['finalize']);
+  expect(await finalizers()).not.toContain(OURS);
+});
+
 describe('an object that left the selector while no operator ran', () => {
   it('is named in a warning at the next start', async () => {
     const { manager, unlabel, start, controller, calls } = await begin({}, Selected);

@@ -30,6 +30,8 @@ describe.concurrent('the demo', () => {
     expect(await demo.kill('SIGINT')).toBe(0);
     expect(await plane.kubectl(['get', 'namespace', namespace])).toContain('Terminating');
     expect(await plane.kubectl(['get', 'configmaps', '--output=name'])).not.toContain('website-routes');
-    await expect.poll(() => plane.kubectl(['get', 'crds', '--output=name']), { timeout: 30_000 }).toBe('');
+    await test.expect
+      .poll(() => plane.kubectl(['get', 'crds', '--output=name']), { timeout: 30_000 })
+      .toBe('');
   });
 });

@@ -28,12 +28,15 @@ export class ObjectPass {
       const { cache, services, definition, strays } = this.#runner;
       const { key } = this.#pass;
       const ref = refOfKey(key);
-      const isCached = services.reader.trusts(this.#caller, cache, ref.namespace) && !strays.has(key);
+      const wasStray = strays.has(key);
+      const isCached = services.reader.trusts(this.#caller, cache, ref.namespace) && !wasStray;
       const stored = isCached
         ? cache.get(ref)
         : await services.reader.get(this.#caller, definition.kind, ref, true);
       const result = stored && (await this.#handle(stored, isCached || (await this.#isSelected(stored))));
-      if (strays.has(key) && this.#isFinished(result)) this.#runner.dismissStray(key);
+      // An object that strayed during this pass, or strayed again, is owed a pass of its own.
+      const isOwed = !wasStray || this.#pass.aborted !== undefined;
+      if (strays.has(key) && !isOwed && this.#isFinished(result)) this.#runner.dismissStray(key);
       return result;
     } finally {
       this.#caller.hasEnded = true;
