@@ -125,6 +125,7 @@ describe('the manifests', () => {
     expect(kinds({}).slice(0, 3)).toEqual(['Namespace', 'CustomResourceDefinition', 'ServiceAccount']);
     expect(kinds({ createNamespace: false })).not.toContain('Namespace');
     expect(kinds({ namespace: 'kube-system' })).not.toContain('Namespace');
+    expect(kinds({ namespace: 'kube-backup-system' })).toContain('Namespace');
   });
 
   it('keep text that kubectl would read as something else', () => {

@@ -6,6 +6,7 @@ import { deploymentOf } from './deployment.ts';
 import { labelsOf, type Installation } from './installation.ts';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
+const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
 function rbacOf(operator: Operator, installation: Installation): object[] {
   const { name, namespace: home, watchNamespaces, shard } = installation;
@@ -28,9 +29,8 @@ function rbacOf(operator: Operator, installation: Installation): object[] {
 /** Everything that runs an operator in a cluster, as YAML, in an order that one `kubectl apply` accepts. */
 export function manifestsOf(operator: Operator, installation: Installation): string {
   const { name, namespace, createNamespace } = installation;
-  const isBuiltIn = namespace === 'default' || namespace.startsWith('kube-');
   const objects = [
-    ...(createNamespace && !isBuiltIn
+    ...(createNamespace && !BUILT_IN_NAMESPACES.includes(namespace)
       ? [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }]
       : []),
     ...crdsOf(operator),
