@@ -20,12 +20,15 @@ const isFoundation = ({ kind }: { kind: string }): boolean =>
 
 const describe = ({ kind, metadata }: KubeObject): string => `${kind} ${keyOf(metadata)}`;
 
+/** Without the version, since all versions of a kind share their objects. */
+const idOf = (object: KubeObject): string => `${object.apiVersion.replace(/[^/]*$/, '')}${describe(object)}`;
+
 /** Keeps a stage in step with the operator's CRDs and the user's manifests. */
 export class Applier {
   readonly #stage: Stage;
   readonly #logger: Logger;
   readonly #kinds: ServedKinds;
-  /** What the files have put in the cluster, by API version and description. */
+  /** What the files have put in the cluster, by `idOf`. */
   readonly #applied = new Map<string, KubeObject>();
 
   constructor(stage: Stage, logger: Logger) {
@@ -56,7 +59,7 @@ export class Applier {
     for (const manifest of manifests) {
       try {
         const object = await this.#apply(manifest);
-        const id = `${object.apiVersion} ${describe(object)}`;
+        const id = idOf(object);
         this.#applied.set(id, object);
         dropped.delete(id);
       } catch (error) {
