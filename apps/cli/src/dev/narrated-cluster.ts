@@ -23,7 +23,9 @@ export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Log
 
   const authorize = ({ verb: method, type: kind, subresource, namespace, name }: FailedRequest): void => {
     const verb = subresource ? 'updateStatus' : method;
-    const isAllowed = VERBS[verb].every((request) =>
+    // A read before a write is a request of its own, and an Event is patched without one.
+    const needed = VERBS[verb].filter((request) => request.verb !== 'get' || verb === 'get');
+    const isAllowed = needed.every((request) =>
       grants.some((grant) => covers(grant, { ...request, kind, namespace, name })),
     );
     const cure = `{ kind: ${kind.kind}, verbs: ['${verb}'] }`;
