@@ -1,6 +1,9 @@
 import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
 
+/** A port still looks free until its program has started. */
+const given = new Set<number>();
+
 /**
  * A loopback port for another program to bind. It lies below the range from which the system hands out ports,
  * so no outgoing connection takes it before that program starts, or while it restarts.
@@ -8,6 +11,8 @@ import { createServer } from 'node:net';
 export async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(10_000, 32_000);
+    if (given.has(port)) continue;
+    given.add(port);
     if (await isFree(port)) return port;
   }
 }
