@@ -13,21 +13,16 @@ import {
   type ObjectMeta,
   type ObjectRequest,
 } from '@kubeactor/core';
-import { foldStringData, immutabilityCauses } from './built-in-rules.ts';
+import { checkApplyBody, decode, validate } from './admission.ts';
 import { isSameOwnership, recordApply, recordUpdate, type Writer } from './fields/ownership.ts';
 import type { KindModel } from './kinds.ts';
-import { metadataCauses } from './metadata-rules.ts';
 import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
 import { normalize } from './schema/normalize.ts';
-import { schemaCauses, typingCauses } from './schema/validate.ts';
+import { typingCauses } from './schema/validate.ts';
 import type { Stamps } from './stamps.ts';
-import type { Store, Stored } from './store.ts';
+import { withMetadata, type Store, type Stored } from './store.ts';
 
 type Entries = readonly ManagedFieldsEntry[];
-
-function withMetadata(object: JsonObject, fields: Partial<ObjectMeta>): Stored {
-  return { ...object, metadata: { ...(object.metadata as object), ...fields } } as Stored;
-}
 
 const withoutOwners = (object: JsonObject): Stored => withMetadata(object, { managedFields: undefined });
 
@@ -85,7 +80,7 @@ export class ObjectWrite {
     const request = this.#request;
     const { shape, blank } = this.#kind;
     if (!stored && request.subresource) throw notFound(request);
-    this.#checkApplyBody();
+    checkApplyBody(this.#kind, request, this.#body);
     const live = stored ? withoutOwners(stored) : blank;
     const unknownWriter = { ...this.#writer(), manager: 'before-first-apply', operation: 'Update' };
     const before = !stored
@@ -118,30 +113,6 @@ export class ObjectWrite {
     return Object.fromEntries(Object.keys(blank).map((name) => [name, this.#body[name]]));
   }
 
-  #checkApplyBody(): void {
-    const request = this.#request;
-    const { apiVersion, kind, metadata } = this.#body;
-    if (!request.fieldManager) {
-      throw invalid(request, [
-        { field: 'fieldManager', message: 'Required value: is required for apply patch' },
-      ]);
-    }
-    if (apiVersion !== apiVersionOf(request.type) || kind !== request.type.kind) {
-      throw badRequest(
-        request,
-        `the body must have apiVersion ${apiVersionOf(request.type)} and kind ${request.type.kind}`,
-      );
-    }
-    if (isJsonObject(metadata) && metadata.managedFields) {
-      throw badRequest(request, 'metadata.managedFields must be nil');
-    }
-    const causes = typingCauses(this.#body, this.#kind.shape);
-    if (causes.length > 0) {
-      const message = `failed to create typed patch object: ${listCauses(causes)}`;
-      throw new ApiError(request, { code: 500, reason: 'InternalServerError', message });
-    }
-  }
-
   #writer(): Writer {
     const { verb, fieldManager = 'unknown', subresource, type } = this.#request;
     return {
@@ -153,31 +124,8 @@ export class ObjectWrite {
     };
   }
 
-  /** The body as an object of this kind, at the request's address, without `managedFields`. */
   #decode(body: JsonObject): Stored {
-    const request = this.#request;
-    const { type, shape, isCustom } = this.#kind;
-    const unreadable = typingCauses(body.metadata ?? {}, shape.properties?.metadata, 'metadata').filter(
-      (cause) => cause.message.startsWith('expected'),
-    );
-    if (unreadable.length > 0) {
-      throw request.verb === 'patch'
-        ? invalid(request, unreadable)
-        : badRequest(request, listCauses(unreadable));
-    }
-    const normal = normalize(body, shape, isCustom && request.verb === 'apply') as JsonObject;
-    const object = !isCustom && type.plural === 'secrets' ? foldStringData(normal) : normal;
-    const { name, namespace } = (object.metadata ?? {}) as Partial<ObjectMeta>;
-    if (request.verb !== 'create' && name !== request.name) {
-      throw badRequest(request, `the name of the object (${name ?? ''}) does not match the name on the URL`);
-    }
-    if (namespace && request.namespace && namespace !== request.namespace) {
-      throw badRequest(request, 'the namespace of the object does not match the namespace on the URL');
-    }
-    return withMetadata(
-      { apiVersion: apiVersionOf(type), kind: type.kind, ...object },
-      { namespace: request.namespace },
-    );
+    return decode(this.#kind, this.#request, body);
   }
 
   /** The status subresource writes the status alone, and the main resource all but the status. */
@@ -186,21 +134,6 @@ export class ObjectWrite {
     if (stored && this.#request.subresource) return { ...withoutOwners(stored), status: next.status };
     const shape = this.#kind.shape.properties?.status;
     return { ...next, status: stored ? stored.status : shape && normalize(shape.default, shape) };
-  }
-
-  #validate(next: Stored, stored: Stored | undefined): void {
-    const { type, shape, isCustom } = this.#kind;
-    const request = { ...this.#request, name: next.metadata.name };
-    const faults = schemaCauses(next, shape);
-    if (!isCustom && request.verb !== 'patch' && faults.some(({ message }) => message.includes('of type'))) {
-      throw badRequest(request, listCauses(faults));
-    }
-    const causes = [
-      ...metadataCauses(this.#kind, next.metadata, stored?.metadata),
-      ...faults,
-      ...(stored && !isCustom ? immutabilityCauses(type.plural, stored, next) : []),
-    ];
-    if (causes.length > 0) throw invalid(request, causes);
   }
 
   #save(object: Stored, entries: Entries): Stored {
@@ -213,13 +146,12 @@ export class ObjectWrite {
     const { name, generateName } = object.metadata;
     const next = withMetadata(object, {
       name: name || (generateName && this.#stamps.name(generateName)),
-
       generation: this.#kind.hasGeneration ? 1 : undefined,
       creationTimestamp: this.#stamps.now(),
       deletionTimestamp: undefined,
       deletionGracePeriodSeconds: undefined,
     });
-    this.#validate(next, undefined);
+    validate(this.#kind, this.#request, next, undefined);
     if (this.#store.get(this.#kind.type, next.metadata)) {
       throw alreadyExists({ ...this.#request, name: next.metadata.name });
     }
@@ -258,7 +190,7 @@ export class ObjectWrite {
       deletionTimestamp: old.deletionTimestamp ?? own.metadata.deletionTimestamp,
       deletionGracePeriodSeconds: old.deletionGracePeriodSeconds,
     });
-    this.#validate(next, stored);
+    validate(this.#kind, this.#request, next, stored);
     if (old.deletionTimestamp && !next.metadata.finalizers) {
       this.#store.remove(this.#kind.type, stored);
       return { object: withMetadata(next, { managedFields: [...entries] }), created: false };

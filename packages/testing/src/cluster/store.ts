@@ -3,6 +3,7 @@ import {
   qualifiedName,
   type JsonObject,
   type KubeObject,
+  type ObjectMeta,
   type Ref,
   type ResourceType,
 } from '@kubeactor/core';
@@ -27,8 +28,12 @@ export interface Entry {
 
 const MAX_HISTORY = 20_000;
 
+export function withMetadata(object: JsonObject, fields: Partial<ObjectMeta>): Stored {
+  return { ...object, metadata: { ...(object.metadata as object), ...fields } } as Stored;
+}
+
 export function atVersion(object: Stored, version: number): Stored {
-  return { ...object, metadata: { ...object.metadata, resourceVersion: String(version) } };
+  return withMetadata(object, { resourceVersion: String(version) });
 }
 
 /** The part of the cluster that etcd plays: objects, one counter of versions, and recent history. */
