@@ -36,6 +36,17 @@ export function applyContract(subject: Subject): void {
       expect(fieldsOf(edited, 'ann')).toEqual({ 'f:data': { 'f:y': {} } });
     });
 
+    it('answers with null for a list of finalizers that it empties, which ends a custom object', async () => {
+      const holding = (finalizers?: string[]) => ({ metadata: { finalizers }, spec: { size: 1 } });
+      // Bob is left owning the list, and Ann its only item.
+      await s.write('create', Widget, 'a', holding(['example.com/bob']), BOB);
+      await s.write('apply', Widget, 'a', holding(['example.com/ann']));
+      await s.write('patch', Widget, 'a', holding(['example.com/ann']), BOB);
+      await s.delete(Widget, 'a');
+      expect((await s.write('apply', Widget, 'a', holding())).metadata.finalizers).toBeNull();
+      expect(await outcomeOf(s.get(Widget, 'a'))).toBe('404 NotFound');
+    });
+
     it('refuses a field that the schema lacks', async () => {
       await expect(s.write('apply', Widget, 'a', { spec: { sise: 1 } })).rejects.toThrow(
         'field not declared in schema',

@@ -103,9 +103,13 @@ export class ObjectWrite {
       throw conflict(request, `uid mismatch: the body has UID ${uid}, and no object exists`);
     const merged = stored ? (object as JsonObject) : { ...(object as JsonObject), ...this.#unfilled(blank) };
     const next = this.#decode(withMetadata(merged, clone({ uid, resourceVersion, name })));
-    return stored
-      ? this.#replace(stored, next, entries)
-      : this.#insert(this.#ownPart(next, undefined), entries);
+    if (!stored) return this.#insert(this.#ownPart(next, undefined), entries);
+    const answer = this.#replace(stored, next, entries);
+    // Storage drops the null that is left of an emptied list, and an object that the write ends never gets there.
+    const { finalizers } = (merged as Stored).metadata;
+    return finalizers === null && this.#kind.isCustom && !this.#store.byUid(stored.metadata.uid)
+      ? { ...answer, object: withMetadata(answer.object as Stored, { finalizers }) }
+      : answer;
   }
 
   /** Takes back the blank's parts that the body did not fill. */
