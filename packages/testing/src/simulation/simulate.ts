@@ -1,8 +1,8 @@
 import type { Fault, FaultKind } from '../env/fault.ts';
+import { explain } from './explain.ts';
 import { FAULT_KINDS, firstTimeOf, seededChoosers } from './fault-plan.ts';
 import { checkOptions, type SimulationOptions } from './options.ts';
 import { runOnce, type RunResult } from './run.ts';
-import { SimulationError } from './simulation-error.ts';
 
 export interface SimulationReport {
   readonly runs: number;
@@ -40,7 +40,7 @@ export async function simulate(options: SimulationOptions): Promise<SimulationRe
   checkOptions(options);
   const { runs = 100, seed: firstSeed = 1 } = options;
   const clean = await runOnce(options, 0, () => undefined);
-  if (clean.verdict) throw new SimulationError(firstSeed, clean, clean.verdict, false);
+  if (clean.verdict) throw explain(firstSeed, clean, clean.verdict, false);
 
   const chooserFor = seededChoosers(clean.faults.openings);
   const faultsByKind = Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Record<FaultKind, number>;
@@ -51,7 +51,7 @@ export async function simulate(options: SimulationOptions): Promise<SimulationRe
         const plan = new Map(faults);
         return runOnce(options, seed, ({ id }) => plan.get(id), clean.ending);
       });
-      throw new SimulationError(seed, smallest, smallest.verdict ?? result.verdict, true);
+      throw explain(seed, smallest, smallest.verdict ?? result.verdict, true);
     }
     for (const { kind } of result.faults.chosen.values()) faultsByKind[kind]++;
   }

@@ -1,46 +1,3 @@
-import type { Happening } from '../env/journal.ts';
-import { atMost, count, indent, elapsed } from '../env/wording.ts';
-import { summarizeChange } from './differences.ts';
-import type { RunResult, Verdict } from './run.ts';
-
-const SHORT_STORY_LINES = 24;
-const LINES_BEFORE_FAULT = 3;
-const LINES_AFTER_FAULT = 7;
-const LAST_LINES = 5;
-const MAX_DETAILS = 12;
-
-/** A long story keeps only its end and what surrounds each fault. */
-function tell(story: readonly Happening[]): string[] {
-  const faults = story.flatMap(({ who }, at) => (who === 'fault' ? at : []));
-  const isKept = (at: number): boolean =>
-    story.length <= SHORT_STORY_LINES ||
-    at >= story.length - LAST_LINES ||
-    faults.some((fault) => at >= fault - LINES_BEFORE_FAULT && at <= fault + LINES_AFTER_FAULT);
-  const width = elapsed(story.at(-1)?.atMs ?? 0).length;
-  const lines: string[] = [];
-  let skipped = 0;
-  for (const [at, { atMs, who, text, change }] of story.entries()) {
-    if (!isKept(at)) {
-      skipped++;
-      continue;
-    }
-    if (skipped > 0) lines.push(`${' '.repeat(width + 12)}… ${count(skipped, 'step')} …`);
-    skipped = 0;
-    const summary = change && summarizeChange(change);
-    lines.push(
-      `${elapsed(atMs).padStart(width)}  ${(who === 'fault' ? 'FAULT' : who).padEnd(8)}  ${text}${summary ? `: ${summary}` : ''}`,
-    );
-  }
-  return lines;
-}
-
-function opening(faults: number, cleanRunPassed: boolean): string {
-  if (faults > 0) return faults === 1 ? 'One fault is enough:' : `It takes ${faults} faults:`;
-  return cleanRunPassed
-    ? 'It takes no fault: two runs differ by themselves. Look for Math.random(), Date.now() or state kept from run to run.'
-    : 'It takes no fault:';
-}
-
 /** A run of `simulate` that failed. */
 export class SimulationError extends Error {
   override readonly name = 'SimulationError';
@@ -49,19 +6,12 @@ export class SimulationError extends Error {
   /** What happened, with the fewest faults that still fail, and what was wrong at the end. */
   readonly trace: string;
 
-  constructor(seed: number, { faults, story }: RunResult, verdict: Verdict, cleanRunPassed: boolean) {
-    const details = indent(atMost(MAX_DETAILS, verdict.details));
-    const trace = [
-      opening(faults.chosen.size, cleanRunPassed),
-      ...indent(tell(story)),
-      ...(details.length > 0 ? ['As a result:', ...details] : []),
-    ].join('\n');
-    const replay = cleanRunPassed ? `\n\nTo replay it, pass seed: ${seed}.` : '';
-    super(
-      `Simulation failed: ${verdict.headline}.\n\n${trace}${replay}`,
-      'cause' in verdict ? { cause: verdict.cause } : {},
-    );
-    this.seed = seed;
-    this.trace = trace;
+  constructor(
+    message: string,
+    options: { readonly seed: number; readonly trace: string; readonly cause?: unknown },
+  ) {
+    super(message, options);
+    this.seed = options.seed;
+    this.trace = options.trace;
   }
 }
