@@ -1,7 +1,7 @@
 // Never run. It compiles only while each marked line does not.
-import { cached, defineController, defineResource, type ObjectOf } from 'kubeactor';
+import { cached, defineController, defineResource, type ObjectOf, type RunOptions } from 'kubeactor';
 import { ConfigMap, Deployment, Node, Pod, type PodTemplateSpec } from 'kubeactor/kinds';
-import { startControlPlane } from 'kubeactor/testing';
+import { createTestEnv, startControlPlane } from 'kubeactor/testing';
 import { z } from 'zod';
 
 export const Fleet = defineResource({
@@ -25,6 +25,7 @@ export const Pods = cached(Pod, { metadataOnly: true });
 export const templateOf = (deployment: Deployment) => deployment.spec?.template;
 export const metadataOf = (fleet: ObjectOf<typeof Fleet>) => fleet.metadata;
 export const sizeOf = (fleet: ObjectOf<typeof Fleet>): number => fleet.spec.size;
+export const envOf = (setup: RunOptions['setup']) => createTestEnv({ setup });
 
 export const fleets = defineController(Fleet, {
   owns: [Deployment],

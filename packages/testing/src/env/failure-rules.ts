@@ -1,13 +1,14 @@
-import { isSameType, type FailedRequest, type ResourceType } from '@kubeactor/core';
+import { isSameType, type Resource } from '@kubeactor/core';
 import type { Fault, Moment } from './fault.ts';
+import type { TestWrite } from './journal.ts';
 import { isEventKind } from './wording.ts';
 
 /** Which of the controllers' requests fail, and how. A field that is left out matches anything. */
 export interface FailureRule {
   /** By default, any write. */
-  readonly verb?: FailedRequest['verb'];
+  readonly verb?: TestWrite['verb'] | 'get' | 'list' | 'watch';
   /** By default, any kind but Event. */
-  readonly kind?: ResourceType;
+  readonly kind?: Resource;
   readonly namespace?: string;
   readonly name?: string;
   readonly subresource?: 'status';

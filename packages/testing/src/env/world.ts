@@ -1,11 +1,5 @@
-import {
-  toError,
-  type Controller,
-  type FailedRequest,
-  type Manager,
-  type Random,
-  type Resource,
-} from '@kubeactor/core';
+import { toError, type Controller, type FailedRequest, type Random, type Resource } from '@kubeactor/core';
+import type { Manager } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { Change } from '../cluster/store.ts';
 import { seededRandom } from '../time/seeded-random.ts';
@@ -19,8 +13,8 @@ import { describeFault } from './wording.ts';
 export interface TestEnvOptions {
   /** A function is called again at each restart, so that what it keeps in memory is lost as in a real one. */
   readonly controllers?: readonly Controller[] | (() => readonly Controller[]);
-  /** Called with each new manager before it starts, say to `add` a supervisor. */
-  readonly setup?: (manager: Pick<Manager, 'add' | 'client' | 'informer' | 'statusWriter'>) => unknown;
+  /** Called with each new manager before it starts, as by `run`, say to `add` a supervisor. */
+  readonly setup?: (manager: Manager) => unknown;
   /** Kinds for `applyYaml` to know, beyond the built-in ones and those that the controllers watch. */
   readonly resources?: readonly Resource[];
   /** The namespaces that the controllers watch. All, by default. */
@@ -87,7 +81,7 @@ export class World implements Surroundings {
     this.state = 'starting';
     this.failure = undefined;
     const live = async (): Promise<void> => {
-      await setup?.(process.manager);
+      await setup?.(Object.assign(process.manager, { inspectorUrl: undefined }));
       await process.manager.start();
       if (this.process === process && this.state === 'starting') this.state = 'running';
       await process.manager.done;
