@@ -55,6 +55,25 @@ describe('a test environment', () => {
     expect(await env.list(Greeting, { namespace: 'other' })).toEqual([]);
   });
 
+  it('applies YAML of a kind that no controller watches, once it is among the resources', async () => {
+    const controllers = [defineController(ConfigMap, { reconcile: () => undefined })];
+    const yaml = 'apiVersion: example.com/v1\nkind: Greeting\nmetadata: {name: a}\nspec: {message: hi}';
+    await expect((await createTestEnv({ controllers })).applyYaml(yaml)).rejects.toThrow('no kind Greeting');
+
+    const env = await createTestEnv({ controllers, resources: [Greeting] });
+    await env.applyYaml(yaml);
+    expect((await env.get(Greeting, 'a'))?.spec).toEqual({ message: 'hi' });
+  });
+
+  it('keeps the controllers to the namespaces that it is given', async () => {
+    const env = await createTestEnv({ controllers: [greetings], namespaces: ['a', 'c'] });
+    for (const namespace of ['a', 'b', 'c']) {
+      await env.apply(Greeting, { metadata: { namespace, name: 'hello' }, spec: { message: 'hi' } });
+    }
+    await env.settle();
+    expect((await env.list(ConfigMap)).map(({ metadata }) => metadata.namespace)).toEqual(['a', 'c']);
+  });
+
   it('gives the same snapshot and trace of a failing key on every run', async () => {
     const env = await createTestEnv({ controllers: [greetings] });
     env.fail({ kind: ConfigMap, code: 503, times: 2 });
