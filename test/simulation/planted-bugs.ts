@@ -11,7 +11,7 @@ import type { SimulationOptions, TestEnv } from '@kubeactor/testing';
 import { greet, Greeting } from './greeting.ts';
 
 /** One kind of bug. The faulty controller passes an ordinary test of the scenario, and its twin passes anything. */
-export interface PlantedBug extends Pick<SimulationOptions, 'scenario' | 'invariant'> {
+interface PlantedBug extends Pick<SimulationOptions, 'scenario' | 'invariant'> {
   readonly name: string;
   readonly faulty: () => Controller;
   readonly corrected: () => Controller;

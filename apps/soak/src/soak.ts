@@ -14,7 +14,7 @@ export interface SoakOptions {
   readonly logFolder: string;
 }
 
-export interface Finding {
+interface Finding {
   readonly passed: boolean;
   readonly text: string;
 }

@@ -24,7 +24,7 @@ export function unconverged(counters: readonly Counter[], children: readonly Con
   return [...faults, ...[...unclaimed.keys()].map((name) => `${name} left its child behind`)];
 }
 
-export interface WriteAudit {
+interface WriteAudit {
   readonly writes: number;
   readonly leaders: number;
   /** Writes sent by a process that did not hold the Lease just then. */

@@ -8,7 +8,7 @@ import { FileStamps } from './file-stamps.ts';
 import { narrated } from './narrated-cluster.ts';
 import type { Stage } from './stage.ts';
 
-export interface SessionSettings {
+interface SessionSettings {
   readonly module: string;
   readonly manifests: readonly string[];
   readonly stage: Stage;

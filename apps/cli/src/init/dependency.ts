@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import { PACKAGE_JSON, PACKAGE_ROOT } from '../running-copy.ts';
 
 /** How a new project depends on kubeactor: by a URL, or on a tarball that it keeps. */
-export type Dependency = { readonly url: string } | { readonly tarball: Uint8Array };
+type Dependency = { readonly url: string } | { readonly tarball: Uint8Array };
 
 const URL_FORMS = /^(https?:\/\/|git(\+\w+)?:\/\/|ssh:\/\/|git@|(github|gitlab|bitbucket):)\S+$/;
 const GZIP_MAGIC = '1f8b';

@@ -24,7 +24,7 @@ import { badRequest, notFound } from './refusals.ts';
 import { Stamps } from './stamps.ts';
 import { Store, type Change, type Entry } from './store.ts';
 
-export interface MemoryClusterOptions {
+interface MemoryClusterOptions {
   readonly clock: Clock;
   /** Kinds to know from the start. Any other is learned from its first request, or from its CRD. */
   readonly resources?: readonly Resource[];

@@ -98,7 +98,7 @@ export function envOf(world: World, step: Step): TestEnv {
 
 /**
  * Starts controllers on the production engine, an in-memory cluster and a virtual clock. It opens no socket
- * and sets no real timer, so a test that forgets to `stop` it leaks nothing.
+ * and leaves no real timer, so a test that forgets to `stop` it leaks nothing.
  */
 export async function createTestEnv(options: TestEnvOptions): Promise<TestEnv> {
   const world = new World(options, 0);

@@ -3,7 +3,7 @@ import type { Observer, Subscriber } from 'rxjs';
 import { expired } from '../cluster/refusals.ts';
 import type { Fault } from './fault.ts';
 
-export interface WatchHost {
+interface WatchHost {
   readonly clock: Clock;
   /** The fault, if any, that strikes a change such as `ADDED Pod default/a`. */
   strike(what: string): Fault | undefined;

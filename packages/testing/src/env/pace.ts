@@ -108,7 +108,6 @@ function timedOut(world: World): UnsettledError {
 /** Moves the clock on by `ms`, and runs all that comes due. */
 export async function advance(world: World, ms: number): Promise<void> {
   const { clock } = world;
-
   let guard = new LoopGuard(world);
   let guardedMs = clock.monotonicMs();
   // Over a long time any number of passes can be right. At one instant they cannot.

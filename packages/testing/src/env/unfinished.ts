@@ -3,7 +3,7 @@ import { count } from './wording.ts';
 import type { World } from './world.ts';
 
 /** Work that is under way, as opposed to a wake-up that is planned for later. */
-export interface Unfinished {
+interface Unfinished {
   /** Such as `default/blog of website has failed 3 times in a row`. */
   readonly what: string;
   /** Whether user code may be waiting on real I/O, which virtual time does not hurry. */

@@ -1,6 +1,6 @@
 import { isCollection, isScalar, LineCounter, parseAllDocuments, visit, type Document } from 'yaml';
 
-export interface Parsed {
+interface Parsed {
   readonly documents: readonly Document.Parsed[];
   readonly lineCounter: LineCounter;
 }

@@ -1,5 +1,4 @@
 import { clone, isJsonObject, type JsonObject } from '@kubeactor/core';
-
 import type { YAMLError } from 'yaml';
 import { DocumentReader } from './document-reader.ts';
 import { ManifestError } from './manifest-error.ts';

@@ -5,7 +5,7 @@ import { isEventKind } from '../env/wording.ts';
 /** Objects by kind and key. Those whose names were generated from one prefix share an entry. */
 export type EndState = ReadonlyMap<string, readonly unknown[]>;
 
-export interface Masks {
+interface Masks {
   /** The names that the server made up, with what to call each instead. */
   readonly generatedNames: ReadonlyMap<string, string>;
   readonly normalize: ((object: KubeObject) => unknown) | undefined;

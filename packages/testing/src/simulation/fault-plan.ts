@@ -4,7 +4,7 @@ import { describeRequest, isEventKind } from '../env/wording.ts';
 import { pick, seededRandom } from '../time/seeded-random.ts';
 
 /** A moment, named so that another run of the scenario can find it again. */
-export interface Opening {
+interface Opening {
   /** The scenario's last step, what is happening, and how often it has since then: `3 write create Pod default/a #2`. */
   readonly id: string;
   readonly at: Moment['at'];

@@ -20,7 +20,7 @@ export interface Verdict {
 }
 
 /** How the run with no faults ended. */
-export interface Ending {
+interface Ending {
   readonly state: EndState;
   readonly settledAtMs: number;
 }

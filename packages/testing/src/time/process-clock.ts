@@ -9,7 +9,6 @@ export interface ProcessClockOptions {
 
 interface ProcessTimer {
   readonly callback: () => void;
-  readonly background: boolean;
   cancel: Cancel;
 }
 
@@ -37,11 +36,6 @@ export class ProcessClock implements Clock {
     return this.#timers.size;
   }
 
-  /** The pending timers that would keep a real process alive. */
-  get foregroundTimers(): number {
-    return [...this.#timers].filter((timer) => !timer.background).length;
-  }
-
   monotonicMs(): number {
     return this.#base.monotonicMs() * this.#rate;
   }
@@ -50,12 +44,8 @@ export class ProcessClock implements Clock {
     return Math.floor(this.#base.wallMs() + this.#skewMs + this.#base.monotonicMs() * (this.#rate - 1));
   }
 
-  after(delayMs: number, callback: () => void, options?: { readonly background?: boolean }): Cancel {
-    const timer: ProcessTimer = {
-      callback,
-      background: options?.background ?? false,
-      cancel: () => undefined,
-    };
+  after(delayMs: number, callback: () => void): Cancel {
+    const timer: ProcessTimer = { callback, cancel: () => undefined };
     if (this.#state !== 'killed') {
       this.#timers.add(timer);
       // Rounded up, so that under drift a timer never fires a hair before its own clock says it is due.

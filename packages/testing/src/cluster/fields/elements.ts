@@ -2,12 +2,12 @@ import { getField, isJsonObject, type JsonObject } from '@kubeactor/core';
 import { shapeOfField, shapeOfItems, UNTYPED, type Shape } from '../schema/shape.ts';
 
 /** A part of a value that can have an owner of its own. */
-export interface Part {
+interface Part {
   readonly value: unknown;
   readonly shape: Shape;
 }
 
-export function isMergeableMap(value: unknown, shape: Shape): value is JsonObject {
+function isMergeableMap(value: unknown, shape: Shape): value is JsonObject {
   return isJsonObject(value) && shape['x-kubernetes-map-type'] !== 'atomic';
 }
 

@@ -58,7 +58,7 @@ export function recordUpdate(
   return reassign(entries, { ...writer, time }, new Set([...kept, ...changes.set]), changes);
 }
 
-export interface Applied {
+interface Applied {
   readonly object: unknown;
   readonly entries: Entries;
   /** Other managers' fields that this takes over, which only `force` allows. */

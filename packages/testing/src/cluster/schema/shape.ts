@@ -39,7 +39,7 @@ export interface Shape {
 }
 
 export const UNTYPED: Shape = { 'x-kubernetes-preserve-unknown-fields': true, nullable: true };
-export const UNDESCRIBED: Shape = { partial: true };
+const UNDESCRIBED: Shape = { partial: true };
 
 /** The shape of a field, or `undefined` if the schema has no place for it. */
 export function shapeOfField(shape: Shape, name: string): Shape | undefined {
