@@ -2,10 +2,10 @@ import canaries from '@kubeactor/canary-operator';
 import websites from '@kubeactor/website-operator';
 import { createManager } from 'kubeactor';
 import type { Flags } from './flags.ts';
-import { deleteObjects, install } from './install.ts';
+import { deleteObjects, install, type Defer } from './install.ts';
+import { openStage } from './open-stage.ts';
 import { logger, narrate, say } from './output.ts';
 import { play } from './scenario.ts';
-import { openVenue, type Defer } from './venue.ts';
 
 function explainBusyPort(port: number, error: unknown): never {
   const { code } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
@@ -17,29 +17,30 @@ function explainBusyPort(port: number, error: unknown): never {
 
 /** Runs until the signal aborts. */
 export async function demo(flags: Flags, signal: AbortSignal, defer: Defer): Promise<void> {
-  const venue = await openVenue(flags, defer);
-  const { cluster, namespace, isBorrowed } = venue;
+  const stage = await openStage(flags);
+  defer(() => stage.close());
+  const { cluster, namespace, isThrowaway } = stage;
   signal.throwIfAborted();
 
-  // It plays the user and the rest of Kubernetes, so that the dashboard shows the operators alone.
-  const world = createManager({ cluster, logger, controllers: venue.standIns });
-  defer(() => world.stop());
-  await world.start();
-  await install(world.client, venue, signal, isBorrowed ? defer : () => undefined);
+  // It plays the user, so that the dashboard shows the operators alone.
+  const user = createManager({ cluster, logger, controllers: [] });
+  defer(() => user.stop());
+  await user.start();
+  await install(user.client, stage, signal, isThrowaway ? () => undefined : defer);
 
   const operators = createManager({
     cluster,
     logger,
     controllers: [...websites, ...canaries],
-    namespaces: isBorrowed ? [namespace] : undefined,
+    namespaces: isThrowaway ? undefined : [namespace],
     inspectorBindAddress: `127.0.0.1:${flags.port}`,
   });
   narrate(operators);
   defer(() => operators.stop());
   signal.throwIfAborted();
   await operators.start().catch((error: unknown) => explainBusyPort(flags.port, error));
-  if (isBorrowed) defer(() => deleteObjects(world.client, namespace));
+  if (!isThrowaway) defer(() => deleteObjects(user.client, namespace));
 
   say(`Dashboard:  ${operators.inspectorUrl}\nCtrl-C stops the demo and cleans up.\n`);
-  await play({ client: world.client, namespace, signal });
+  await play({ client: user.client, namespace, signal });
 }

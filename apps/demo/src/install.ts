@@ -1,10 +1,13 @@
 import { Canary } from '@kubeactor/canary-operator/canary';
+import type { Stage } from '@kubeactor/cli/stage';
 import { ROUTES } from '@kubeactor/website-operator/routes';
 import { Website } from '@kubeactor/website-operator/website';
 import { isNotFound, toCrd, type Client, type Resource } from 'kubeactor';
 import { ConfigMap, CustomResourceDefinition, Namespace } from 'kubeactor/kinds';
 import { until } from './until.ts';
-import type { Defer, Venue } from './venue.ts';
+
+/** Notes something to undo at the end. The last one noted is undone first. */
+export type Defer = (undo: () => Promise<unknown>) => void;
 
 const KINDS: readonly Resource[] = [Website, Canary];
 const FINALIZE_TIMEOUT_MS = 30_000;
@@ -12,7 +15,7 @@ const FINALIZE_TIMEOUT_MS = 30_000;
 /** Creates what the operators need and the cluster lacks. What was there already is neither changed nor removed. */
 export async function install(
   client: Client,
-  venue: Venue,
+  stage: Stage,
   signal: AbortSignal,
   defer: Defer,
 ): Promise<void> {
@@ -27,9 +30,9 @@ export async function install(
     );
     await until(signal, () => isServed(client, kind));
   }
-  if (!venue.isBorrowed) return;
+  if (stage.isThrowaway) return;
 
-  const { name, uid } = (await client.create(Namespace, { metadata: { name: venue.namespace } })).metadata;
+  const { name, uid } = (await client.create(Namespace, { metadata: { name: stage.namespace } })).metadata;
   defer(() => client.delete(Namespace, { name, uid }));
   if (await client.get(ConfigMap, ROUTES)) return;
   defer(async () => {

@@ -6,7 +6,7 @@ import { ConfigMap, Deployment, Service } from 'kubeactor/kinds';
 import { tell } from './output.ts';
 import { until } from './until.ts';
 
-interface Stage {
+interface Scene {
   readonly client: Client;
   readonly namespace: string;
   readonly signal: AbortSignal;
@@ -16,37 +16,37 @@ const BEAT_MS = 8_000;
 /** No registry has the tag `broken`, and the stand-ins do not start it either. */
 const RELEASES = ['nginx:1.28', 'nginx:broken', 'nginx:1.29'];
 
-const pause = ({ signal }: Stage): Promise<void> => sleep(BEAT_MS, undefined, { signal });
+const pause = ({ signal }: Scene): Promise<void> => sleep(BEAT_MS, undefined, { signal });
 
-function applyWebsite({ client, namespace }: Stage, name: string, replicas: number): Promise<Website> {
+function applyWebsite({ client, namespace }: Scene, name: string, replicas: number): Promise<Website> {
   const spec = { host: `${name}.${namespace}.example.com`, content: `<h1>${name}</h1>`, replicas };
   return client.apply(Website, { metadata: { namespace, name }, spec });
 }
 
-async function scaleWebsites(stage: Stage): Promise<never> {
-  await applyWebsite(stage, 'blog', 1);
+async function scaleWebsites(scene: Scene): Promise<never> {
+  await applyWebsite(scene, 'blog', 1);
   for (let round = 0; ; round++) {
     const replicas = 2 + (round % 2);
     tell('demo', `Asking for ${replicas} replicas of Website shop`);
-    await applyWebsite(stage, 'shop', replicas);
-    await pause(stage);
-    await pause(stage);
+    await applyWebsite(scene, 'shop', replicas);
+    await pause(scene);
+    await pause(scene);
   }
 }
 
-async function failAndRecover(stage: Stage): Promise<never> {
-  const { client, namespace, signal } = stage;
+async function failAndRecover(scene: Scene): Promise<never> {
+  const { client, namespace, signal } = scene;
   const ref = { namespace, name: 'wiki' };
   for (;;) {
     tell('demo', "Creating Website wiki, with somebody else's ConfigMap in its way");
     await client.apply(ConfigMap, { metadata: ref });
-    await applyWebsite(stage, ref.name, 1);
-    await pause(stage);
+    await applyWebsite(scene, ref.name, 1);
+    await pause(scene);
 
     tell('demo', 'Deleting that ConfigMap, so that the next retry succeeds');
     await client.delete(ConfigMap, ref);
-    await pause(stage);
-    await pause(stage);
+    await pause(scene);
+    await pause(scene);
 
     tell('demo', 'Deleting Website wiki');
     await client.delete(Website, ref);
@@ -54,8 +54,8 @@ async function failAndRecover(stage: Stage): Promise<never> {
   }
 }
 
-async function releaseCanaries(stage: Stage): Promise<never> {
-  const { client, namespace, signal } = stage;
+async function releaseCanaries(scene: Scene): Promise<never> {
+  const { client, namespace, signal } = scene;
   const name = 'checkout';
   const metadata = { namespace, name };
   const labels = { app: name };
@@ -74,7 +74,7 @@ async function releaseCanaries(stage: Stage): Promise<never> {
           (canary.status?.phase === 'Finished' && canary.status.release?.image === canary.spec.image)
         );
       });
-      await pause(stage);
+      await pause(scene);
     }
   }
 }
@@ -83,13 +83,13 @@ async function releaseCanaries(stage: Stage): Promise<never> {
  * Keeps the operators busy until the signal aborts. A viewer with kubectl may get in a plot's way, and that plot
  * then starts again.
  */
-export async function play(stage: Stage): Promise<void> {
-  const keepUp = async (plot: (stage: Stage) => Promise<never>): Promise<void> => {
-    while (!stage.signal.aborted) {
-      await plot(stage).catch(async (error: Error) => {
-        if (stage.signal.aborted) return;
+export async function play(scene: Scene): Promise<void> {
+  const keepUp = async (plot: (scene: Scene) => Promise<never>): Promise<void> => {
+    while (!scene.signal.aborted) {
+      await plot(scene).catch(async (error: Error) => {
+        if (scene.signal.aborted) return;
         tell('demo', `Starting over: ${error.message}`);
-        await pause(stage).catch(() => undefined);
+        await pause(scene).catch(() => undefined);
       });
     }
   };

@@ -2,7 +2,7 @@ import { silentLogger, type Cluster, type Controller, type Logger } from '@kubea
 import { createHttpCluster, createManager, systemClock } from '@kubeactor/node';
 import { deploymentStandIn, kubeletStandIn, MemoryCluster, startControlPlane } from '@kubeactor/testing';
 
-/** The cluster that a session runs on. It outlives every reload. */
+/** The cluster that `dev` or the demo runs on. It outlives every reload. */
 export interface Stage {
   readonly cluster: Cluster;
   /** For manifests that name none. */
@@ -10,6 +10,11 @@ export interface Stage {
   /** Whether it ends with the session, so that nothing in it is precious. */
   readonly isThrowaway: boolean;
   close(): Promise<unknown>;
+}
+
+interface ServedStage extends Stage {
+  readonly origin: string;
+  readonly kubeconfig: string;
 }
 
 const POD_START_MS = 1_000;
@@ -22,7 +27,7 @@ const REAL_CONTROLLERS = [
 ];
 
 /** The stand-in has a manager of its own, and so stays off the dashboard. */
-async function withStandIn(stage: Stage, standIn: Controller): Promise<Stage> {
+async function withStandIn<T extends Stage>(stage: T, standIn: Controller): Promise<T> {
   const manager = createManager({ controllers: [standIn], cluster: stage.cluster, logger: silentLogger });
   await manager.start();
   return { ...stage, close: () => manager.stop().then(() => stage.close()) };
@@ -35,15 +40,21 @@ export function memoryStage(logger: Logger): Promise<Stage> {
   return withStandIn(stage, deploymentStandIn({ podStartMs: POD_START_MS }));
 }
 
-export async function kubeconfigStage(kubeconfig: string, logger: Logger): Promise<Stage> {
+export async function kubeconfigStage(kubeconfig: string, logger: Logger): Promise<ServedStage> {
   const cluster = createHttpCluster({ kubeconfig, logger });
-  await cluster.ping();
-  logger.info(`Using the API server ${cluster.target.origin}`, { kubeconfig });
+  try {
+    await cluster.ping();
+  } catch (error) {
+    await cluster.close();
+    throw error;
+  }
+  const { origin } = cluster.target;
+  logger.info(`Using the API server ${origin}`, { kubeconfig });
   const namespace = cluster.target.namespace || 'default';
-  return { cluster, namespace, isThrowaway: false, close: () => cluster.close() };
+  return { cluster, origin, kubeconfig, namespace, isThrowaway: false, close: () => cluster.close() };
 }
 
-export async function realStage(logger: Logger): Promise<Stage> {
+export async function realStage(logger: Logger): Promise<ServedStage> {
   logger.info('Starting etcd and kube-apiserver');
   const plane = await startControlPlane({ controllers: REAL_CONTROLLERS });
   const stage = await kubeconfigStage(plane.kubeconfig, logger);
