@@ -7,7 +7,7 @@ export const Greeting = defineResource({
   version: 'v1',
   kind: 'Greeting',
   spec: z.object({ message: z.string() }),
-  status: z.object({ length: z.int().optional() }),
+  status: z.object({ length: z.int().optional(), note: z.string().optional() }),
 });
 
 export const greetings = defineController(Greeting, {
