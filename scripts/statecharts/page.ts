@@ -1,15 +1,7 @@
 import { fileURLToPath } from 'node:url';
-import {
-  coordinatorMachine,
-  informerMachine,
-  retryMachine,
-  statusMachine,
-  supervisorMachine,
-  syncerMachine,
-} from '@kubeactor/core';
-import { toMermaid } from '@kubeactor/inspector';
+import { OWN_MACHINES, toMermaid, type OwnMachineName } from '@kubeactor/inspector';
 import { format, resolveConfig } from 'prettier';
-import type { AnyStateMachine, AnyStateNode } from 'xstate';
+import type { AnyStateNode } from 'xstate';
 
 export const PAGE = fileURLToPath(new URL('../../docs/statecharts.md', import.meta.url));
 
@@ -22,26 +14,17 @@ Transitions that only run actions are left out.
 The [dashboard](inspector.md) shows the machines live. [\`kubeactor diagram\`](cli.md#diagram) draws your own, and
 gives JSON for Stately's editor.`;
 
-const MACHINES: readonly [title: string, summary: string, machine: AnyStateMachine][] = [
-  [
+const HEADINGS: Record<OwnMachineName, readonly [title: string, summary: string]> = {
+  supervisor: [
     'Supervisor',
     'One for each controller. It owns the start, the queue, the workers and the shutdown.',
-    supervisorMachine,
   ],
-  ['Syncer', 'One for each key. It runs the passes, one at a time.', syncerMachine],
-  [
-    'Retry manager',
-    'A syncer spawns one at its first failure, and stops it at the next success.',
-    retryMachine,
-  ],
-  ['Status handler', 'One for each object, while a write of its status is pending.', statusMachine],
-  ['Informer', 'One for each watch. It keeps a cache current.', informerMachine],
-  [
-    'Coordinator',
-    'One for each manager that elects a leader or belongs to a shard group.',
-    coordinatorMachine,
-  ],
-];
+  syncer: ['Syncer', 'One for each key. It runs the passes, one at a time.'],
+  retry: ['Retry manager', 'A syncer spawns one at its first failure, and stops it at the next success.'],
+  status: ['Status handler', 'One for each object, while a write of its status is pending.'],
+  informer: ['Informer', 'One for each watch. It keeps a cache current.'],
+  coordinator: ['Coordinator', 'One for each manager that elects a leader or belongs to a shard group.'],
+};
 
 function rowsUnder(node: AnyStateNode): string[] {
   return Object.values(node.states).flatMap((state: AnyStateNode) => [
@@ -51,11 +34,14 @@ function rowsUnder(node: AnyStateNode): string[] {
 }
 
 export async function statechartsPage(): Promise<string> {
-  const sections = MACHINES.flatMap(([title, summary, machine]) => [
-    `## ${title}`,
-    summary,
-    `\`\`\`mermaid\n${toMermaid(machine)}\`\`\``,
-    ['| State | Meaning |', '| - | - |', ...rowsUnder(machine.root)].join('\n'),
-  ]);
+  const sections = Object.entries(OWN_MACHINES).flatMap(([name, machine]) => {
+    const [title, summary] = HEADINGS[name as OwnMachineName];
+    return [
+      `## ${title}`,
+      summary,
+      `\`\`\`mermaid\n${toMermaid(machine)}\`\`\``,
+      ['| State | Meaning |', '| - | - |', ...rowsUnder(machine.root)].join('\n'),
+    ];
+  });
   return format([INTRODUCTION, ...sections].join('\n\n'), { ...(await resolveConfig(PAGE)), filepath: PAGE });
 }

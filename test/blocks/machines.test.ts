@@ -1,12 +1,5 @@
-import {
-  ApiError,
-  coordinatorMachine,
-  informerMachine,
-  retryMachine,
-  statusMachine,
-  supervisorMachine,
-  syncerMachine,
-} from '@kubeactor/core';
+import { ApiError } from '@kubeactor/core';
+import { OWN_MACHINES, type OwnMachineName } from '@kubeactor/inspector';
 import { Pod } from 'kubeactor/kinds';
 import { describe, expect, it } from 'vitest';
 import { createMachine, type AnyMachineSnapshot, type AnyStateMachine, type AnyStateNode } from 'xstate';
@@ -15,7 +8,6 @@ import { getAdjacencyMap, getStateNodes } from 'xstate/graph';
 type Fields = Record<string, unknown>;
 
 interface Walk {
-  readonly machine: AnyStateMachine;
   /** What the host's methods may answer, and what an event may carry. Each is tried at every step. */
   readonly answers?: Record<string, readonly unknown[]>;
   readonly payloads?: Record<string, readonly unknown[]>;
@@ -34,7 +26,7 @@ function combinations(choices: Record<string, readonly unknown[]> = {}): Fields[
 const nodesOf = ({ root }: AnyStateMachine): AnyStateNode[] => getStateNodes(root);
 
 /** The states and transitions that no sequence of events and answers reaches, under the machine's own guards. */
-function unreachable({ machine, answers = {}, payloads, memory }: Walk): string[] {
+function unreachable(machine: AnyStateMachine, { answers = {}, payloads, memory }: Walk = {}): string[] {
   const left = new Map<unknown, string>();
   for (const node of [machine.root, ...nodesOf(machine)]) {
     left.set(node, node.id);
@@ -72,55 +64,49 @@ const EITHER = [true, false];
 const failure = { error: [new Error('boom')] };
 const expired = new ApiError({ verb: 'watch', type: Pod }, { code: 410 });
 
-const BLOCKS: Record<string, Walk> = {
+const WALKS: Record<OwnMachineName, Walk> = {
   syncer: {
-    machine: syncerMachine,
     answers: { retryHost: [undefined] },
     memory: ({ retry, requeues = 0 }) => [Boolean(retry), Math.min(requeues, 10)],
   },
   retry: {
-    machine: retryMachine,
     answers: { allows: EITHER, nowMs: [0], plan: [{}] },
     memory: ({ count = 0 }) => Math.min(count, 2),
   },
   supervisor: {
-    machine: supervisorMachine,
     answers: { holdsPeriodic: EITHER, isBusy: EITHER, hasQueue: EITHER },
     payloads: failure,
   },
   status: {
-    machine: statusMachine,
     answers: { hasWaiting: EITHER, random: [0] },
     memory: ({ conflicts }) => conflicts,
   },
-};
-
-const OTHERS: Record<string, Walk> = {
   informer: {
-    machine: informerMachine,
     answers: { patienceMs: [0, 1], backoffMs: [1] },
     payloads: { error: [...failure.error, expired], output: EITHER },
   },
   coordinator: {
-    machine: coordinatorMachine,
     answers: { nowMs: [0, 20], pauseMs: [1], hasUnconfirmedKeys: EITHER },
     payloads: { output: [undefined, 10] },
   },
 };
 
-describe.each(Object.entries({ ...BLOCKS, ...OTHERS }))('the %s machine', (_name, walk) => {
+describe.each(Object.entries(OWN_MACHINES))('the %s machine', (name, machine) => {
   it('can reach every state and take every transition', () => {
-    expect(unreachable(walk)).toEqual([]);
+    expect(unreachable(machine, WALKS[name as OwnMachineName])).toEqual([]);
   });
 
   it('describes every state', () => {
-    expect(nodesOf(walk.machine).flatMap(({ id, description }) => (description ? [] : [id]))).toEqual([]);
+    expect(nodesOf(machine).flatMap(({ id, description }) => (description ? [] : [id]))).toEqual([]);
   });
 });
 
-it.each(Object.entries(BLOCKS))('the %s machine has the three top-level states', (_name, { machine }) => {
-  expect(Object.keys(machine.states)).toEqual(['stopped', 'running', 'shuttingDown']);
-});
+it.each(['supervisor', 'syncer', 'retry', 'status'] as const)(
+  'the %s machine has the three top-level states',
+  (name) => {
+    expect(Object.keys(OWN_MACHINES[name].states)).toEqual(['stopped', 'running', 'shuttingDown']);
+  },
+);
 
 it('the walk finds a state that nothing leads to, and a transition that another hides', () => {
   const machine = createMachine({
@@ -128,5 +114,5 @@ it('the walk finds a state that nothing leads to, and a transition that another 
     initial: 'a',
     states: { a: { on: { GO: [{ guard: () => true, target: 'b' }, { target: 'c' }] } }, b: {}, c: {} },
   });
-  expect(unreachable({ machine })).toEqual(['m.a on GO [1]', 'm.c']);
+  expect(unreachable(machine)).toEqual(['m.a on GO [1]', 'm.c']);
 });

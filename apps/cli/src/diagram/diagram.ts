@@ -1,12 +1,4 @@
-import {
-  coordinatorMachine,
-  informerMachine,
-  retryMachine,
-  statusMachine,
-  supervisorMachine,
-  syncerMachine,
-} from '@kubeactor/core';
-import { toMermaid, toStatelyJson } from '@kubeactor/inspector';
+import { OWN_MACHINES, toMermaid, toStatelyJson } from '@kubeactor/inspector';
 import type { AnyStateMachine } from 'xstate';
 import type { Operator } from '../module/operator.ts';
 
@@ -15,15 +7,6 @@ export interface DiagramFlags {
   readonly machine?: string;
 }
 
-const OURS = {
-  supervisor: supervisorMachine,
-  syncer: syncerMachine,
-  retry: retryMachine,
-  status: statusMachine,
-  informer: informerMachine,
-  coordinator: coordinatorMachine,
-};
-
 function machinesOf({ definitions }: Operator): Map<string, AnyStateMachine> {
   const theirs = definitions.flatMap((definition) => {
     const { name, reconcile } = definition;
@@ -31,7 +14,7 @@ function machinesOf({ definitions }: Operator): Map<string, AnyStateMachine> {
       .filter(([, reconciler]) => typeof reconciler === 'object')
       .map(([role, machine]) => [`${name}.${role}`, machine as AnyStateMachine] as const);
   });
-  return new Map<string, AnyStateMachine>([...theirs, ...Object.entries(OURS)]);
+  return new Map<string, AnyStateMachine>([...theirs, ...Object.entries(OWN_MACHINES)]);
 }
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;

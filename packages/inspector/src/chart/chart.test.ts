@@ -1,15 +1,8 @@
-import {
-  coordinatorMachine,
-  informerMachine,
-  retryMachine,
-  statusMachine,
-  supervisorMachine,
-  syncerMachine,
-} from '@kubeactor/core';
 import { expect, it } from 'vitest';
 import { and, assign, createMachine, fromPromise, not, setup, type AnyStateMachine } from 'xstate';
 import { activePaths, chartOf } from './chart.ts';
 import { toMermaid } from './mermaid.ts';
+import { OWN_MACHINES } from './own-machines.ts';
 import { toStatelyJson } from './stately-json.ts';
 
 const PASSWORD = 'hunter2';
@@ -58,15 +51,7 @@ const awkward = setup({
   },
 });
 
-const ALL: AnyStateMachine[] = [
-  supervisorMachine,
-  syncerMachine,
-  retryMachine,
-  statusMachine,
-  informerMachine,
-  coordinatorMachine,
-  awkward,
-];
+const ALL: AnyStateMachine[] = [...Object.values(OWN_MACHINES), awkward];
 
 it.each(ALL)('the JSON of $id builds a machine with the same states and transitions', (machine) => {
   const rebuilt = createMachine(JSON.parse(JSON.stringify(toStatelyJson(machine))) as object);

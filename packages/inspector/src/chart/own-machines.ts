@@ -1,0 +1,21 @@
+import {
+  coordinatorMachine,
+  informerMachine,
+  retryMachine,
+  statusMachine,
+  supervisorMachine,
+  syncerMachine,
+} from '@kubeactor/core';
+import type { AnyStateMachine } from 'xstate';
+
+export type OwnMachineName = 'supervisor' | 'syncer' | 'retry' | 'status' | 'informer' | 'coordinator';
+
+/** Every machine of the engine, in the order in which they are drawn. `kubeactor diagram` takes these names. */
+export const OWN_MACHINES: Readonly<Record<OwnMachineName, AnyStateMachine>> = {
+  supervisor: supervisorMachine,
+  syncer: syncerMachine,
+  retry: retryMachine,
+  status: statusMachine,
+  informer: informerMachine,
+  coordinator: coordinatorMachine,
+};
