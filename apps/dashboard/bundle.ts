@@ -1,13 +1,10 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { fileOf, noticeFiles } from './notices.ts';
 
 const HERE = fileURLToPath(new URL('.', import.meta.url));
-
-const folderOf = (library: string): string =>
-  dirname(createRequire(import.meta.url).resolve(`${library}/package.json`));
 
 /** Every file that the dashboard's server hands out, by name. */
 export async function bundleDashboard(): Promise<Map<string, Uint8Array>> {
@@ -24,11 +21,9 @@ export async function bundleDashboard(): Promise<Map<string, Uint8Array>> {
     ...Object.fromEntries(
       (await readdir(join(HERE, 'public'))).map((name) => [name, join(HERE, 'public', name)]),
     ),
-    'elk-worker.js': join(folderOf('elkjs'), 'lib/elk-worker.min.js'),
-    'elkjs-license.txt': join(folderOf('elkjs'), 'LICENSE.md'),
-    'preact-license.txt': join(folderOf('preact'), 'LICENSE'),
+    'elk-worker.js': fileOf('elkjs', 'lib/elk-worker.min.js'),
   };
   const files = new Map(outputFiles.map(({ path, contents }) => [basename(path), contents]));
   for (const [name, path] of Object.entries(copies)) files.set(name, await readFile(path));
-  return files;
+  return new Map([...files, ...(await noticeFiles())]);
 }

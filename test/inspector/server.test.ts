@@ -115,6 +115,17 @@ it('is read-only, and says what is wrong with a request', async () => {
   expect(await answer('/..%2Fpackage.json')).toMatch(/^404 /);
 });
 
+it("ships each bundled library's licence, its copyright, and where its source is", async () => {
+  const { url } = await inspected();
+  const textOf = async (name: string): Promise<string> => (await fetch(`${url}/${name}`)).text();
+
+  expect(await textOf('elkjs-license.txt')).toContain('Eclipse Public License - v 2.0');
+  expect(await textOf('preact-license.txt')).toMatch(/MIT License[^]*Copyright/);
+  const notice = await textOf('notice.txt');
+  expect(notice).toMatch(/elkjs \d[^]*Copyright .* Kiel University[^]*github\.com\/kieler\/elkjs/);
+  expect(notice).toMatch(/preact \d[^]*Copyright .* Jason Miller[^]*github\.com\/preactjs\/preact/);
+});
+
 it("serves the manager's snapshot in pages that add up to it", async () => {
   const { manager, jobs, read } = await inspected();
   for (const key of ['a', 'b', 'c', 'd', 'bad']) jobs.enqueue(key);
