@@ -32,6 +32,8 @@ const OWN_CAUSES = new Map([
   ['requeue', 'Requeued itself'],
   ['resync', 'Resync'],
   ['signal', 'Enqueued'],
+  ['source', 'A source outside the cluster'],
+  ['unmatched', 'Left the cache, and holds the finalizer'],
   ['takeover', 'Taken over by this replica'],
 ]);
 
