@@ -11,6 +11,16 @@ import { inspected, PATIENT, viewer } from './scene.ts';
 
 const PASSWORD = 'correct-horse';
 const ENCODED = Buffer.from(PASSWORD).toString('base64');
+const KEY_ROUTE = '/api/key?controller=gadgets&key=default/one';
+
+const spelledOut = (value: unknown): string =>
+  inspect(value, {
+    depth: null,
+    maxArrayLength: null,
+    maxStringLength: null,
+    showHidden: true,
+    getters: true,
+  });
 
 /** Puts the password wherever a machine can hold a value. */
 const careless = setup({
@@ -62,9 +72,8 @@ it.for(['an observer', "Stately's inspector"])('a password reaches no route, and
     spec: { text: PASSWORD },
   });
 
-  const keyRoute = '/api/key?controller=gadgets&key=default/one';
   await eventually(async () => {
-    const { passes } = await read<KeyDetail>(keyRoute);
+    const { passes } = await read<KeyDetail>(KEY_ROUTE);
     expect(passes.at(-1)).toMatchObject({
       outcome: 'success',
       writes: expect.arrayContaining(['apply Secret default/one']),
@@ -77,17 +86,32 @@ it.for(['an observer', "Stately's inspector"])('a password reaches no route, and
     '/api/system',
     '/api/keys',
     '/api/key?controller=jobs&key=bad',
-    keyRoute,
+    KEY_ROUTE,
   ];
   const answers = await Promise.all(routes.map(read));
-  const limits = {
-    depth: null,
-    maxArrayLength: null,
-    maxStringLength: null,
-    showHidden: true,
-    getters: true,
-  };
   for (const [name, seen] of Object.entries({ answers, messages, observed })) {
-    expect(inspect(seen, limits).match(`.*(${PASSWORD}|${ENCODED}).*`)?.[0], name).toBeUndefined();
+    expect(spelledOut(seen).match(`.*(${PASSWORD}|${ENCODED}).*`)?.[0], name).toBeUndefined();
   }
+});
+
+it('of an error that fails a pass, the dashboard gets the message alone, and the stream nothing', async () => {
+  const refusal = Object.assign(new Error('The vault refused.', { cause: PASSWORD }), { body: PASSWORD });
+  const reconcile = createMachine({ invoke: { src: fromPromise(() => Promise.reject(refusal)) } });
+  const observed: unknown[] = [];
+  const { manager, url, read } = await inspected({
+    controllers: [defineController(Gadget, { name: 'gadgets', retry: PATIENT, reconcile })],
+    inspect: (event) => void observed.push(event),
+  });
+  const { messages } = await viewer(`${url}/events`);
+
+  await manager.client.create(Gadget, { metadata: { namespace: 'default', name: 'one' }, spec: {} });
+
+  await eventually(() => {
+    for (const seen of [messages, observed]) expect(JSON.stringify(seen)).toContain('"status":"error"');
+    expect(manager.snapshot().controllers.gadgets?.keys['default/one']?.state).toBe('running.backingOff');
+  });
+  const answers = await Promise.all(['/api/snapshot', '/api/keys', KEY_ROUTE].map(read));
+  for (const answer of answers) expect(spelledOut(answer)).toContain(refusal.message);
+  expect(spelledOut([answers, messages, observed])).not.toContain(PASSWORD);
+  expect(spelledOut([messages, observed])).not.toContain(refusal.message);
 });
