@@ -32,7 +32,7 @@ const IO_MODULES = [
 
 export default defineConfig(
   // Templates are checked where they are installed, by their tests.
-  globalIgnores(['**/dist/', '**/.turbo/', '**/template/', '**/templates/']),
+  globalIgnores(['**/dist/', '**/.turbo/', '**/template/']),
   js.configs.recommended,
   {
     files: ['**/*.{ts,tsx}'],

@@ -5,7 +5,7 @@ const entry = (name: string): string => fileURLToPath(new URL(`src/${name}.ts`, 
 
 const REAL = '**/*.real.test.ts';
 // Templates are projects of their own, and their tests run once they have been copied out.
-const exclude = [...defaultExclude, 'dist/**', '**/template/**', '**/templates/**'];
+const exclude = [...defaultExclude, 'dist/**', '**/template/**'];
 
 export default defineConfig({
   resolve: {

@@ -1,6 +1,6 @@
 // Builds the workspaces into dist/, which is all that the package ships.
 import { execFile } from 'node:child_process';
-import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -9,18 +9,12 @@ import { bundleDashboard } from '@kubeactor/dashboard';
 import { build } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
+import { DEPENDENCIES, ENTRIES, ROOT } from './package.ts';
 
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const DIST = join(ROOT, 'dist');
-
-/** The public entries: each is src/NAME.ts, and becomes dist/NAME.js with its declarations. */
-const ENTRIES = ['index', 'kinds', 'testing'];
 
 /** Programs, by their name in dist/. They share the entries' chunks, and so their one copy of core. */
 const PROGRAMS: Record<string, string> = { cli: 'apps/cli/src/main.ts' };
-
-const manifest = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
-const dependencies = Object.keys(manifest.dependencies);
 
 const resolveFile = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));
 
@@ -35,7 +29,7 @@ async function bundleCode(): Promise<void> {
     platform: 'node',
     target: 'node20.19',
     sourcemap: true,
-    external: dependencies,
+    external: DEPENDENCIES,
     metafile: true,
   });
   const stowaway = Object.keys(metafile.inputs).find((path) => path.includes('node_modules/'));
@@ -52,7 +46,7 @@ async function bundleDeclarations(): Promise<void> {
 
   const bundle = await rollup({
     input: Object.fromEntries(ENTRIES.map((name) => [name, declarationOf(join(ROOT, 'src', `${name}.ts`))])),
-    external: (id) => isBuiltin(id) || dependencies.some((name) => `${id}/`.startsWith(`${name}/`)),
+    external: (id) => isBuiltin(id) || DEPENDENCIES.some((name) => `${id}/`.startsWith(`${name}/`)),
     onwarn(warning, warn) {
       // Helper types stay private on purpose. test/package checks that users' declarations never need their names.
       if (!warning.message.includes('private shared type exports')) warn(warning);

@@ -2,14 +2,11 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { format } from 'prettier';
+import { ENTRIES, ROOT } from '../package.ts';
 import { referenceOf } from './reference.ts';
 import { reportsOf } from './report.ts';
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const ENTRIES = ['index', 'testing', 'kinds'];
 
 async function generate(): Promise<Map<string, string>> {
   const scratch = mkdtempSync(join(tmpdir(), 'kubeactor-api-'));

@@ -1,0 +1,13 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+/** The public entries, in the reference's order: each is src/NAME.ts, and becomes dist/NAME.js with its declarations. */
+export const ENTRIES = ['index', 'testing', 'kinds'];
+
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
+
+/** What users install beside the package. No other library may be imported by it. */
+export const DEPENDENCIES = Object.keys(manifest.dependencies);
