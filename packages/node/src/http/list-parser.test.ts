@@ -4,9 +4,9 @@ import { chunkSizes, feed, jsonObject } from '../fixtures/chunks.ts';
 import { MAX_OBJECT_BYTES, UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
 
-function parse(text: string | Uint8Array, sizes: number[]): { items: unknown[]; envelope: unknown } {
+function parse(text: string | Uint8Array, sizes: number[], batchBytes = sizes[0]) {
   const items: unknown[] = [];
-  const parser = new ListParser((item) => items.push(item));
+  const parser = new ListParser((item) => items.push(item), batchBytes);
   feed(parser, text, sizes);
   return { items, envelope: parser.end() };
 }
@@ -40,10 +40,30 @@ it('never takes a list that was cut short for a whole one', () => {
   );
 });
 
-it('hands over each item as soon as it ends', () => {
+it('is not misled by nested objects, or by text, that begin as the items do', () => {
+  const { item } = fc.letrec((tie) => ({
+    item: fc.record({
+      metadata: fc.constantFrom('', 'é', '},{"metadata":', '"},{', '\\'),
+      parts: fc.oneof({ maxDepth: 2 }, fc.constant([]), fc.array(tie('item'), { maxLength: 3 })),
+    }),
+  }));
+  fc.assert(
+    fc.property(fc.array(item), chunkSizes, fc.nat(1_000), (items, sizes, batchBytes) => {
+      const text = JSON.stringify({ items, more: items });
+      expect(parse(text, sizes, batchBytes)).toEqual({ items, envelope: { items: [], more: items } });
+    }),
+    { numRuns: 1_000 },
+  );
+});
+
+it('hands items over while the list is still coming, and holds back under 64 KiB', () => {
   const items: unknown[] = [];
-  new ListParser((item) => items.push(item)).write(Buffer.from('{"items":[{"a":1},{"b":'));
-  expect(items).toEqual([{ a: 1 }]);
+  const parser = new ListParser((item) => items.push(item));
+  parser.write(Buffer.from('{"items":['));
+  for (let sent = 1; sent <= 500; sent++) {
+    parser.write(Buffer.from(`{"a":"${'x'.repeat(1_015)}"},`));
+    expect(sent - items.length).toBeLessThan(64);
+  }
 });
 
 it('limits each item to 16 MiB, and not the list', () => {
