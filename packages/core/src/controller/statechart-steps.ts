@@ -25,7 +25,7 @@ export class RunningSteps {
     }
   }
 
-  /** A machine that ends by an error does not stop what it invoked, so the steps are told here. */
+  /** Tells the steps that the machine has ended, and waits for them. */
   async end(): Promise<void> {
     for (const controller of this.#running.values()) controller.abort();
     await Promise.allSettled(this.#running.keys());

@@ -2,7 +2,7 @@ import { defineController, defineSingleton, statechartFor, TerminalError, type S
 import { ConfigMap, Secret } from 'kubeactor/kinds';
 import { createTestEnv, type TestEnv } from 'kubeactor/testing';
 import { describe, expect, expectTypeOf, it, onTestFinished, vi } from 'vitest';
-import { createMachine, fromPromise, setup } from 'xstate';
+import { createMachine, fromCallback, fromPromise, setup } from 'xstate';
 import { deferred } from '../runtime/deferred.ts';
 import type { Context, SingletonContext } from './context.ts';
 import type { ControllerOptions } from './definition.ts';
@@ -165,6 +165,22 @@ describe('a statechart reconciler', () => {
     const env = await envWith({ reconcile });
 
     expect(env.events()).toMatchObject([{ type: 'Warning', message: 'no luck (will not retry)' }]);
+  });
+
+  it('stops what it has invoked when one of its actions throws', async () => {
+    let listening = 0;
+    const listener = fromCallback(() => {
+      listening++;
+      return () => listening--;
+    });
+    const reconcile = createMachine({
+      invoke: { src: createMachine({ invoke: { src: listener } }) },
+      after: { 10: { actions: () => void JSON.parse('') } },
+    });
+    const env = await envWith({ reconcile, retry: { when: () => false } });
+    expect(listening).toBe(1);
+    await env.advance(10);
+    expect(listening).toBe(0);
   });
 
   it('can finalize, and holds the object for as long as it asks for another pass', async () => {

@@ -1,4 +1,11 @@
-import { StateMachine, type AnyStateMachine, type InspectionEvent, type StateValue } from 'xstate';
+import {
+  StateMachine,
+  type ActorRefLike,
+  type AnyStateMachine,
+  type InspectionEvent,
+  type Snapshot,
+  type StateValue,
+} from 'xstate';
 import { rootActor } from '../runtime/actors.ts';
 import type { Cancel } from '../runtime/clock.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -45,6 +52,14 @@ function leavesOf(value: StateValue): string[] {
 
 const nameOf = (value: StateValue): string => leavesOf(value).sort().join(' + ');
 
+/** XState does not stop what a machine has invoked or spawned when one of its actions throws. */
+function stopOrphans(family: Iterable<ActorRefLike>): void {
+  for (const actor of family) {
+    // `stop` refuses any actor but a root.
+    if ((actor.getSnapshot() as Snapshot<unknown>).status === 'active') actor.send({ type: 'xstate.stop' });
+  }
+}
+
 /**
  * Runs a machine to its final state, and notes in the pass the states that it went through. However the
  * machine ends, this settles only once its steps have, so that no step runs on beside the key's next pass.
@@ -74,8 +89,12 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
     );
   };
 
-  // Subscribers are not told of a state that `always` leaves at once.
+  const family = new Set<ActorRefLike>();
   const inspect = (event: InspectionEvent): void => {
+    if (event.type === '@xstate.actor') family.add(event.actorRef);
+    if (event.type === '@xstate.snapshot' && event.snapshot.status !== 'active')
+      family.delete(event.actorRef);
+    // Subscribers are not told of a state that `always` leaves at once.
     if (event.type !== '@xstate.microstep' || event.event.type === 'xstate.stop') return;
     countTransition();
     if (event.actorRef.sessionId !== event.rootId || !('value' in event.snapshot)) return;
@@ -105,6 +124,7 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
     });
   } finally {
     cancelReset?.();
+    stopOrphans(family);
     await steps.end();
   }
 }
