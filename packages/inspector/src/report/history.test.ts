@@ -1,6 +1,6 @@
 import type { PassRecord } from '@kubeactor/core';
 import { expect, it } from 'vitest';
-import { History, MAX_ERROR_BYTES, MAX_PASSES, PASSES_PER_KEY } from './history.ts';
+import { History, MAX_ERROR_BYTES, MAX_PASSES, MAX_UNEVENTFUL_KEYS, PASSES_PER_KEY } from './history.ts';
 
 function pass(key: string, fields: Partial<PassRecord> = {}): PassRecord {
   const times = { startedAtMs: 0, durationMs: 0 };
@@ -32,13 +32,25 @@ it("keeps a key's newest passes, and a busy key does not push out a quiet one's"
 
 it.each([10_000, 200_000])('stays within its bound with %i keys', (keys) => {
   const history = new History();
-  for (let n = 0; n < 200_000; n++) history.add(pass(`key-${n % keys}`));
+  for (let n = 0; n < 200_000; n++) history.add(pass(`key-${n % keys}`, { writes: ['apply'] }));
 
   expect(held(history)).toBeLessThanOrEqual(MAX_PASSES);
   expect(history.keys.size).toBeLessThanOrEqual(MAX_PASSES);
   expect([...history.keys.values()].filter(({ passes }) => passes.length > 0).length).toBeGreaterThanOrEqual(
     10_000,
   );
+});
+
+it('keeps a failure through a start on very many keys, and still counts their passes and takes in new failures', () => {
+  const history = new History();
+  history.add(pass('early', { outcome: 'error' }));
+  for (let n = 0; n < 2 * MAX_PASSES; n++) history.add(pass(`key-${n}`));
+  history.add(pass('late', { outcome: 'error' }));
+  history.add(pass('late'));
+
+  expect(history.keys.size).toBe(MAX_UNEVENTFUL_KEYS + 1);
+  expect(['early', 'late'].map((key) => history.of(key).passes.length)).toEqual([1, 2]);
+  expect(history.activity.read(0).passes.at(-1)).toBe(2 * MAX_PASSES + 3);
 });
 
 it('cuts a long error and a long list of writes', () => {

@@ -5,6 +5,8 @@ import type { ActorView } from '../api.ts';
 export const PASSES_PER_KEY = 20;
 /** For one controller. Past it, each key's share shrinks; half of it is the most keys that survive that. */
 export const MAX_PASSES = 60_000;
+/** So that a start or a resync of many keys does not push out the failures and the writes. */
+export const MAX_UNEVENTFUL_KEYS = 20_000;
 const MAX_WRITES = 50;
 export const MAX_ERROR_BYTES = 2_000;
 
@@ -13,6 +15,10 @@ export interface KeyHistory {
   readonly passes: PassRecord[];
   /** The user's statechart, as its last pass left it. */
   statechart?: ActorView;
+}
+
+function isUneventful({ outcome, writes }: PassRecord): boolean {
+  return outcome === 'success' && writes.length === 0;
 }
 
 function bounded(pass: PassRecord): PassRecord {
@@ -42,8 +48,12 @@ export class History {
 
   add(pass: PassRecord): void {
     this.activity.count(pass.startedAtMs + pass.durationMs, pass.outcome === 'error');
-    const { passes } = this.of(pass.key);
-    if (passes.push(bounded(pass)) > PASSES_PER_KEY) passes.shift();
+    const passes = this.keys.get(pass.key)?.passes;
+    if (!passes && this.keys.size >= MAX_UNEVENTFUL_KEYS && isUneventful(pass)) return;
+    // Most keys have one pass, and an empty array that is pushed to takes room for seventeen.
+    if (passes) passes.push(bounded(pass));
+    else this.keys.set(pass.key, { passes: [bounded(pass)] });
+    if (passes && passes.length > PASSES_PER_KEY) passes.shift();
     else if (++this.#size > MAX_PASSES) this.#shrink();
   }
 
