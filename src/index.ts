@@ -32,8 +32,7 @@ export type {
 } from '@kubeactor/core';
 
 // Failed requests
-export { isAlreadyExists, isConflict, isNotFound } from '@kubeactor/core';
-export type { ApiError } from '@kubeactor/core';
+export { ApiError, isAlreadyExists, isConflict, isNotFound } from '@kubeactor/core';
 
 // Running controllers
 export { createManager, run } from '@kubeactor/node';
@@ -71,4 +70,4 @@ export {
 export type { RetryOptions } from '@kubeactor/core';
 
 // The machines, for Stately's tools and for tests
-export { retryMachine, statusMachine, supervisorMachine, syncerMachine } from '@kubeactor/core';
+export { retryMachine, statusMachine, supervisorMachine, syncerMachine } from './machines.ts';

@@ -1,3 +1,4 @@
+import type * as rxjs from 'rxjs';
 import { clone } from '../json/value.ts';
 import type { KubeObject, Ref } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
@@ -15,7 +16,7 @@ export type InformerChange<T> =
 /** A shared cache of one kind. Everything that it hands out is a copy. */
 export interface Informer<T extends KubeObject> {
   /** Each subscriber first gets what is cached, as additions, and then every change. */
-  readonly changes: Observable<InformerChange<T>>;
+  readonly changes: rxjs.Observable<InformerChange<T>>;
   get(ref: Ref): T | undefined;
   list(query?: Query): T[];
 }
