@@ -1,6 +1,7 @@
 import { clone } from '../json/value.ts';
 import type { CustomResourceDefinitionSpec } from '../kinds/index.ts';
 import { qualifiedName, type PrinterColumn, type Resource, type Schema } from '../resource/resource.ts';
+import { messageOf } from '../runtime/errors.ts';
 import { FieldError, type Field } from './field.ts';
 import { jsonSchemaOf } from './json-schema.ts';
 import { withBuiltInStatus } from './status.ts';
@@ -60,8 +61,7 @@ export function toCrd(resource: Resource): CrdManifest {
       },
     });
   } catch (cause) {
-    const problem = cause instanceof Error ? cause.message : String(cause);
-    throw new Error(`Cannot make a CustomResourceDefinition of ${kind}: ${problem}`, { cause });
+    throw new Error(`Cannot make a CustomResourceDefinition of ${kind}: ${messageOf(cause)}`, { cause });
   }
 }
 

@@ -5,7 +5,6 @@ import type { Services } from '../client/services.ts';
 import { Writer } from '../client/writer.ts';
 import { EventRecorder } from '../events/recorder.ts';
 import { Caches } from '../informer/caches.ts';
-import { requirePositive } from '../runtime/errors.ts';
 import { StatusHandlers } from '../status/handlers.ts';
 import type { ManagerSettings } from './settings.ts';
 
@@ -17,15 +16,6 @@ export function servicesFor(settings: ManagerSettings, admit: () => void, signal
   const { runtime, cluster, controllers, watchIdleTimeoutMs: idleTimeoutMs = 70_000 } = settings;
   const { minMs: minBackoffMs, maxMs: maxBackoffMs } = settings.watchBackoff ?? { minMs: 800, maxMs: 30_000 };
   const limit = settings.eventLimit ?? { burst: 25, periodMs: 300_000 };
-  const { cacheSyncTimeoutMs, graceTimeoutMs, maxWaitingStatusUpdates } = settings;
-  requirePositive('The manager', {
-    watchIdleTimeoutMs: idleTimeoutMs,
-    'watchBackoff.minMs': minBackoffMs,
-    'watchBackoff.maxMs': maxBackoffMs,
-    'eventLimit.burst': limit.burst,
-    'eventLimit.periodMs': limit.periodMs,
-    ...{ cacheSyncTimeoutMs, graceTimeoutMs, maxWaitingStatusUpdates },
-  });
 
   const namespaces = [...new Set(settings.namespaces)];
   const names = new Set([CLIENT_NAME, ...controllers.map(({ name }) => name)]);

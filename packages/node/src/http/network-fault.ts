@@ -1,3 +1,5 @@
+import { messageOf } from '@kubeactor/core';
+
 const REACH = "Check that the cluster is running, and that the kubeconfig's server address is right.";
 const TRUST = "Give the cluster's own CA as certificate-authority in the kubeconfig.";
 
@@ -35,5 +37,5 @@ export function explainNetworkFault(error: unknown, server: string): string {
   const code = codeOf(error);
   const [, cause, cure] = FAULTS.find(([pattern]) => pattern.test(code)) ?? [];
   if (cause && cure) return `${server} ${cause} (${code}). ${cure}`;
-  return `no answer from ${server} (${error instanceof Error ? error.message : String(error)}). ${REACH}`;
+  return `no answer from ${server} (${messageOf(error)}). ${REACH}`;
 }

@@ -1,6 +1,6 @@
 import {
   type Cluster,
-  Manager as Engine,
+  Manager as CoreManager,
   type ManagerSnapshot,
   type Runtime,
   type StopReport,
@@ -15,13 +15,13 @@ import type { Manager } from './manager.ts';
 import type { ManagerOptions } from './options.ts';
 import { runtimeOf } from './runtime.ts';
 
-/** The engine, with the sockets, servers and metrics that it does not know of, and that end with it. */
+/** Core's manager, with the sockets, servers and metrics that it does not know of, and that end with it. */
 export class NodeManager implements Manager {
   readonly done: Promise<void>;
   /** Absent when nobody asked for metrics, which then cost nothing. */
   readonly registry: MetricsRegistry | undefined;
 
-  readonly #engine: Engine;
+  readonly #core: CoreManager;
   readonly #runtime: Runtime;
   readonly #inspector: LazyInspector | undefined;
   readonly #metrics: PrometheusMetrics | undefined;
@@ -45,13 +45,13 @@ export class NodeManager implements Manager {
     const cluster: Cluster =
       options.cluster ?? (this.#http = createHttpCluster({ ...options, logger: runtime.logger, onAttempt }));
     const lease = leaseOf(options, () => this.#http?.target.namespace);
-    this.#engine = new Engine({ ...options, cluster, runtime, lease });
+    this.#core = new CoreManager({ ...options, cluster, runtime, lease });
 
-    this.#endpoints = [probes(healthProbeBindAddress, () => this.#engine.unready())];
+    this.#endpoints = [probes(healthProbeBindAddress, () => this.#core.unready())];
     if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
-    this.#closed = this.#closeAfterEngine();
+    this.#closed = this.#closeAfterCore();
     // A lost Lease rejects it at once, while passes may still be ending.
-    this.done = this.#engine.done.then(() => this.#closed).then(() => this.#opening);
+    this.done = this.#core.done.then(() => this.#closed).then(() => this.#opening);
     // The reason has been logged, and a caller who never looks at `done` must not crash for it.
     this.done.catch(() => undefined);
   }
@@ -61,19 +61,19 @@ export class NodeManager implements Manager {
   }
 
   get client(): Manager['client'] {
-    return this.#engine.client;
+    return this.#core.client;
   }
 
   get statusWriter(): Manager['statusWriter'] {
-    return this.#engine.statusWriter;
+    return this.#core.statusWriter;
   }
 
-  readonly informer: Manager['informer'] = (kind) => this.#engine.informer(kind);
+  readonly informer: Manager['informer'] = (kind) => this.#core.informer(kind);
 
-  readonly add: Manager['add'] = (supervisor) => this.#engine.add(supervisor);
+  readonly add: Manager['add'] = (supervisor) => this.#core.add(supervisor);
 
   snapshot(): ManagerSnapshot {
-    return this.#engine.snapshot();
+    return this.#core.snapshot();
   }
 
   /** Lets `run` fail at once on a wrong address or wrong credentials, where `start` would keep trying. */
@@ -84,7 +84,7 @@ export class NodeManager implements Manager {
   async start(): Promise<void> {
     try {
       await (this.#opening ??= this.#open());
-      await this.#engine.start();
+      await this.#core.start();
     } catch (error) {
       await this.stop();
       throw error;
@@ -92,7 +92,7 @@ export class NodeManager implements Manager {
   }
 
   async stop(options?: { readonly drain?: boolean }): Promise<StopReport> {
-    const report = await this.#engine.stop(options);
+    const report = await this.#core.stop(options);
     await this.#closed;
     return report;
   }
@@ -109,15 +109,15 @@ export class NodeManager implements Manager {
       this.#listening.push(listening);
       logger.info(`Serving ${endpoint.purpose}`, { url: listening.url });
     }
-    const inspector = await this.#inspector?.open(this.#engine, this.#runtime);
+    const inspector = await this.#inspector?.open(this.#core, this.#runtime);
     if (!inspector) return;
     this.#listening.push(inspector);
     this.#inspectorUrl = inspector.url;
     logger.info('Serving the inspector', { url: inspector.url });
   }
 
-  async #closeAfterEngine(): Promise<void> {
-    await this.#engine.done.catch(() => this.#engine.stop());
+  async #closeAfterCore(): Promise<void> {
+    await this.#core.done.catch(() => this.#core.stop());
     // Servers that are being opened are waited for, and a later start opens none.
     await (this.#opening ??= Promise.resolve()).catch(() => undefined);
     this.#metrics?.close();

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { basename } from 'node:path';
-import type { Controller, Logger } from '@kubeactor/core';
+import { messageOf, type Controller, type Logger } from '@kubeactor/core';
 import type { Manager } from '../manager/manager.ts';
 import { NodeManager } from '../manager/node-manager.ts';
 import type { ManagerOptions } from '../manager/options.ts';
@@ -79,7 +79,7 @@ export async function run(controllers: readonly Controller[], options: RunOption
     await operate(manager, logger);
   } catch (error) {
     if (error instanceof UsageError) await exit(EXIT.usage, process.stderr, `${error.message}\n`);
-    logger?.error(error instanceof Error ? error.message : String(error));
+    logger?.error(messageOf(error));
     if (error instanceof Error) logger?.debug('Where that was thrown', { stack: error.stack });
     await exit(EXIT.failed);
   }
