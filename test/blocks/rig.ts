@@ -48,6 +48,8 @@ export class Rig {
   readonly open = new Set<Call>();
   readonly runtime: Runtime;
   script: Script;
+  /** False is an observer that has shown every actor under its key. */
+  allowsMoves = true;
   readonly #actors: { actor: AnyActorRef; role: string }[] = [];
 
   constructor(script: Script = () => HANG, random = seededRandom(1)) {
@@ -57,7 +59,10 @@ export class Rig {
       random,
       logger: recordingLogger(this.logs),
       metrics: noMetrics,
-      observer: { actorCreated: (actor, { role }) => void this.#actors.push({ actor, role }) },
+      observer: {
+        actorCreated: (actor, { role }) => void this.#actors.push({ actor, role }),
+        actorMoving: () => this.allowsMoves,
+      },
     };
   }
 

@@ -146,6 +146,29 @@ describe('idle keys', () => {
     expect([rig.last.key, rig.liveSyncers.length]).toEqual(['k1', 1_000]);
   });
 
+  it.each([true, false])(
+    'leave nothing of themselves to the next key (actor handed on: %s)',
+    async (moves) => {
+      const rig = new Rig(({ key, nth }) => (key === 'old' ? (nth === 1 ? boom() : undefined) : HANG));
+      rig.allowsMoves = moves;
+      const supervisor = await rig.running([], { maxIdleKeys: 1 });
+      supervisor.enqueue('old', 'its value');
+      await rig.advance(5);
+      const [first] = rig.liveSyncers;
+      supervisor.enqueue('new');
+      await rig.advance();
+      expect(rig.liveSyncers.map((actor) => actor === first)).toEqual([moves]);
+
+      supervisor.remove('old');
+      expect([rig.last.key, rig.last.value, rig.last.signal.aborted]).toEqual(['new', undefined, false]);
+      await rig.last.fail();
+      expect(rig.logged(/pass failed/).map(({ key }) => key)).toEqual(['old', 'new']);
+      expect(supervisor.snapshot().keys).toEqual({
+        new: expect.objectContaining({ retry: { state: 'running.waiting', count: 1 } }),
+      });
+    },
+  );
+
   it('are not those with a pass, a retry or spent retries', async () => {
     const rig = new Rig(({ key }) => (key === 'busy' ? HANG : key === 'idle' ? undefined : boom()));
     const retry = { backoff: exponentialBackoff({ maxRetries: 1 }) };

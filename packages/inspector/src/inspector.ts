@@ -30,6 +30,10 @@ export class Inspector implements EngineObserver {
     this.#actors.add(actor, place);
   }
 
+  actorMoving(actor: AnyActorRef, place: ActorPlace): boolean {
+    return this.#actors.move(actor, place);
+  }
+
   passEnded(pass: PassRecord): void {
     this.#reports?.historyOf(pass.controller).add(pass);
   }

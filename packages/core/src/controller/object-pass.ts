@@ -31,7 +31,7 @@ export class ObjectPass {
       const wasStray = strays.has(key);
       const isCached = services.reader.trusts(this.#caller, cache, ref.namespace) && !wasStray;
       const stored = isCached
-        ? cache.get(ref)
+        ? cache.get(ref, key)
         : await services.reader.get(this.#caller, definition.kind, ref, true);
       const result = stored && (await this.#handle(stored, isCached || (await this.#isSelected(stored))));
       // An object that strayed during this pass, or strayed again, is owed a pass of its own.

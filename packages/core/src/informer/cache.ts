@@ -96,15 +96,17 @@ export class Cache {
 
   /** The stores that hold a namespace, or all of them. None, unless every one has synced. */
   storesFor(namespace: string | undefined): Store[] {
-    const reflectors = namespace === undefined ? this.reflectors : [this.reflectorFor(namespace)];
-    const stores = reflectors.flatMap((reflector) =>
-      reflector?.store.version === undefined ? [] : [reflector.store],
-    );
-    return stores.length === reflectors.length ? stores : [];
+    if (namespace !== undefined) {
+      const store = this.reflectorFor(namespace)?.store;
+      return store?.version === undefined ? [] : [store];
+    }
+    const stores = this.reflectors.map(({ store }) => store);
+    return stores.every((store) => store.version !== undefined) ? stores : [];
   }
 
-  get(ref: Ref): KubeObject | undefined {
-    return this.reflectorFor(ref.namespace)?.store.objects.all.get(keyOf(ref));
+  /** A key that is at hand is found sooner than one that has just been spelled out. */
+  get(ref: Ref, key = keyOf(ref)): KubeObject | undefined {
+    return this.reflectorFor(ref.namespace)?.store.objects.all.get(key);
   }
 
   *keys(): Iterable<string> {

@@ -98,13 +98,14 @@ export class Reflector implements InformerHost {
   async list(signal: AbortSignal): Promise<void> {
     const { source, hasListeners, onChange } = this.#settings;
     const startTick = this.store.tick();
+    const isFirst = this.store.version === undefined;
     const listed = new Map<string, KubeObject>();
     const add = (raw: KubeObject): void => {
       const object = this.#ingest(raw);
       if (!object) return;
       // Keeping the object that is already cached lets a relist fit in the memory of one list.
       const key = keyOf(object.metadata);
-      const known = this.store.watched(key);
+      const known = isFirst ? undefined : this.store.watched(key);
       const isKnown =
         known?.metadata.resourceVersion === object.metadata.resourceVersion && isEqual(known, object);
       listed.set(key, isKnown ? known : object);

@@ -24,8 +24,9 @@ export function clone<T>(value: T): T {
   const source = value as JsonObject;
   if (typeof source.toJSON === 'function') return (source.toJSON as () => T)();
   const copy: JsonObject = {};
-  for (const key of Object.keys(source)) {
-    const field = source[key];
+  for (const key in source) {
+    // V8 makes this very check free inside a for-in loop, and not `Object.hasOwn`.
+    const field = Object.prototype.hasOwnProperty.call(source, key) ? source[key] : undefined;
     if (field !== undefined) setField(copy, key, typeof field === 'object' ? clone(field) : field);
   }
   return copy as T;

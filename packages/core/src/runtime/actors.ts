@@ -6,25 +6,8 @@ import {
   type InspectionEvent,
   type StateValue,
 } from 'xstate';
-import type { Cancel, Clock } from './clock.ts';
 import type { ActorPlace, Runtime } from './runtime.ts';
-
-/** XState's view of a Clock. A delay of Infinity sets no timer. */
-class ActorClock {
-  readonly #clock: Clock;
-
-  constructor(clock: Clock) {
-    this.#clock = clock;
-  }
-
-  setTimeout(callback: () => void, delayMs: number): Cancel | undefined {
-    return delayMs === Infinity ? undefined : this.#clock.after(Math.max(0, delayMs), callback);
-  }
-
-  clearTimeout(cancel: Cancel): void {
-    cancel();
-  }
-}
+import { Timers } from './timers.ts';
 
 /**
  * Makes an actor in an XState system of its own, not yet started. XState's `spawn` copies its parent's map
@@ -38,11 +21,8 @@ export function rootActor<M extends AnyStateMachine>(
   onCrash: (error: unknown) => void,
   inspect?: (event: InspectionEvent) => void,
 ): Actor<M> {
-  const actor = createActor<AnyStateMachine>(machine, {
-    input,
-    inspect,
-    clock: new ActorClock(runtime.clock),
-  });
+  const actor = createActor<AnyStateMachine>(machine, { input, inspect });
+  actor.system.scheduler = new Timers(runtime.clock);
   actor.subscribe({ error: onCrash });
   runtime.observer?.actorCreated?.(actor, place);
   return actor as Actor<M>;

@@ -32,6 +32,11 @@ export interface PassRecord {
 export interface EngineObserver {
   /** Called between an actor's creation and its start. It completes when it is stopped. */
   actorCreated?(actor: AnyActorRef, place: ActorPlace): void;
+  /**
+   * Asks whether an idle syncer may go on to work for another key, which spares making a new one. An observer
+   * that has `actorCreated` and not this is taken to say no.
+   */
+  actorMoving?(actor: AnyActorRef, place: ActorPlace): boolean;
   passEnded?(pass: PassRecord): void;
   keyRemoved?(controller: string, key: string): void;
 }

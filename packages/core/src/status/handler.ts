@@ -9,9 +9,12 @@ import { getField, isEqual, type JsonObject } from '../json/value.ts';
 import { keyOf, type KubeObject, type Ref } from '../resource/object.ts';
 import { qualifiedName, type Resource } from '../resource/resource.ts';
 import { rootActor } from '../runtime/actors.ts';
+import { memoized } from '../runtime/memoized.ts';
 import type { ActorPlace, Runtime } from '../runtime/runtime.ts';
 import { statusMachine, type StatusHost } from './machine.ts';
 import { comparable, mutate, statusOf, type AnyStatusMutator } from './mutator.ts';
+
+const LOGIC = memoized(statusMachine);
 
 export type StatusOutcome = 'written' | 'noop' | 'gone';
 
@@ -60,7 +63,7 @@ export class StatusHandler implements StatusHost {
     this.#kind = kind;
     this.#ref = ref;
     this.#onStopped = onStopped;
-    this.actor = rootActor(environment.runtime, statusMachine, { host: this }, place, (error) => {
+    this.actor = rootActor(environment.runtime, LOGIC, { host: this }, place, (error) => {
       this.#rejectAll(error);
       onStopped();
     }).start();

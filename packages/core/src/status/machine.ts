@@ -33,7 +33,7 @@ const JITTER = 0.1;
 const thenNext = <Action extends string>(finish: Action) =>
   [
     { guard: 'hasWaiting', target: 'writing', reenter: true, actions: [finish, 'resetConflicts'] },
-    { target: '#status.stopped', actions: [finish, 'resetConflicts', 'reportStopped'] },
+    { target: '#status.stopped', actions: [finish, 'reportStopped'] },
   ] as const;
 
 /** One object's status writes. It lives while an update is pending. With no host it only moves between states. */
@@ -45,6 +45,7 @@ export const statusMachine = setup({
   },
   guards: {
     hasWaiting: ({ context }) => context.host?.hasWaiting() === true,
+    hasConflicts: ({ context }) => context.conflicts > 0,
     hasAttemptsLeft: ({ context }) => context.conflicts < CONFLICT_WAITS_MS.length,
   },
   delays: {
@@ -70,7 +71,12 @@ export const statusMachine = setup({
   states: {
     stopped: {
       description: 'No update is pending.',
-      on: { UPDATE: 'running' },
+      on: {
+        UPDATE: [
+          { guard: 'hasConflicts', target: 'running', actions: 'resetConflicts' },
+          { target: 'running' },
+        ],
+      },
     },
     running: {
       description: 'Updates that come now wait, and then share one write.',
@@ -93,7 +99,7 @@ export const statusMachine = setup({
           description: 'Someone else wrote first. Waits, and then reads the object from the server.',
           after: { conflictWait: 'writing' },
           on: {
-            STOP: { target: '#status.stopped', actions: ['dropWaiting', 'resetConflicts', 'reportStopped'] },
+            STOP: { target: '#status.stopped', actions: ['dropWaiting', 'reportStopped'] },
           },
         },
       },
@@ -103,15 +109,15 @@ export const statusMachine = setup({
       on: {
         WRITTEN: {
           target: 'stopped',
-          actions: ['completeBatch', 'dropWaiting', 'resetConflicts', 'reportStopped'],
+          actions: ['completeBatch', 'dropWaiting', 'reportStopped'],
         },
         CONFLICT: {
           target: 'stopped',
-          actions: ['failBatch', 'dropWaiting', 'resetConflicts', 'reportStopped'],
+          actions: ['failBatch', 'dropWaiting', 'reportStopped'],
         },
         FAILED: {
           target: 'stopped',
-          actions: ['failBatch', 'dropWaiting', 'resetConflicts', 'reportStopped'],
+          actions: ['failBatch', 'dropWaiting', 'reportStopped'],
         },
       },
     },

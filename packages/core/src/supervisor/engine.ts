@@ -3,6 +3,7 @@ import type { Actor } from 'xstate';
 import { exponentialBackoff } from '../retry/backoff.ts';
 import { tokenBucket } from '../retry/token-bucket.ts';
 import { dotted, rootActor } from '../runtime/actors.ts';
+import { memoized } from '../runtime/memoized.ts';
 import { deferred, type Deferred } from '../runtime/deferred.ts';
 import { messageOf, toError } from '../runtime/errors.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -17,6 +18,8 @@ import { PeriodicTask } from './periodic-task.ts';
 import { keySnapshot, keySnapshots, poolGauges, type KeyExtras } from './pool-report.ts';
 import type { KeySnapshot, SupervisorSnapshot } from './snapshot.ts';
 import type { Signal } from './work-queue.ts';
+
+const LOGIC = memoized(supervisorMachine);
 
 export interface EngineOptions<V> extends Omit<SupervisorOptions<V>, 'sync' | 'periodic'>, PassOptions<V> {
   readonly periodic?: Periodic<Pass> | undefined;
@@ -94,7 +97,7 @@ export class Engine<V = unknown> implements SupervisorHost {
     });
     this.actor = rootActor(
       runtime,
-      supervisorMachine,
+      LOGIC,
       { host: this },
       { role: 'supervisor', controller: name },
       (cause) => {
@@ -107,9 +110,6 @@ export class Engine<V = unknown> implements SupervisorHost {
         onCrash(error);
       },
     ).start();
-    this.actor.on('DISPATCH', () => {
-      this.pool.dispatch();
-    });
   }
 
   get state(): string {
@@ -208,6 +208,10 @@ export class Engine<V = unknown> implements SupervisorHost {
     );
     this.pool.requestTurn();
     this.#starting?.resolve();
+  }
+
+  dispatch(): void {
+    this.pool.dispatch();
   }
 
   holdsPeriodic(): boolean {

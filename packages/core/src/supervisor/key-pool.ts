@@ -1,3 +1,4 @@
+import { Line } from '../collections/line.ts';
 import type { SyncerConfig } from '../syncer/config.ts';
 import { KeySyncer, type SyncerOwner } from '../syncer/key-syncer.ts';
 import type { AbortCause } from '../syncer/pass.ts';
@@ -37,7 +38,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   /** Signals that a syncer has been sent, or will be once it has stopped, and that are not yet in the queue. */
   readonly #pending = new Map<string, Signal>();
   /** In the order in which they fell idle. */
-  readonly #idle = new Set<KeySyncer<V>>();
+  readonly #idle = new Line<KeySyncer<V>>();
   /** The syncers that were stopped while their key was removed or lost, until their pass settles. */
   readonly #releasing = new Set<KeySyncer<V>>();
   /** During a drain, the keys that may still join the queue. */
@@ -124,7 +125,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void {
     const signal = this.#takePending(syncer.key) ?? (ownCause && OWN_SIGNALS[ownCause]);
     this.#idle.delete(syncer);
-    // With no signal, this is a new syncer whose turn has already come.
+    // With no signal, this is a syncer that is new to its key, whose turn has already come.
     if (signal) this.#addToQueue(syncer.key, signal);
   }
 
@@ -139,9 +140,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
 
   syncerIdle(syncer: KeySyncer<V>): void {
     this.#idle.add(syncer);
-    if (this.#idle.size <= this.#settings.maxIdleKeys) return;
-    const [oldest = syncer] = this.#idle;
-    this.#dispose(oldest);
+    if (this.#idle.size > this.#settings.maxIdleKeys) this.#dispose(this.#idle.first ?? syncer);
   }
 
   syncerStopped(syncer: KeySyncer<V>): void {
@@ -158,15 +157,32 @@ export class KeyPool<V> implements SyncerOwner<V> {
   }
 
   #startPass({ key, signal, sinceMs }: QueuedKey): void {
-    let syncer = this.syncers.get(key);
-    if (!syncer) {
-      syncer = new KeySyncer(key, this.#config, this);
-      this.syncers.set(key, syncer);
-      syncer.actor.send({ type: 'START' });
-    }
+    const syncer = this.syncers.get(key) ?? this.#borrow(key) ?? this.#create(key);
     this.#config.metrics.passStarted(this.#nowMs() - sinceMs);
     syncer.grantWorker(signal.cause);
     if (syncer.pass) this.busy.add(syncer);
+  }
+
+  #create(key: string): KeySyncer<V> {
+    const syncer = new KeySyncer(key, this.#config, this);
+    this.syncers.set(key, syncer);
+    syncer.actor.send({ type: 'START' });
+    return syncer;
+  }
+
+  /** Takes the syncer that the end of this pass would retire. A new actor costs several times as much as a pass. */
+  #borrow(key: string): KeySyncer<V> | undefined {
+    const syncer = this.#idle.first;
+    if (!syncer || this.#idle.size + this.busy.size < this.#settings.maxIdleKeys) return undefined;
+    const oldKey = syncer.key;
+    if (!syncer.moveTo(key)) {
+      this.#dispose(syncer);
+      return undefined;
+    }
+    this.syncers.delete(oldKey);
+    this.syncers.set(key, syncer);
+    syncer.actor.send({ type: 'SYNC' });
+    return syncer;
   }
 
   #addToQueue(key: string, signal: Signal): void {

@@ -1,4 +1,4 @@
-import { assertEvent, emit, fromPromise, raise, setup } from 'xstate';
+import { assertEvent, fromPromise, raise, setup } from 'xstate';
 import type { AbortCause } from '../syncer/pass.ts';
 import type { Signal } from './work-queue.ts';
 
@@ -16,6 +16,7 @@ export interface SupervisorHost {
   remove(key: string): void;
   reassign(): void;
   beginWork(): void;
+  dispatch(): void;
   holdsPeriodic(): boolean;
   /** Answered with PERIODIC_DONE. */
   runPeriodic(): void;
@@ -65,7 +66,6 @@ export const supervisorMachine = setup({
   types: {
     context: {} as SupervisorContext,
     events: {} as SupervisorEvent,
-    emitted: {} as { type: 'DISPATCH' },
     input: {} as { host?: SupervisorHost } | undefined,
   },
   actors: {
@@ -96,8 +96,7 @@ export const supervisorMachine = setup({
     },
     reassign: ({ context }) => context.host?.reassign(),
     beginWork: ({ context }) => context.host?.beginWork(),
-    // Emitted, because XState's development build warns about an actor that is made inside an action.
-    dispatch: emit({ type: 'DISPATCH' }),
+    dispatch: ({ context }) => context.host?.dispatch(),
     runPeriodic: ({ context }) => context.host?.runPeriodic(),
     closeSources: ({ context }) => context.host?.closeSources(),
     sealQueue: ({ context }) => context.host?.sealQueue(),

@@ -1,3 +1,5 @@
+import { Line, Linked } from '../collections/line.ts';
+
 /** Why a key should sync. */
 export interface Signal {
   readonly cause: string;
@@ -5,34 +7,16 @@ export interface Signal {
   readonly bulk?: boolean;
 }
 
-export interface QueuedKey {
+export class QueuedKey extends Linked {
   readonly key: string;
   readonly signal: Signal;
   readonly sinceMs: number;
-}
 
-interface Entry extends QueuedKey {
-  previous: Entry | undefined;
-  next: Entry | undefined;
-}
-
-/** A linked list, because taking the first entry of a large Map again and again is not constant time. */
-class Lane {
-  first: Entry | undefined;
-  #last: Entry | undefined;
-
-  append(entry: Entry): void {
-    entry.previous = this.#last;
-    if (this.#last) this.#last.next = entry;
-    else this.first = entry;
-    this.#last = entry;
-  }
-
-  unlink({ previous, next }: Entry): void {
-    if (previous) previous.next = next;
-    else this.first = next;
-    if (next) next.previous = previous;
-    else this.#last = previous;
+  constructor(key: string, signal: Signal, sinceMs: number) {
+    super();
+    this.key = key;
+    this.signal = signal;
+    this.sinceMs = sinceMs;
   }
 }
 
@@ -41,9 +25,9 @@ const BULK_TURN = 10;
 /** Keys in order of arrival, each once. Changes go ahead of bulk work, which still gets one turn in ten. */
 export class WorkQueue {
   /** Every entry is in exactly one lane, the one that its signal names. */
-  readonly #entries = new Map<string, Entry>();
-  readonly #changes = new Lane();
-  readonly #bulk = new Lane();
+  readonly #entries = new Map<string, QueuedKey>();
+  readonly #changes = new Line<QueuedKey>();
+  readonly #bulk = new Line<QueuedKey>();
   #changesInARow = 0;
 
   get size(): number {
@@ -63,11 +47,11 @@ export class WorkQueue {
     const queued = this.#entries.get(key);
     if (queued) {
       if (!queued.signal.bulk || signal.bulk) return false;
-      this.#bulk.unlink(queued);
+      this.#bulk.delete(queued);
     }
-    const entry = { key, signal, sinceMs: queued?.sinceMs ?? nowMs, previous: undefined, next: undefined };
+    const entry = new QueuedKey(key, signal, queued?.sinceMs ?? nowMs);
     this.#entries.set(key, entry);
-    this.#laneOf(entry).append(entry);
+    this.#laneOf(entry).add(entry);
     return !queued;
   }
 
@@ -78,7 +62,8 @@ export class WorkQueue {
       : (this.#changes.first ?? this.#bulk.first);
     if (!entry) return undefined;
     this.#changesInARow = entry.signal.bulk || !this.#bulk.first ? 0 : this.#changesInARow + 1;
-    this.delete(entry.key);
+    this.#entries.delete(entry.key);
+    this.#laneOf(entry).delete(entry);
     return entry;
   }
 
@@ -86,14 +71,14 @@ export class WorkQueue {
     const entry = this.#entries.get(key);
     if (!entry) return;
     this.#entries.delete(key);
-    this.#laneOf(entry).unlink(entry);
+    this.#laneOf(entry).delete(entry);
   }
 
   clear(): void {
     for (const key of this.#entries.keys()) this.delete(key);
   }
 
-  #laneOf(entry: Entry): Lane {
+  #laneOf(entry: QueuedKey): Line<QueuedKey> {
     return entry.signal.bulk ? this.#bulk : this.#changes;
   }
 }

@@ -1,5 +1,7 @@
 import type { Actor } from 'xstate';
+import { Linked } from '../collections/line.ts';
 import { dotted, rootActor } from '../runtime/actors.ts';
+import { memoized } from '../runtime/memoized.ts';
 import { isoTimeAt } from '../runtime/clock.ts';
 import { messageOf, TerminalError } from '../runtime/errors.ts';
 import type { PassOutcome } from '../runtime/metrics.ts';
@@ -8,6 +10,8 @@ import type { SyncerConfig } from './config.ts';
 import { Failures } from './failures.ts';
 import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
 import { Pass, requeueDelayOf, type AbortCause } from './pass.ts';
+
+const LOGIC = memoized(syncerMachine);
 
 /** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
 export interface SyncerOwner<V> {
@@ -22,12 +26,13 @@ export interface SyncerOwner<V> {
   syncerCrashed(syncer: KeySyncer<V>): void;
 }
 
+const NONE: readonly string[] = [];
 const SUCCEEDED = { type: 'SUCCEEDED' } as const;
 const REQUEUED = { type: 'REQUEUED' } as const;
 
 /** A syncer actor, and the passes that it runs. */
-export class KeySyncer<V> implements SyncerHost {
-  readonly key: string;
+export class KeySyncer<V> extends Linked implements SyncerHost {
+  key: string;
   readonly actor: Actor<typeof syncerMachine>;
   /** The pass under way. */
   pass: Pass<V> | undefined;
@@ -40,11 +45,12 @@ export class KeySyncer<V> implements SyncerHost {
   #failures: Failures<V> | undefined;
 
   constructor(key: string, config: SyncerConfig<V>, owner: SyncerOwner<V>) {
+    super();
     this.key = key;
     this.#config = config;
     this.#owner = owner;
     const place = { role: 'syncer', controller: config.name, key } as const;
-    this.actor = rootActor(config.runtime, syncerMachine, { host: this }, place, (error) => {
+    this.actor = rootActor(config.runtime, LOGIC, { host: this }, place, (error) => {
       this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
       if (!this.pass) owner.syncerCrashed(this);
     }).start();
@@ -70,6 +76,20 @@ export class KeySyncer<V> implements SyncerHost {
 
   get reconcilePeriodMs(): number {
     return this.#config.reconcilePeriodMs;
+  }
+
+  /** Puts an idle syncer to work for another key. False if an observer knows it by its old one. */
+  moveTo(key: string): boolean {
+    const { name, runtime } = this.#config;
+    const { observer } = runtime;
+    if (
+      observer?.actorCreated &&
+      !observer.actorMoving?.(this.actor, { role: 'syncer', controller: name, key })
+    )
+      return false;
+    this.key = key;
+    this.#lastPass = this.#lastError = this.#failures = undefined;
+    return true;
   }
 
   grantWorker(cause: string): void {
@@ -186,8 +206,8 @@ export class KeySyncer<V> implements SyncerHost {
       durationMs,
       outcome,
       error: this.#lastError,
-      writes: pass.writes ?? [],
-      steps: pass.steps ?? [],
+      writes: pass.writes?.length ? pass.writes : NONE,
+      steps: pass.steps ?? NONE,
     });
 
     this.#owner.releaseWorker(this);

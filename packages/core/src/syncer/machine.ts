@@ -214,7 +214,12 @@ export const syncerMachine = setup({
         idle: {
           description: 'Has nothing to do until a signal comes.',
           entry: 'reportIdle',
-          on: { SYNC: { target: 'queued', actions: 'announceAttempt' } },
+          on: {
+            SYNC: [
+              { guard: 'hasHistory', target: 'queued', actions: 'announceAttempt' },
+              { target: 'queued' },
+            ],
+          },
         },
         backingOff: {
           description: 'The last pass failed. Waits for the retry manager or a signal, and holds no worker.',

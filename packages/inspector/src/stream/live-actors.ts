@@ -4,18 +4,21 @@ import type { AnyActorRef, AnyStateMachine } from 'xstate';
 /** The root of an XState system, and its place in the engine. */
 export interface Root {
   readonly actor: AnyActorRef;
-  readonly place: ActorPlace;
+  place: ActorPlace;
 }
 
 export interface RootListener {
+  /** Also called when a root has moved to another place. */
   added?(root: Root): void;
+  /** Whether it has told anyone of the root, who would then know it by its place. */
+  hasShown?(root: Root): boolean;
   ended(root: Root): void;
 }
 
 /** Undefined for a promise, a callback and the like. It goes by shape, since a user may have another copy of XState. */
 export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
   const { logic } = actor as { logic?: Partial<AnyStateMachine> };
-  return logic?.root && logic.config ? (logic as AnyStateMachine) : undefined;
+  return logic?.config && logic.root?.machine;
 }
 
 /** An actor and all that it has spawned or invoked, parents first. */
@@ -26,20 +29,30 @@ export function family(actor: AnyActorRef): AnyActorRef[] {
 
 /** The engine's living actors. It hears of their births and deaths, and of nothing between. */
 export class LiveActors {
-  readonly roots = new Set<Root>();
+  readonly roots = new Map<AnyActorRef, Root>();
   readonly listeners = new Set<RootListener>();
   readonly #supervisors = new Map<string | undefined, Root>();
 
   add(actor: AnyActorRef, place: ActorPlace): void {
     const root = { actor, place };
     const end = (): void => {
-      this.roots.delete(root);
+      this.roots.delete(actor);
       for (const listener of this.listeners) listener.ended(root);
     };
-    this.roots.add(root);
+    this.roots.set(actor, root);
     if (place.role === 'supervisor') this.#supervisors.set(place.controller, root);
     for (const listener of this.listeners) listener.added?.(root);
     actor.subscribe({ complete: end, error: end });
+  }
+
+  /** Gives an actor another place, unless it has been shown in this one. */
+  move(actor: AnyActorRef, place: ActorPlace): boolean {
+    const root = this.roots.get(actor);
+    if (!root) return false;
+    for (const listener of this.listeners) if (listener.hasShown?.(root)) return false;
+    root.place = place;
+    for (const listener of this.listeners) listener.added?.(root);
+    return true;
   }
 
   /** The supervisor that a key's actor works under. */
@@ -48,6 +61,6 @@ export class LiveActors {
   }
 
   where(matches: (place: ActorPlace) => boolean): Root[] {
-    return [...this.roots].filter(({ place }) => matches(place));
+    return [...this.roots.values()].filter(({ place }) => matches(place));
   }
 }

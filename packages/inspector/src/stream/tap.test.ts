@@ -26,7 +26,7 @@ function setUp(narrowing: Narrowing = {}) {
     actors.add(actor, place);
     return Object.assign(actor.start(), { isListenedTo: () => inspect.mock.calls.length > 0 });
   };
-  return { tap, add, drain: () => lines.splice(0) };
+  return { tap, actors, add, drain: () => lines.splice(0) };
 }
 
 it('skips transitions once its credit is spent, and then brings the present state', () => {
@@ -62,6 +62,19 @@ it("for one key, listens to no other, and passes on only its supervisor's change
 
   expect(drain()).toEqual(['lamp c appears', 'lamp a appears under lamp c', 'lamp c is active "on"']);
   expect(others.map((actor) => actor.isListenedTo())).toEqual([false, false]);
+});
+
+it('lets an actor move to another key only until it has been shown, and shows it under its new one', () => {
+  const { tap, actors, add, drain } = setUp({ controller: 'c', key: 'b' });
+  const [arriving, leaving] = [add('a'), add('b')];
+  const move = (actor: typeof arriving, key: string) =>
+    actors.move(actor, { role: 'syncer', controller: 'c', key });
+  expect([move(leaving, 'z'), move(arriving, 'b')]).toEqual([true, true]);
+  tap.grant(Infinity);
+
+  expect(drain()).toEqual(['lamp b appears']);
+  expect([arriving, leaving].map((actor) => actor.isListenedTo())).toEqual([true, false]);
+  expect(move(arriving, 'y')).toBe(false);
 });
 
 it('hears nothing once it is closed', () => {

@@ -40,7 +40,7 @@ export class Tap implements RootListener {
     this.#actors = actors;
     this.#narrowing = narrowing;
     this.#sink = sink;
-    for (const root of actors.roots) this.added(root);
+    for (const root of actors.roots.values()) this.added(root);
     actors.listeners.add(this);
   }
 
@@ -61,9 +61,13 @@ export class Tap implements RootListener {
   }
 
   added(root: Root): void {
-    if (!this.#wants(root.place)) return;
-    if (this.#credit > 0) this.#catchUp(root);
+    if (!this.#wants(root.place)) this.#behind.delete(root);
+    else if (this.#credit > 0) this.#catchUp(root);
     else this.#behind.add(root);
+  }
+
+  hasShown(root: Root): boolean {
+    return this.#followed.has(root);
   }
 
   ended(root: Root): void {
@@ -91,7 +95,7 @@ export class Tap implements RootListener {
     const followed: Followed = this.#followed.get(root) ?? { announced: new Map(), subscription: undefined };
     this.#followed.set(root, followed);
     for (const [actor, seen] of followed.announced) this.#report(root, followed, actor, seen, CATCH_UP);
-    if (this.#actors.roots.has(root)) {
+    if (this.#actors.roots.has(root.actor)) {
       for (const actor of family(root.actor)) if (isAlive(actor)) this.#announce(root, followed, actor);
       followed.subscription ??= this.#listen(root, followed);
     } else {

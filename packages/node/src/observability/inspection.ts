@@ -68,6 +68,10 @@ export class LazyInspector implements EngineObserver {
     else this.#early.push([actor, place]);
   }
 
+  actorMoving(actor: AnyActorRef, place: ActorPlace): boolean {
+    return this.#inspector?.actorMoving(actor, place) === true;
+  }
+
   passEnded(pass: PassRecord): void {
     this.#inspector?.passEnded(pass);
   }
