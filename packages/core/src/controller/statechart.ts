@@ -91,7 +91,7 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
 
   const family = new Set<ActorRefLike>();
   const inspect = (event: InspectionEvent): void => {
-    if (event.type === '@xstate.actor') family.add(event.actorRef);
+    if (event.type === '@xstate.event' && event.event.type === 'xstate.init') family.add(event.actorRef);
     if (event.type === '@xstate.snapshot' && event.snapshot.status !== 'active')
       family.delete(event.actorRef);
     // Subscribers are not told of a state that `always` leaves at once.

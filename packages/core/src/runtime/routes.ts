@@ -1,4 +1,5 @@
 import {
+  StateMachine,
   transition,
   type AnyActorScope,
   type AnyEventObject,
@@ -17,11 +18,12 @@ export interface Args {
 }
 
 type Named<Result> = (args: Args) => Result;
+type Guard = (args: Pick<Args, 'context' | 'event'>) => boolean;
 type Effect = (args: Args, scope: AnyActorScope) => void;
 
 /** What XState did with one type of event in one state, when the guards gave these answers. */
 export interface Route {
-  readonly answers: readonly { readonly guard: Named<boolean>; readonly answer: boolean }[];
+  readonly answers: readonly { readonly guard: Guard; readonly answer: boolean }[];
   /** In order. Absent if one of them changes the context or the children, raises an event or takes parameters. */
   readonly effects: readonly Effect[] | undefined;
   /** Absent if the state stays as it is. Its context and children are not those of any actor. */
@@ -65,20 +67,25 @@ export class Tracer {
   #delays: Named<number>[] = [];
 
   constructor(machine: AnyStateMachine) {
-    const { actions, guards, delays } = machine.implementations;
+    const { actors, actions, guards, delays } = machine.implementations;
     this.#machine = machine;
-    this.#copy = machine.provide({
-      actions: mapValues(actions, () => () => undefined),
-      guards: mapValues(guards as unknown as Record<string, Named<boolean>>, (guard) => (args: Args) => {
-        const answer = guard(args);
-        this.#answers.push({ guard, answer });
-        return answer;
-      }),
-      delays: mapValues(delays as Record<string, Named<number> | number>, (delay) => () => {
-        this.#delays.push(typeof delay === 'number' ? () => delay : delay);
-        return Infinity;
-      }),
-    });
+    // A context that is not a function keeps XState's development build from warning of a trace inside an action.
+    this.#copy = new StateMachine(
+      { ...machine.config, context: {} },
+      {
+        actors,
+        actions: mapValues(actions, () => () => undefined),
+        guards: mapValues(guards as unknown as Record<string, Guard>, (guard): Guard => (args) => {
+          const answer = guard(args);
+          this.#answers.push({ guard, answer });
+          return answer;
+        }),
+        delays: mapValues(delays as Record<string, Named<number> | number>, (delay) => () => {
+          this.#delays.push(typeof delay === 'number' ? () => delay : delay);
+          return Infinity;
+        }),
+      },
+    );
   }
 
   trace(snapshot: AnyMachineSnapshot, event: AnyEventObject): Route {
