@@ -14,6 +14,7 @@ export { newGraceExpectations, type GraceExpectations } from './grace/expectatio
 export type { Informer, InformerChange } from './informer/informer.ts';
 export { informerMachine } from './informer/machine.ts';
 export type { Query } from './informer/query.ts';
+export { scramble } from './json/hash.ts';
 export * from './json/merge-patch.ts';
 export * from './json/value.ts';
 export { coordinatorMachine } from './lease/machine.ts';
@@ -22,6 +23,7 @@ export type * from './manager/settings.ts';
 export type * from './manager/snapshot.ts';
 export * from './resource/cached.ts';
 export * from './resource/define-resource.ts';
+export * from './resource/names.ts';
 export * from './resource/object.ts';
 export * from './resource/resource.ts';
 export * from './resource/selector.ts';

@@ -8,3 +8,4 @@ export { createGraceExpectations, createSupervisor, createSyncer } from './manag
 export { createDefaultLogger } from './observability/logger.ts';
 export { parseDuration } from './process/duration.ts';
 export { run, type RunOptions } from './process/run.ts';
+export { textOfFile } from './text.ts';

@@ -1,6 +1,7 @@
+import { isDnsLabel } from '@kubeactor/core';
 import { Command, Option } from 'commander';
 import { projectName } from '../module/project.ts';
-import { isDnsLabel, MAX_NAME_LENGTH } from '../names.ts';
+import { MAX_NAME_LENGTH } from '../names.ts';
 import { demand, examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
 import { MIN_MEMORY_MI } from './deployment.ts';
 

@@ -1,5 +1,4 @@
-import { isKind, type Permission } from '@kubeactor/core';
-import { isDnsLabel } from '../names.ts';
+import { isDnsLabel, isKind, type Permission } from '@kubeactor/core';
 import { VERBS } from './grants.ts';
 
 const FIELDS = ['kind', 'verbs', 'subresource', 'namespace', 'names'];

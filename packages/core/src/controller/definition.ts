@@ -1,7 +1,7 @@
 import type { Subscribable } from 'rxjs';
+import { isQualifiedName } from '../resource/names.ts';
 import type { KubeObject } from '../resource/object.ts';
 import type { Resource } from '../resource/resource.ts';
-import { isQualifiedName } from '../resource/selector.ts';
 import type { RetryOptions } from '../retry/policy.ts';
 import { requirePositive } from '../runtime/errors.ts';
 import { checkSupervisorOptions, type Periodic } from '../supervisor/options.ts';

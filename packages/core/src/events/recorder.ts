@@ -3,6 +3,7 @@ import { isAlreadyExists, isNotFound } from '../cluster/api-error.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { BoundedMap } from '../collections/bounded-map.ts';
 import { ensure } from '../collections/ensure.ts';
+import { slugOf } from '../resource/names.ts';
 import { keyOf, type KubeObject } from '../resource/object.ts';
 import type { ResourceType } from '../resource/resource.ts';
 import { Bucket } from '../retry/token-bucket.ts';
@@ -123,11 +124,7 @@ export class EventRecorder {
   /** Names such as `system:node` are legal for some kinds, and not for an Event. */
   #nameFor(objectName: string): string {
     const { clock, random } = this.#settings.runtime;
-    const stem = objectName
-      .slice(0, 200)
-      .toLowerCase()
-      .replace(/[^a-z0-9]+/g, '-')
-      .replace(/^-|-$/g, '');
+    const stem = slugOf(objectName, 200);
     const suffix = Math.floor(random() * 2 ** 32)
       .toString(16)
       .padStart(8, '0');

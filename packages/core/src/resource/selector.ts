@@ -1,3 +1,4 @@
+import { isLabelValue, isQualifiedName } from './names.ts';
 import type { KubeObject } from './object.ts';
 
 interface Expression {
@@ -21,15 +22,6 @@ export interface Selector {
   /** As the API server takes it. */
   readonly text: string;
   matches(object: KubeObject): boolean;
-}
-
-const LABEL_NAME = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
-const DNS_SUBDOMAIN = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
-
-/** The form of a label's key and of a finalizer: a name, perhaps behind a domain and a slash. */
-export function isQualifiedName(text: string): boolean {
-  const slash = text.indexOf('/');
-  return LABEL_NAME.test(text.slice(slash + 1)) && (slash < 0 || DNS_SUBDOMAIN.test(text.slice(0, slash)));
 }
 
 interface Operator {
@@ -119,9 +111,7 @@ function faultOf({ key, operator, values = [] }: Expression): string | undefined
   if (values.length === 0) return `${operator} needs a value for "${key}"`;
   if (takes === 'integer')
     return INTEGER.test(values.join()) ? undefined : `"${key}" must be compared to an integer`;
-  const bad = values.findIndex(
-    (value) => typeof value !== 'string' || (value !== '' && !LABEL_NAME.test(value)),
-  );
+  const bad = values.findIndex((value) => typeof value !== 'string' || !isLabelValue(value));
   return bad < 0 ? undefined : `${JSON.stringify(values[bad])} is not a label value`;
 }
 

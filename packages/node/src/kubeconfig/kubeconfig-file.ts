@@ -4,6 +4,7 @@ import { isJsonObject, type JsonObject } from '@kubeactor/core';
 // This module is a few lines long. The package's index takes most of a second and 60 MB to load.
 import { newClusters, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import { parseDocument } from 'yaml';
+import { textOfFile } from '../text.ts';
 import type { Entries, UserEntry } from './target.ts';
 
 type Section = 'cluster' | 'context' | 'user';
@@ -37,16 +38,10 @@ function broken(path: string, fault: string): Error {
   return new Error(`Cannot use the kubeconfig ${path}: ${fault}`);
 }
 
-/** Windows PowerShell's `>` writes UTF-16. The decoder drops a byte-order mark. */
-function decode(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(bytes).replace(/\r\n?/g, '\n');
-}
-
 function readFile(path: string): KubeconfigFile {
   let text: string;
   try {
-    text = decode(readFileSync(path));
+    text = textOfFile(readFileSync(path));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     throw broken(

@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { isDnsLabel } from '@kubeactor/core';
 import {
   ADDRESS_FORMS,
   INSPECTOR_ADDRESS_FORMS,
@@ -16,7 +17,6 @@ type Check = readonly [wanted: string, accepts: (value: never) => boolean];
 const MAX_REQUEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 const isPositive = (value: number): boolean => Number.isFinite(value) && value > 0;
-const isNamespace = (name: string): boolean => /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/.test(name);
 const oneOf = (values: readonly string[]): Check => [
   `one of ${values.join(', ')}`,
   (value) => values.includes(value),
@@ -30,13 +30,13 @@ const NAME_RULE = 'lower-case letters, digits and dashes';
 const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
   namespaces: [
     `a list of names in ${NAME_RULE}`,
-    (names: string[]) => Array.isArray(names) && names.every(isNamespace),
+    (names: string[]) => Array.isArray(names) && names.every(isDnsLabel),
   ],
   leaderElectResourceName: [
     `a name in ${NAME_RULE}`,
-    (name: string) => name.length <= 253 && name.split('.').every(isNamespace),
+    (name: string) => name.length <= 253 && name.split('.').every(isDnsLabel),
   ],
-  leaderElectResourceNamespace: [`a name in ${NAME_RULE}`, isNamespace],
+  leaderElectResourceNamespace: [`a name in ${NAME_RULE}`, isDnsLabel],
   leaderElectLeaseDurationMs: POSITIVE,
   leaderElectRenewDeadlineMs: POSITIVE,
   leaderElectRetryPeriodMs: POSITIVE,

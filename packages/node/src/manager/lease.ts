@@ -1,17 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { LeaseSettings } from '@kubeactor/core';
+import { slugOf, type LeaseSettings } from '@kubeactor/core';
 import type { ManagerOptions } from './options.ts';
 
-function slug(text: string, maxLength: number): string {
-  return (
-    text
-      .toLowerCase()
-      .replace(/[^a-z\d]+/g, '-')
-      .slice(0, maxLength)
-      .replace(/^-|-$/g, '') || 'kubeactor'
-  );
-}
+const slug = (text: string, maxLength: number): string => slugOf(text, maxLength) || 'kubeactor';
 
 /** `ownNamespace` is called only if it is needed, since it reads the kubeconfig. */
 export function leaseOf(

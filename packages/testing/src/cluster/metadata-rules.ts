@@ -1,25 +1,28 @@
-import { isQualifiedName, type ObjectMeta } from '@kubeactor/core';
+import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName, type ObjectMeta } from '@kubeactor/core';
 import type { KindModel } from './kinds.ts';
 import type { Cause } from './refusals.ts';
 
 interface NameRule {
-  readonly pattern: RegExp;
+  readonly test: (name: string) => boolean;
   readonly demand: string;
 }
 
 const SUBDOMAIN: NameRule = {
-  pattern: /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+  test: isDnsSubdomain,
   demand: "up to 253 lower-case letters, digits, '-' and '.', with a letter or digit at each end",
 };
 const LABEL: NameRule = {
-  pattern: /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  test: isDnsLabel,
   demand: "up to 63 lower-case letters, digits and '-', with a letter or digit at each end",
 };
 const SERVICE: NameRule = {
-  pattern: /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  test: (name) => isDnsLabel(name) && /^[a-z]/.test(name),
   demand: "up to 63 lower-case letters, digits and '-', from a letter to a letter or digit",
 };
-const PATH_SEGMENT: NameRule = { pattern: /^(?!\.\.?$)[^/%]+$/, demand: "free of '/' and '%'" };
+const PATH_SEGMENT: NameRule = {
+  test: (name) => /^(?!\.\.?$)[^/%]+$/.test(name),
+  demand: "free of '/' and '%'",
+};
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 
@@ -29,8 +32,6 @@ function nameRuleOf({ type, isCustom }: KindModel): NameRule {
   if (type.plural === 'namespaces') return LABEL;
   return type.group.startsWith('rbac.') || type.plural === 'events' ? PATH_SEGMENT : SUBDOMAIN;
 }
-
-const isLabelValue = (text: string): boolean => text === '' || (!text.includes('/') && isQualifiedName(text));
 
 /** What the server has against this metadata, whose types are known to be right. */
 export function metadataCauses(kind: KindModel, next: ObjectMeta, stored?: ObjectMeta): Cause[] {
@@ -49,9 +50,9 @@ export function metadataCauses(kind: KindModel, next: ObjectMeta, stored?: Objec
   const { name, namespace, labels = {}, annotations = {}, finalizers = [], ownerReferences = [] } = next;
   const rule = nameRuleOf(kind);
   const qualified = 'a name of up to 63 characters, perhaps behind a domain and a slash';
-  if (name) demand('name', [name], (text) => rule.pattern.test(text), rule.demand);
+  if (name) demand('name', [name], rule.test, rule.demand);
   else refuse('name', 'Required value: name or generateName is required');
-  if (namespace) demand('namespace', [namespace], (text) => LABEL.pattern.test(text), LABEL.demand);
+  if (namespace) demand('namespace', [namespace], LABEL.test, LABEL.demand);
   demand('labels', Object.keys(labels), isQualifiedName, qualified);
   demand('labels', Object.values(labels), isLabelValue, "up to 63 letters, digits, '-', '_' and '.'");
   demand('annotations', Object.keys(annotations), (key) => isQualifiedName(key.toLowerCase()), qualified);

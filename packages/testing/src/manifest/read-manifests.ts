@@ -1,4 +1,5 @@
 import { clone, isJsonObject, type JsonObject } from '@kubeactor/core';
+import { textOfFile } from '@kubeactor/node';
 import type { YAMLError } from 'yaml';
 import { DocumentReader } from './document-reader.ts';
 import { ManifestError } from './manifest-error.ts';
@@ -8,13 +9,6 @@ export interface Manifest {
   readonly object: JsonObject & { apiVersion: string; kind: string; metadata: JsonObject };
   /** Where the object starts. */
   readonly line: number;
-}
-
-function decode(source: string | Uint8Array): string {
-  if (typeof source === 'string') return source;
-  const mark = Buffer.from(source.subarray(0, 2)).toString('hex');
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(source);
 }
 
 /** Cuts JSON objects that follow each other, as jq prints them, apart. Any other text is one piece. */
@@ -74,9 +68,7 @@ export function readManifests(source: string | Uint8Array): Manifest[] {
   const manifests: Manifest[][] = [];
   let linesBefore = 0;
   // Files that were joined together have a byte-order mark each.
-  const text = decode(source)
-    .replace(/\r\n?/g, '\n')
-    .replace(/^\uFEFF/gm, '');
+  const text = textOfFile(source).replace(/^\uFEFF/gm, '');
   for (const piece of piecesOf(text)) {
     const { documents, lineCounter } = parseLeniently(piece);
     const lineAt = (offset: number): number => linesBefore + Math.max(1, lineCounter.linePos(offset).line);

@@ -1,0 +1,6 @@
+/** A file's text, with `\n` for every line's end and no byte-order mark. Windows PowerShell's `>` writes UTF-16. */
+export function textOfFile(source: string | Uint8Array): string {
+  if (typeof source === 'string') return source.replace(/\r\n?/g, '\n');
+  const mark = Buffer.from(source.subarray(0, 2)).toString('hex');
+  return textOfFile(new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(source));
+}
