@@ -11,7 +11,7 @@ interface Timer {
 
 /**
  * The delayed events of one XState system, on a Clock. A delay of Infinity sets no timer. XState's own scheduler
- * files each timer under a new property name, which costs more than all the rest of a pass.
+ * files each timer under a new property name, which costs about as much as all the rest of a pass.
  */
 export class Timers implements Scheduler {
   readonly #clock: Clock;
