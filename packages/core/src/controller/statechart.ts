@@ -2,6 +2,7 @@ import {
   StateMachine,
   type ActorRefLike,
   type AnyStateMachine,
+  type InspectedSnapshotEvent,
   type InspectionEvent,
   type Snapshot,
   type StateValue,
@@ -52,6 +53,11 @@ function leavesOf(value: StateValue): string[] {
 
 const nameOf = (value: StateValue): string => leavesOf(value).sort().join(' + ');
 
+/** An actor from `fromTransition` calls itself active even once it has been stopped. */
+function hasEnded({ snapshot, event }: InspectedSnapshotEvent): boolean {
+  return snapshot.status !== 'active' || event.type === 'xstate.stop';
+}
+
 /** XState does not stop what a machine has invoked or spawned when one of its actions throws. */
 function stopOrphans(family: Iterable<ActorRefLike>): void {
   for (const actor of family) {
@@ -92,8 +98,7 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
   const family = new Set<ActorRefLike>();
   const inspect = (event: InspectionEvent): void => {
     if (event.type === '@xstate.event' && event.event.type === 'xstate.init') family.add(event.actorRef);
-    if (event.type === '@xstate.snapshot' && event.snapshot.status !== 'active')
-      family.delete(event.actorRef);
+    if (event.type === '@xstate.snapshot' && hasEnded(event)) family.delete(event.actorRef);
     // Subscribers are not told of a state that `always` leaves at once.
     if (event.type !== '@xstate.microstep' || event.event.type === 'xstate.stop') return;
     countTransition();
