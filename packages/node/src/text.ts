@@ -1,4 +1,4 @@
-/** A file's text, with `\n` for every line's end and no byte-order mark. Windows PowerShell's `>` writes UTF-16. */
+/** A file's text, with `\n` for every line's end. Bytes are UTF-8, or by their mark UTF-16, as PowerShell's `>` writes. */
 export function textOfFile(source: string | Uint8Array): string {
   if (typeof source === 'string') return source.replace(/\r\n?/g, '\n');
   const mark = Buffer.from(source.subarray(0, 2)).toString('hex');

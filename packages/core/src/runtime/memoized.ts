@@ -5,6 +5,7 @@ import type {
   AnyStateMachine,
   AnyStateNode,
 } from 'xstate';
+import { ensure } from '../collections/ensure.ts';
 import { isTraceable, Tracer, type Args, type Route } from './routes.ts';
 
 function holds({ answers }: Route, args: Args): boolean {
@@ -36,10 +37,7 @@ export function memoized<M extends AnyStateMachine>(machine: M): M {
     const known = routes.get(leaf)?.get(args.event.type) ?? [];
     for (const route of known) if (holds(route, args)) return route;
     const route = tracer.trace(snapshot, args.event);
-    routes.set(
-      leaf,
-      (routes.get(leaf) ?? new Map<string, Route[]>()).set(args.event.type, [...known, route]),
-    );
+    ensure(routes, leaf, () => new Map<string, Route[]>()).set(args.event.type, [...known, route]);
     return route;
   }
 

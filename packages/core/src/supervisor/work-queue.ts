@@ -62,8 +62,7 @@ export class WorkQueue {
       : (this.#changes.first ?? this.#bulk.first);
     if (!entry) return undefined;
     this.#changesInARow = entry.signal.bulk || !this.#bulk.first ? 0 : this.#changesInARow + 1;
-    this.#entries.delete(entry.key);
-    this.#laneOf(entry).delete(entry);
+    this.delete(entry.key);
     return entry;
   }
 
