@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import * as client from '@kubernetes/client-node';
 import { format, resolveConfig } from 'prettier';
-import type { ResourceType } from '../packages/core/src/resource/resource.ts';
+import type { ResourceType } from '../packages/core/src/api/resource.ts';
 import { discoverKinds } from '../packages/testing/src/control-plane/discovery.ts';
 import { LocalControlPlane } from '../packages/testing/src/control-plane/local-control-plane.ts';
 

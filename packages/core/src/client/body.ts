@@ -1,6 +1,6 @@
-import { clone, isJsonObject, setField, type JsonObject } from '../json/value.ts';
-import type { ObjectMeta, Ref } from '../resource/object.ts';
-import { apiVersionOf, type ResourceType } from '../resource/resource.ts';
+import { clone, isJsonObject, setField, type JsonObject } from '../base/json.ts';
+import type { ObjectMeta, Ref } from '../api/object.ts';
+import { apiVersionOf, type ResourceType } from '../api/resource.ts';
 
 /** An object on its way to the server. */
 export interface Manifest extends JsonObject {

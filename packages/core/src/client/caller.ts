@@ -1,5 +1,5 @@
-import type { Cache } from '../informer/cache.ts';
-import type { Resource } from '../resource/resource.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { Resource } from '../api/resource.ts';
 import type { Doubts } from './doubts.ts';
 import type { Echoes } from './echoes.ts';
 

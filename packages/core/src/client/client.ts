@@ -1,8 +1,8 @@
-import type { EventInput } from '../events/recorder.ts';
-import type { Query } from '../informer/query.ts';
-import type { KubeObject, Ref } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
-import type { StatusMutator } from '../status/mutator.ts';
+import type { EventInput } from './event-recorder.ts';
+import type { Query } from '../cache/query.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import type { StatusMutator } from './status/mutator.ts';
 
 /** An object of which any part may be left out. */
 export type DeepPartial<T> = T extends readonly (infer Item)[]

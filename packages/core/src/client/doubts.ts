@@ -1,5 +1,5 @@
-import { ensure } from '../collections/ensure.ts';
-import type { Store } from '../informer/store.ts';
+import { ensure } from '../base/ensure.ts';
+import type { Store } from '../cache/store.ts';
 
 interface Doubt {
   /** A version that the server had reached after the write. Asked for at the next read. */

@@ -1,5 +1,5 @@
-import { ensure } from '../collections/ensure.ts';
-import type { Change, Store } from '../informer/store.ts';
+import { ensure } from '../base/ensure.ts';
+import type { Change, Store } from '../cache/store.ts';
 
 /** Proof that one of a key's own writes made a version of an object, or ended it. */
 export interface Authorship {

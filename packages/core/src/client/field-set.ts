@@ -1,4 +1,4 @@
-import { getField, isEqual, isJsonObject, type JsonObject } from '../json/value.ts';
+import { getField, isEqual, isJsonObject, type JsonObject } from '../base/json.ts';
 
 /**
  * The server's record of the fields that one manager owns (`fieldsV1`). `f:name` is a field, `k:{…}` a list

@@ -1,9 +1,9 @@
-import { isRefusal } from '../cluster/api-error.ts';
-import type { Cluster, ObjectAnswer, ObjectRequest } from '../cluster/cluster.ts';
-import type { Caches } from '../informer/caches.ts';
-import type { Store } from '../informer/store.ts';
-import { keyOf, type KubeObject, type ObjectMeta } from '../resource/object.ts';
-import { isSameType } from '../resource/resource.ts';
+import { isRefusal } from '../api/api-error.ts';
+import type { Cluster, ObjectAnswer, ObjectRequest } from '../api/cluster.ts';
+import type { Caches } from '../cache/caches.ts';
+import type { Store } from '../cache/store.ts';
+import { keyOf, type KubeObject, type ObjectMeta } from '../api/object.ts';
+import { isSameType } from '../api/resource.ts';
 import type { Caller } from './caller.ts';
 import type { Authorship } from './echoes.ts';
 import { differsAt } from './field-set.ts';

@@ -1,15 +1,15 @@
-import { isNotFound } from '../cluster/api-error.ts';
-import type { Cluster } from '../cluster/cluster.ts';
-import { namespacesOf, type Cache } from '../informer/cache.ts';
-import { cacheFor } from '../informer/caches.ts';
-import { ingester, type Ingest } from '../informer/ingest.ts';
-import { currentVersion, listPages } from '../informer/listing.ts';
-import { searchOf, searchStores, type Query, type Search } from '../informer/query.ts';
-import { clone } from '../json/value.ts';
-import { isSelective } from '../resource/cached.ts';
-import type { KubeObject, Ref } from '../resource/object.ts';
-import { isSameType, type Resource } from '../resource/resource.ts';
-import type { Logger } from '../runtime/logger.ts';
+import { isNotFound } from '../api/api-error.ts';
+import type { Cluster } from '../api/cluster.ts';
+import { namespacesOf, type Cache } from '../cache/cache.ts';
+import { cacheFor } from '../cache/caches.ts';
+import { ingester, type Ingest } from '../cache/ingest.ts';
+import { currentVersion, listPages } from '../cache/listing.ts';
+import { searchOf, searchStores, type Query, type Search } from '../cache/query.ts';
+import { clone } from '../base/json.ts';
+import { isSelective } from '../api/cached.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import { isSameType, type Resource } from '../api/resource.ts';
+import type { Logger } from '../base/logger.ts';
 import type { Caller, CallerGroup } from './caller.ts';
 
 /** Checks a query, and finds its index among the kinds that the group watches. */

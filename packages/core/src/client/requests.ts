@@ -1,8 +1,8 @@
-import type { Query, Search } from '../informer/query.ts';
-import type { KubeObject, Ref } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
-import { typed } from '../resource/validation.ts';
-import type { AnyStatusMutator } from '../status/mutator.ts';
+import type { Query, Search } from '../cache/query.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { typed } from '../api/validation.ts';
+import type { AnyStatusMutator } from './status/mutator.ts';
 import { manifestOf, resolveRef } from './body.ts';
 import type { Caller } from './caller.ts';
 import type { ApplyOptions, DeleteOptions } from './client.ts';

@@ -1,6 +1,6 @@
-import { BoundedMap } from '../collections/bounded-map.ts';
-import { ensure } from '../collections/ensure.ts';
-import { fingerprint } from '../json/hash.ts';
+import { BoundedMap } from '../base/bounded-map.ts';
+import { ensure } from '../base/ensure.ts';
+import { fingerprint } from '../base/hash.ts';
 
 /** Deletions of kinds that nobody watches go unseen, so the memory needs a limit. */
 const MAX_OBJECTS = 100_000;

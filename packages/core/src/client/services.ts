@@ -1,8 +1,8 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { EventRecorder } from '../events/recorder.ts';
-import type { Caches } from '../informer/caches.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import type { StatusHandlers } from '../status/handlers.ts';
+import type { Cluster } from '../api/cluster.ts';
+import type { EventRecorder } from './event-recorder.ts';
+import type { Caches } from '../cache/caches.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { StatusHandlers } from './status/handlers.ts';
 import type { Gateway } from './gateway.ts';
 import type { Reader } from './reader.ts';
 import type { Writer } from './writer.ts';

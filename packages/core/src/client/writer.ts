@@ -1,9 +1,9 @@
-import { ApiError, isNotFound } from '../cluster/api-error.ts';
-import { appliedFields } from '../informer/ingest.ts';
-import { applyMergePatch } from '../json/merge-patch.ts';
-import { clone, getField, isEqual, isJsonObject, type JsonObject } from '../json/value.ts';
-import type { KubeObject, Ref } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
+import { ApiError, isNotFound } from '../api/api-error.ts';
+import { appliedFields } from '../cache/ingest.ts';
+import { applyMergePatch } from '../base/merge-patch.ts';
+import { clone, getField, isEqual, isJsonObject, type JsonObject } from '../base/json.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
 import type { Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
 import type { ApplyOptions, DeleteOptions } from './client.ts';

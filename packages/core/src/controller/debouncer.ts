@@ -1,4 +1,4 @@
-import type { Clock } from '../runtime/clock.ts';
+import type { Clock } from '../base/clock.ts';
 import type { Signal } from '../supervisor/work-queue.ts';
 import { Wakeups } from '../syncer/wakeups.ts';
 

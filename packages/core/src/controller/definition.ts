@@ -1,15 +1,15 @@
 import type { Subscribable } from 'rxjs';
-import { isQualifiedName } from '../resource/names.ts';
-import type { KubeObject } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
+import { isQualifiedName } from '../api/names.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
 import type { RetryOptions } from '../retry/policy.ts';
-import { requirePositive } from '../runtime/errors.ts';
+import { requirePositive } from '../base/errors.ts';
 import { checkSupervisorOptions, type Periodic } from '../supervisor/options.ts';
 import type { SyncResult } from '../syncer/pass.ts';
-import type { Context, SingletonContext, TaskContext } from './context.ts';
+import type { Context, SingletonContext, TaskContext } from '../reconcile/context.ts';
 import type { DebounceOptions } from './debouncer.ts';
 import type { Permission } from './permission.ts';
-import { isStatechart, type Statechart } from './statechart.ts';
+import { isStatechart, type Statechart } from '../reconcile/statechart.ts';
 import type { Watch } from './watch.ts';
 
 /** Returns nothing, `{ requeue: true }` or `{ requeueAfterMs }`. Throws to fail, and a `TerminalError` to fail with no retry. */

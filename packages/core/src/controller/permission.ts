@@ -1,4 +1,4 @@
-import type { ResourceType } from '../resource/resource.ts';
+import type { ResourceType } from '../api/resource.ts';
 
 /** RBAC that code needs beyond what its controller watches and owns. `kubeactor manifests` grants it. */
 export interface Permission {

@@ -1,13 +1,13 @@
 import { NotLeaderError } from '../client/caller.ts';
 import type { Services } from '../client/services.ts';
-import type { Cache } from '../informer/cache.ts';
-import type { Change } from '../informer/store.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { Change } from '../cache/store.ts';
 import type { Holds } from '../supervisor/claims.ts';
 import type { Pass, SyncResult } from '../syncer/pass.ts';
-import type { SingletonContext } from './context.ts';
+import type { SingletonContext } from '../reconcile/context.ts';
 import { isKind, type SingletonOptions } from './definition.ts';
-import { PassCaller } from './pass-caller.ts';
-import { TaskPassContext } from './pass-context.ts';
+import { PassCaller } from '../reconcile/pass-caller.ts';
+import { TaskPassContext } from '../reconcile/pass-context.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 
 /** Runs a controller whose one key is its name. */

@@ -1,17 +1,17 @@
 import { resolveRef } from '../client/body.ts';
 import type { CallerGroup } from '../client/caller.ts';
 import { searchFor } from '../client/reader.ts';
-import type { Cache } from '../informer/cache.ts';
-import { cacheFor } from '../informer/caches.ts';
-import { searchStores } from '../informer/query.ts';
-import { clone } from '../json/value.ts';
-import { controllerOf, keyOf, type KubeObject, type Ref } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
-import { typed } from '../resource/validation.ts';
-import { messageOf } from '../runtime/errors.ts';
-import type { Logger } from '../runtime/logger.ts';
+import type { Cache } from '../cache/cache.ts';
+import { cacheFor } from '../cache/caches.ts';
+import { searchStores } from '../cache/query.ts';
+import { clone } from '../base/json.ts';
+import { controllerOf, keyOf, type KubeObject, type Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { typed } from '../api/validation.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
 import type { ObjectDefinition } from './definition.ts';
-import { refersTo } from './ownership.ts';
+import { refersTo } from '../reconcile/ownership.ts';
 import type { CacheReads, KindWatch, Targets } from './watch.ts';
 
 /** The keys that one state of a watched object bears on. It does not throw. */

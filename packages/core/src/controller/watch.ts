@@ -1,7 +1,7 @@
 import type { Subscribable } from 'rxjs';
-import type { Query } from '../informer/query.ts';
-import type { KubeObject, Ref } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
+import type { Query } from '../cache/query.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
 
 /** Synchronous reads of the kinds that the controller watches. A ref's namespace defaults to the changed object's. */
 export interface CacheReads {

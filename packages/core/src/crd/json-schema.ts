@@ -1,5 +1,5 @@
-import { isEqual } from '../json/value.ts';
-import type { Schema } from '../resource/resource.ts';
+import { isEqual } from '../base/json.ts';
+import type { Schema } from '../api/resource.ts';
 
 /** The part of JSON Schema 2020-12 that decides the shape of a CRD's schema. */
 export interface JsonSchema {

@@ -1,4 +1,4 @@
-import { getField, isJsonObject } from '../json/value.ts';
+import { getField, isJsonObject } from '../base/json.ts';
 import { anyValue, FieldError, OPEN, type Field } from './field.ts';
 import type { JsonSchema } from './json-schema.ts';
 import { toRe2, withoutLookArounds } from './pattern.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { ConfigMap } from '../kinds/index.ts';
-import { defineResource } from '../resource/define-resource.ts';
+import { defineResource } from '../api/define-resource.ts';
 import { toCrd } from './to-crd.ts';
 
 const names = { group: 'example.com', version: 'v1', kind: 'Thing' };

@@ -1,7 +1,7 @@
-import { clone } from '../json/value.ts';
+import { clone } from '../base/json.ts';
 import type { CustomResourceDefinitionSpec } from '../kinds/index.ts';
-import { qualifiedName, type PrinterColumn, type Resource, type Schema } from '../resource/resource.ts';
-import { messageOf } from '../runtime/errors.ts';
+import { qualifiedName, type PrinterColumn, type Resource, type Schema } from '../api/resource.ts';
+import { messageOf } from '../base/errors.ts';
 import { FieldError, type Field } from './field.ts';
 import { jsonSchemaOf } from './json-schema.ts';
 import { withBuiltInStatus } from './status.ts';

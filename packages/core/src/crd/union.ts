@@ -1,4 +1,4 @@
-import { isEqual } from '../json/value.ts';
+import { isEqual } from '../base/json.ts';
 import { anyValue, FieldError, OPEN, type Field } from './field.ts';
 import { patternOfWords } from './pattern.ts';
 

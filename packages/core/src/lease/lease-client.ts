@@ -1,9 +1,9 @@
-import { isAlreadyExists, isConflict, isNotFound } from '../cluster/api-error.ts';
-import type { Cluster } from '../cluster/cluster.ts';
-import { listPages } from '../informer/listing.ts';
-import type { KubeObject, ObjectMeta } from '../resource/object.ts';
-import type { ResourceType } from '../resource/resource.ts';
-import type { Clock } from '../runtime/clock.ts';
+import { isAlreadyExists, isConflict, isNotFound } from '../api/api-error.ts';
+import type { Cluster } from '../api/cluster.ts';
+import { listPages } from '../cache/listing.ts';
+import type { KubeObject, ObjectMeta } from '../api/object.ts';
+import type { ResourceType } from '../api/resource.ts';
+import type { Clock } from '../base/clock.ts';
 
 export interface LeaseSpec {
   holderIdentity?: string;

@@ -1,4 +1,4 @@
-import type { Clock } from '../runtime/clock.ts';
+import type { Clock } from '../base/clock.ts';
 import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
 
 /** When a Lease was first seen at its present version. Expiry counts from then, so other machines' clocks play no part. */

@@ -1,5 +1,5 @@
-import { hashText } from '../json/hash.ts';
-import type { Clock } from '../runtime/clock.ts';
+import { hashText } from '../base/hash.ts';
+import type { Clock } from '../base/clock.ts';
 import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
 import { sight, type Lock, type Sighting } from './lock.ts';
 import { GROUP_LABEL, RECORD_ANNOTATION, recordOf, type MemberRecord } from './member-record.ts';

@@ -1,4 +1,4 @@
-import { hashText, scramble } from '../json/hash.ts';
+import { hashText, scramble } from '../base/hash.ts';
 
 /**
  * The keys that one replica holds, under one reading of its group. Each key goes to the member that scores

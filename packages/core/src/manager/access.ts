@@ -4,13 +4,13 @@ import { Doubts } from '../client/doubts.ts';
 import { Echoes } from '../client/echoes.ts';
 import { Requests } from '../client/requests.ts';
 import type { Services } from '../client/services.ts';
-import type { EventInput } from '../events/recorder.ts';
-import { informerOver, type Informer } from '../informer/informer.ts';
-import type { KubeObject } from '../resource/object.ts';
-import type { Resource } from '../resource/resource.ts';
-import { within } from '../runtime/clock.ts';
-import { deferred } from '../runtime/deferred.ts';
-import { newStatusWriter, type StatusWriter } from '../status/status-writer.ts';
+import type { EventInput } from '../client/event-recorder.ts';
+import { informerOver, type Informer } from '../cache/informer.ts';
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { within } from '../base/clock.ts';
+import { deferred } from '../base/deferred.ts';
+import { newStatusWriter, type StatusWriter } from '../client/status/status-writer.ts';
 import { CLIENT_NAME } from './services.ts';
 
 /** The cluster as a manager offers it to code outside any controller. */

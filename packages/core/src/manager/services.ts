@@ -3,9 +3,9 @@ import { Reader } from '../client/reader.ts';
 import { Rewrites } from '../client/rewrites.ts';
 import type { Services } from '../client/services.ts';
 import { Writer } from '../client/writer.ts';
-import { EventRecorder } from '../events/recorder.ts';
-import { Caches } from '../informer/caches.ts';
-import { StatusHandlers } from '../status/handlers.ts';
+import { EventRecorder } from '../client/event-recorder.ts';
+import { Caches } from '../cache/caches.ts';
+import { StatusHandlers } from '../client/status/handlers.ts';
 import type { ManagerSettings } from './settings.ts';
 
 /** The field manager of `manager.client`, and the source of its Events. */

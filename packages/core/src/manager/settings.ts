@@ -1,6 +1,6 @@
-import type { Cluster } from '../cluster/cluster.ts';
+import type { Cluster } from '../api/cluster.ts';
 import type { Controller } from '../controller/definition.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import type { Runtime } from '../base/runtime.ts';
 
 /** The Lease through which replicas agree on who works. */
 export interface LeaseSettings {

@@ -1,5 +1,5 @@
-import type { Random } from '../runtime/clock.ts';
-import { requirePositive } from '../runtime/errors.ts';
+import type { Random } from '../base/clock.ts';
+import { requirePositive } from '../base/errors.ts';
 
 export interface Backoff {
   /** After this many retries in a row, no more are scheduled until a success. */

@@ -1,6 +1,6 @@
-import { ensure } from '../collections/ensure.ts';
-import type { Clock } from '../runtime/clock.ts';
-import { requirePositive } from '../runtime/errors.ts';
+import { ensure } from '../base/ensure.ts';
+import type { Clock } from '../base/clock.ts';
+import { requirePositive } from '../base/errors.ts';
 
 /** Spaces out the retries of every key that shares it. */
 export interface Limiter {

@@ -1,4 +1,4 @@
-import { Line } from '../collections/line.ts';
+import { Line } from '../base/line.ts';
 import type { SyncerConfig } from '../syncer/config.ts';
 import { KeySyncer, type SyncerOwner } from '../syncer/key-syncer.ts';
 import type { AbortCause } from '../syncer/pass.ts';

@@ -1,6 +1,6 @@
 import type { Subscribable } from 'rxjs';
 import { checkRetryOptions } from '../retry/policy.ts';
-import { requirePositive } from '../runtime/errors.ts';
+import { requirePositive } from '../base/errors.ts';
 import type { SyncOptions } from '../syncer/config.ts';
 
 /** Runs at once, and then one period after each run ends. Its errors are logged. */

@@ -1,5 +1,5 @@
-import { messageOf } from '../runtime/errors.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
 import { Pass } from '../syncer/pass.ts';
 import type { Holds } from './claims.ts';
 import type { Periodic } from './options.ts';

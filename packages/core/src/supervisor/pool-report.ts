@@ -1,7 +1,7 @@
-import { ensure } from '../collections/ensure.ts';
-import { dotted } from '../runtime/actors.ts';
-import { isoTimeAt, type Clock } from '../runtime/clock.ts';
-import type { ControllerGauges } from '../runtime/metrics.ts';
+import { ensure } from '../base/ensure.ts';
+import { dotted } from '../base/actors.ts';
+import { isoTimeAt, type Clock } from '../base/clock.ts';
+import type { ControllerGauges } from '../base/metrics.ts';
 import type { Wakeups } from '../syncer/wakeups.ts';
 import type { KeyPool } from './key-pool.ts';
 import type { KeySnapshot } from './snapshot.ts';

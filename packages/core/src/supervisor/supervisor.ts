@@ -1,4 +1,4 @@
-import type { Runtime } from '../runtime/runtime.ts';
+import type { Runtime } from '../base/runtime.ts';
 import { checkSyncOptions } from '../syncer/config.ts';
 import { Engine, type EngineOptions, type Oversight, type StopReport } from './engine.ts';
 import { checkSupervisorOptions, type SupervisorOptions } from './options.ts';

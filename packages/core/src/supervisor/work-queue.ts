@@ -1,4 +1,4 @@
-import { Line, Linked } from '../collections/line.ts';
+import { Line, Linked } from '../base/line.ts';
 
 /** Why a key should sync. */
 export interface Signal {

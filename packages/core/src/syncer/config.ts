@@ -1,9 +1,9 @@
 import type { Backoff } from '../retry/backoff.ts';
 import { checkRetryOptions, type RetryOptions } from '../retry/policy.ts';
-import { messageOf, requirePositive } from '../runtime/errors.ts';
-import type { Logger } from '../runtime/logger.ts';
-import type { ControllerMetrics } from '../runtime/metrics.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { messageOf, requirePositive } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
+import type { ControllerMetrics } from '../base/metrics.ts';
+import type { Runtime } from '../base/runtime.ts';
 import type { Pass, SyncResult } from './pass.ts';
 
 /** What a lone syncer and a supervisor both take. */

@@ -1,7 +1,7 @@
-import { ApiError } from '../cluster/api-error.ts';
+import { ApiError } from '../api/api-error.ts';
 import { exponentialBackoff } from '../retry/backoff.ts';
 import type { RetryContext, RetryHost } from '../retry/machine.ts';
-import { messageOf, refuseAsync, TerminalError } from '../runtime/errors.ts';
+import { messageOf, refuseAsync, TerminalError } from '../base/errors.ts';
 import { notify, type SyncerConfig } from './config.ts';
 import { PassAborted } from './pass.ts';
 

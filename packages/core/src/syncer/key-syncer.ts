@@ -1,10 +1,10 @@
 import type { Actor } from 'xstate';
-import { Linked } from '../collections/line.ts';
-import { dotted, rootActor } from '../runtime/actors.ts';
-import { memoized } from '../runtime/memoized.ts';
-import { isoTimeAt } from '../runtime/clock.ts';
-import { messageOf, TerminalError } from '../runtime/errors.ts';
-import type { PassOutcome } from '../runtime/metrics.ts';
+import { Linked } from '../base/line.ts';
+import { dotted, rootActor } from '../base/actors.ts';
+import { memoized } from '../base/memoized.ts';
+import { isoTimeAt } from '../base/clock.ts';
+import { messageOf, TerminalError } from '../base/errors.ts';
+import type { PassOutcome } from '../base/metrics.ts';
 import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import type { SyncerConfig } from './config.ts';
 import { Failures } from './failures.ts';

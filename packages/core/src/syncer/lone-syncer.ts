@@ -1,6 +1,6 @@
 import { jitteredBackoff } from '../retry/backoff.ts';
-import { noControllerMetrics } from '../runtime/metrics.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { noControllerMetrics } from '../base/metrics.ts';
+import type { Runtime } from '../base/runtime.ts';
 import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import { checkSyncOptions, syncerConfig, type SyncOptions } from './config.ts';
 import { KeySyncer, type SyncerOwner } from './key-syncer.ts';

@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../runtime/clock.ts';
+import type { Cancel, Clock } from '../base/clock.ts';
 
 /** Passes that never wait would chain through microtasks for ever. After this many, timers and sockets go first. */
 const PASSES_BETWEEN_YIELDS = 16;

@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../runtime/clock.ts';
+import type { Cancel, Clock } from '../base/clock.ts';
 
 /** At most one timer a key. They stand apart from the actors, so that they outlive an idle actor's retirement. */
 export class Wakeups {

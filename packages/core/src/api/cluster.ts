@@ -1,0 +1,80 @@
+import type { Observable } from 'rxjs';
+import type { KubeObject } from './object.ts';
+import type { ResourceType } from './resource.ts';
+
+interface RequestBase {
+  readonly type: ResourceType;
+  /** Absent for a cluster-scoped kind, and for a list or watch of all namespaces. */
+  readonly namespace?: string | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface ObjectRequest extends RequestBase {
+  /** `update` is a PUT, `patch` a JSON merge patch, and `apply` a server-side apply. */
+  readonly verb: 'get' | 'create' | 'update' | 'patch' | 'apply' | 'delete';
+  /** Absent only for a `create` with `generateName`. */
+  readonly name?: string | undefined;
+  readonly subresource?: 'status' | undefined;
+  /** The object, the patch, or a deletion's DeleteOptions. */
+  readonly body?: object | undefined;
+  readonly fieldManager?: string | undefined;
+  readonly force?: boolean | undefined;
+  /**
+   * Called at the last moment before each attempt is sent. What it throws ends the request unsent,
+   * which is how a process that was frozen past its Lease is kept from writing.
+   */
+  readonly admit?: (() => void) | undefined;
+}
+
+export interface ObjectAnswer {
+  /** The stored object. A deletion that is complete may answer with none. */
+  readonly object: KubeObject | undefined;
+  /** The UID of what a deletion removed, when it answered with no object. */
+  readonly deletedUid?: string | undefined;
+  /** Whether this request made the object (HTTP 201). */
+  readonly created: boolean;
+}
+
+interface CollectionRequest extends RequestBase {
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  /** Objects come with `apiVersion`, `kind` (the kind's own) and `metadata` alone. */
+  readonly metadataOnly?: boolean | undefined;
+}
+
+export interface ListRequest extends CollectionRequest {
+  readonly limit?: number | undefined;
+  readonly continue?: string | undefined;
+  /** Any state at least this new will do. Without it, the list is of the present. */
+  readonly notOlderThan?: string | undefined;
+}
+
+export interface ListPage {
+  readonly resourceVersion: string;
+  /** Present while there are more pages. */
+  readonly continue?: string | undefined;
+}
+
+export interface WatchRequest extends Omit<CollectionRequest, 'signal'> {
+  readonly resourceVersion: string;
+  /** Asks the server to end the watch after this long. */
+  readonly timeoutSeconds?: number | undefined;
+}
+
+export type WatchEvent =
+  | { readonly type: 'ADDED' | 'MODIFIED' | 'DELETED'; readonly object: KubeObject }
+  | { readonly type: 'BOOKMARK'; readonly resourceVersion: string }
+  /** The server has accepted the watch. It comes first, once. */
+  | { readonly type: 'OPENED' };
+
+/**
+ * A Kubernetes API server, as plain JSON. Every object that comes out has `apiVersion` and `kind`, and
+ * belongs to the caller. A refusal is an `ApiError`, and so is a request that got no answer (code 0).
+ */
+export interface Cluster {
+  request(request: ObjectRequest): Promise<ObjectAnswer>;
+  /** Hands over each object of one page as it arrives. */
+  list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage>;
+  /** Asks for bookmarks. Completes when the server ends the watch; an ERROR event is an `ApiError`. */
+  watch(request: WatchRequest): Observable<WatchEvent>;
+}

@@ -1,0 +1,70 @@
+import type {
+  AnyActorScope,
+  AnyEventObject,
+  AnyMachineSnapshot,
+  AnyStateMachine,
+  AnyStateNode,
+} from 'xstate';
+import { ensure } from './ensure.ts';
+import { isTraceable, Tracer, type Args, type Route } from './routes.ts';
+
+function holds({ answers }: Route, args: Args): boolean {
+  for (const { guard, answer } of answers) if (guard(args) !== answer) return false;
+  return true;
+}
+
+function leafOf({ _nodes: nodes }: AnyMachineSnapshot): AnyStateNode | undefined {
+  return nodes.find((node) => node.type === 'atomic');
+}
+
+/**
+ * The same machine, for actors that are made by the thousand. XState works out afresh, for every event, which
+ * states to leave and enter, though the answer depends only on the state, the event's type and what the guards
+ * say. This asks it once for each such route, and from then on runs the route's actions. A transition that does
+ * more than call plain actions and set timers is XState's every time.
+ *
+ * The guards must have no effects, and the initial state no actions.
+ */
+export function memoized<M extends AnyStateMachine>(machine: M): M {
+  if (!isTraceable(machine.root))
+    throw new TypeError(`The ${machine.id} machine needs named guards and actions, and plain nested states.`);
+  const routes = new Map<AnyStateNode | undefined, Map<string, Route[]>>();
+  const tracer = new Tracer(machine);
+  let initial: AnyMachineSnapshot | undefined;
+
+  function routeFor(snapshot: AnyMachineSnapshot, args: Args): Route {
+    const leaf = leafOf(snapshot);
+    const known = routes.get(leaf)?.get(args.event.type) ?? [];
+    for (const route of known) if (holds(route, args)) return route;
+    const route = tracer.trace(snapshot, args.event);
+    ensure(routes, leaf, () => new Map<string, Route[]>()).set(args.event.type, [...known, route]);
+    return route;
+  }
+
+  function transition(
+    snapshot: AnyMachineSnapshot,
+    event: AnyEventObject,
+    scope: Parameters<AnyStateMachine['transition']>[2],
+  ): AnyMachineSnapshot {
+    const { context, children } = snapshot as { context: unknown; children: object };
+    if (event.type === 'xstate.stop') {
+      const isAlone = Object.keys(children).length === 0;
+      return isAlone
+        ? ({ ...snapshot, status: 'stopped' } as AnyMachineSnapshot)
+        : machine.transition(snapshot, event, scope);
+    }
+    const args = { context, event, self: scope.self, system: scope.system };
+    const { effects, target } = routeFor(snapshot, args);
+    if (!effects) return machine.transition(snapshot, event, scope);
+    for (const effect of effects) effect(args, scope);
+    return target ? { ...target, context, children } : snapshot;
+  }
+
+  function getInitialSnapshot(_scope: AnyActorScope, input: unknown): AnyMachineSnapshot {
+    const contextOf = machine.config.context as (args: { input: unknown }) => unknown;
+    initial ??= machine.resolveState({ value: {}, context: {} }) as AnyMachineSnapshot;
+    return { ...initial, context: contextOf({ input }) };
+  }
+
+  return Object.assign(Object.create(machine) as M, { transition, getInitialSnapshot });
+}

@@ -1,0 +1,64 @@
+import { ensure } from '../base/ensure.ts';
+import type { KubeObject } from '../api/object.ts';
+
+/** The values under which an object is found. It does not throw. */
+export type Indexer = (object: KubeObject) => readonly string[];
+
+class Index {
+  readonly #indexer: Indexer;
+  readonly #keysByValue = new Map<string, Set<string>>();
+  /** Remembered, not worked out again, since a user's indexer may not answer the same way twice. */
+  readonly #valuesByKey = new Map<string, readonly string[]>();
+
+  constructor(indexer: Indexer) {
+    this.#indexer = indexer;
+  }
+
+  keys(value: string): Iterable<string> {
+    return this.#keysByValue.get(value) ?? [];
+  }
+
+  update(key: string, object: KubeObject | undefined): void {
+    const values = object ? this.#indexer(object) : [];
+    for (const old of this.#valuesByKey.get(key) ?? []) {
+      if (values.includes(old)) continue;
+      const keys = this.#keysByValue.get(old);
+      keys?.delete(key);
+      if (keys?.size === 0) this.#keysByValue.delete(old);
+    }
+    for (const value of values) ensure(this.#keysByValue, value, () => new Set<string>()).add(key);
+    if (values.length > 0) this.#valuesByKey.set(key, values);
+    else this.#valuesByKey.delete(key);
+  }
+}
+
+/** Objects by key. An index is built when it is first asked, and kept up to date from then on. */
+export class IndexedObjects {
+  #objects = new Map<string, KubeObject>();
+  readonly #indexes = new Map<Indexer, Index>();
+
+  get all(): ReadonlyMap<string, KubeObject> {
+    return this.#objects;
+  }
+
+  set(key: string, object: KubeObject | undefined): void {
+    if (object) this.#objects.set(key, object);
+    else this.#objects.delete(key);
+    for (const index of this.#indexes.values()) index.update(key, object);
+  }
+
+  /** Takes the map over, which spares a first list a second copy. */
+  adopt(objects: Map<string, KubeObject>): void {
+    this.#objects = objects;
+    this.#indexes.clear();
+  }
+
+  find(indexer: Indexer, value: string): KubeObject[] {
+    const index = ensure(this.#indexes, indexer, () => {
+      const built = new Index(indexer);
+      for (const [key, object] of this.#objects) built.update(key, object);
+      return built;
+    });
+    return Array.from(index.keys(value), (key) => this.#objects.get(key) as KubeObject);
+  }
+}

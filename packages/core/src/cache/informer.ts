@@ -1,0 +1,45 @@
+import type * as rxjs from 'rxjs';
+import { clone } from '../base/json.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { typed } from '../api/validation.ts';
+import type { Logger } from '../base/logger.ts';
+import { Observable } from '../base/rx.ts';
+import type { Cache } from './cache.ts';
+import { searchOf, searchStores, type Query } from './query.ts';
+import type { Change } from './store.ts';
+
+export type InformerChange<T> =
+  | { readonly type: 'added' | 'deleted'; readonly object: T }
+  | { readonly type: 'updated'; readonly object: T; readonly previous: T };
+
+/** A shared cache of one kind. Everything that it hands out is a copy. */
+export interface Informer<T extends KubeObject> {
+  /** Each subscriber first gets what is cached, as additions, and then every change. */
+  readonly changes: rxjs.Observable<InformerChange<T>>;
+  get(ref: Ref): T | undefined;
+  list(query?: Query): T[];
+}
+
+export function informerOver(cache: Cache, kind: Resource, logger: Logger): Informer<KubeObject> {
+  const copy = <T extends KubeObject | undefined>(object: T): T => typed(kind, clone(object));
+  const copyOf = ({ type, object, previous }: Change): InformerChange<KubeObject> =>
+    type === 'updated'
+      ? { type, object: copy(object), previous: copy(previous) }
+      : { type, object: copy(object) };
+  return {
+    changes: new Observable((subscriber) => {
+      for (const { store } of cache.reflectors) {
+        for (const object of store.allWatched()) subscriber.next(copyOf({ type: 'added', object }));
+      }
+      return cache.changes.subscribe((change) => {
+        subscriber.next(copyOf(change));
+      });
+    }),
+    get: (ref) => copy(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
+    list(query = {}) {
+      const search = searchOf(query, [kind], logger);
+      return searchStores(cache.storesFor(search.namespace), search).map((object) => typed(kind, object));
+    },
+  };
+}

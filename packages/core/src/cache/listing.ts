@@ -1,0 +1,56 @@
+import { ApiError } from '../api/api-error.ts';
+import type { ListRequest } from '../api/cluster.ts';
+import type { ListWatch } from '../api/cached.ts';
+import type { KubeObject } from '../api/object.ts';
+
+const PAGE_SIZE = 500;
+
+type OnObject = (object: KubeObject) => void;
+
+/** The server's version now, from a list of at most one object. */
+export async function currentVersion(source: ListWatch, request: ListRequest): Promise<string> {
+  const page = await source.list({ ...request, limit: 1, metadataOnly: true }, () => undefined);
+  return page.resourceVersion;
+}
+
+/** Lists the present state, page by page. Resolves to its version. */
+export async function listPages(
+  source: ListWatch,
+  request: ListRequest,
+  onObject: OnObject,
+): Promise<string> {
+  let page = await source.list({ limit: PAGE_SIZE, ...request }, onObject);
+  while (page.continue) {
+    page = await source.list(
+      { ...request, limit: PAGE_SIZE, notOlderThan: undefined, continue: page.continue },
+      onObject,
+    );
+  }
+  return page.resourceVersion;
+}
+
+/**
+ * As `listPages`, but from the server's watch cache, which is about twice as quick as etcd. A list of one
+ * object first gives the version that the cache must have reached. `restart` discards what was handed over.
+ */
+export async function listQuickly(
+  source: ListWatch,
+  request: ListRequest,
+  onObject: OnObject,
+  restart: () => void,
+): Promise<string> {
+  const probe = await source.list({ ...request, limit: 1 }, onObject);
+  if (!probe.continue) return probe.resourceVersion;
+  try {
+    restart();
+    return await listPages(
+      source,
+      { ...request, limit: undefined, notOlderThan: probe.resourceVersion },
+      onObject,
+    );
+  } catch (error) {
+    if (!(error instanceof ApiError) || request.signal?.aborted) throw error;
+    restart();
+    return listPages(source, request, onObject);
+  }
+}

@@ -1,0 +1,96 @@
+import { ensure } from '../base/ensure.ts';
+import { clone } from '../base/json.ts';
+import type { CacheSettings } from '../api/cached.ts';
+import { controllerOf, keyOf, type KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { fieldSelectorOf, labelSelectorOf, type FieldSelector, type LabelSelector } from '../api/selector.ts';
+import { typed } from '../api/validation.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
+import type { Indexer } from './indexed-objects.ts';
+import type { Store } from './store.ts';
+
+export interface Query {
+  /** None means all. */
+  readonly namespace?: string | undefined;
+  readonly labelSelector?: LabelSelector | undefined;
+  readonly fieldSelector?: FieldSelector | undefined;
+  /** One of the `indexes` that `cached` was given, and the value to find. */
+  readonly index?: { readonly name: string; readonly value: string } | undefined;
+}
+
+/** A query once it has been checked. */
+export interface Search {
+  readonly namespace: string | undefined;
+  readonly labelSelector?: ReturnType<typeof labelSelectorOf>;
+  readonly fieldSelector?: ReturnType<typeof fieldSelectorOf>;
+  readonly index?: { readonly indexer: Indexer; readonly value: string } | undefined;
+}
+
+const byNamespace: Indexer = ({ metadata }) => (metadata.namespace ? [metadata.namespace] : []);
+
+export const byController: Indexer = (object) => {
+  const owner = controllerOf(object);
+  return owner ? [owner.uid] : [];
+};
+
+type UserIndexer = NonNullable<CacheSettings['indexes']>[string];
+
+/** A store knows an index by its function, so each of a user's is wrapped once for each logger. */
+const guarded = new WeakMap<Logger, WeakMap<UserIndexer, Indexer>>();
+
+function guard(kind: Resource, name: string, indexer: UserIndexer, logger: Logger): Indexer {
+  const known = ensure(guarded, logger, () => new WeakMap<UserIndexer, Indexer>());
+  return ensure(known, indexer, () => (object) => {
+    try {
+      return [indexer(typed(kind, clone(object))) ?? []].flat();
+    } catch (error) {
+      logger.error(`The index ${name} failed, and leaves this object out`, {
+        key: keyOf(object.metadata),
+        error: messageOf(error),
+      });
+      return [];
+    }
+  });
+}
+
+/** `kinds` are where an index may be declared: the kind that was asked for, then those that are watched. */
+export function searchOf(query: Query, kinds: readonly [Resource, ...Resource[]], logger: Logger): Search {
+  const search = {
+    namespace: kinds[0].scope === 'Namespaced' && query.namespace !== '' ? query.namespace : undefined,
+    labelSelector: labelSelectorOf(query.labelSelector),
+    fieldSelector: fieldSelectorOf(query.fieldSelector),
+  };
+  if (!query.index) return search;
+  const { name, value } = query.index;
+  const declared = kinds.flatMap((kind) => Object.entries(kind.cache?.indexes ?? {}));
+  const indexer = declared.find(([candidate]) => candidate === name)?.[1];
+  if (!indexer) {
+    const { kind } = kinds[0];
+    throw new Error(
+      `${kind} has no index named ${JSON.stringify(name)}. Declare it with cached(${kind}, { indexes }), and query it as index: { name, value }.`,
+    );
+  }
+  return { ...search, index: { indexer: guard(kinds[0], name, indexer, logger), value } };
+}
+
+/** Copies of the cached objects that a search finds, in order of key, as the server would list them. */
+export function searchStores(
+  stores: readonly Store[],
+  { namespace, labelSelector, fieldSelector, index }: Search,
+): KubeObject[] {
+  const candidates = stores.flatMap(({ objects }) => {
+    if (index) return objects.find(index.indexer, index.value);
+    return namespace === undefined ? [...objects.all.values()] : objects.find(byNamespace, namespace);
+  });
+  return candidates
+    .filter(
+      (object) =>
+        (namespace === undefined || object.metadata.namespace === namespace) &&
+        labelSelector?.matches(object) !== false &&
+        fieldSelector?.matches(object) !== false,
+    )
+    .map((object) => ({ key: keyOf(object.metadata), object }))
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .map(({ object }) => clone(object));
+}

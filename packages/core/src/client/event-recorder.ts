@@ -1,0 +1,199 @@
+import { mayWrite } from './caller.ts';
+import { isAlreadyExists, isNotFound } from '../api/api-error.ts';
+import type { Cluster } from '../api/cluster.ts';
+import { BoundedMap } from '../base/bounded-map.ts';
+import { ensure } from '../base/ensure.ts';
+import { slugOf } from '../api/names.ts';
+import { keyOf, type KubeObject } from '../api/object.ts';
+import type { ResourceType } from '../api/resource.ts';
+import { Bucket } from '../retry/token-bucket.ts';
+import { timestamp } from '../base/clock.ts';
+import { deferred, type Deferred } from '../base/deferred.ts';
+import { messageOf } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
+import { truncate } from '../base/truncate.ts';
+
+export interface EventInput {
+  readonly type: 'Normal' | 'Warning';
+  /** One CamelCase word. */
+  readonly reason: string;
+  readonly message: string;
+}
+
+export const MAX_EVENT_MESSAGE_BYTES = 1_024;
+const MAX_REASON_BYTES = 128;
+const MAX_REMEMBERED = 4_096;
+const MAX_WAITING = 10_000;
+/** Few, so that Events take neither connections nor the server's time from the passes. */
+const MAX_IN_FLIGHT = 4;
+
+const EVENTS: ResourceType = {
+  group: '',
+  version: 'v1',
+  kind: 'Event',
+  plural: 'events',
+  scope: 'Namespaced',
+};
+
+/** One Event object, and the repeats that are counted on it. */
+interface Series extends EventInput {
+  readonly name: string;
+  readonly component: string;
+  readonly involvedObject: {
+    readonly namespace?: string | undefined;
+    readonly name: string;
+    readonly kind: string;
+  };
+  readonly firstTimestamp: string;
+  lastTimestamp: string;
+  count: number;
+  isStored: boolean;
+  isInFlight: boolean;
+}
+
+export interface RecorderSettings {
+  readonly runtime: Runtime;
+  readonly cluster: Cluster;
+  readonly signal: AbortSignal;
+  readonly admit: () => void;
+  readonly limit: { readonly burst: number; readonly periodMs: number };
+}
+
+/** Writes Kubernetes Events in the background. A repeat that the limit holds back is still counted in the next write. */
+export class EventRecorder {
+  readonly #settings: RecorderSettings;
+  readonly #series = new BoundedMap<string, Series>(MAX_REMEMBERED);
+  readonly #buckets = new BoundedMap<string, Bucket>(MAX_REMEMBERED);
+  readonly #waiting = new Set<Series>();
+  #inFlight = 0;
+  #flushed: Deferred<void> | undefined;
+
+  constructor(settings: RecorderSettings) {
+    this.#settings = settings;
+  }
+
+  /** It never waits, and never throws. */
+  record(component: string, object: KubeObject, event: EventInput): void {
+    try {
+      if (mayWrite(this.#settings)) this.#count(component, object, event);
+    } catch (error) {
+      this.#settings.runtime.logger.warn('Dropped an Event', {
+        controller: component,
+        error: messageOf(error),
+      });
+    }
+  }
+
+  /** Resolves once no Event waits. */
+  async flush(): Promise<void> {
+    if (this.#inFlight > 0) await (this.#flushed = deferred()).promise;
+  }
+
+  #count(component: string, { apiVersion, kind, metadata }: KubeObject, event: EventInput): void {
+    const { runtime, limit } = this.#settings;
+    const { namespace, name, uid, resourceVersion } = metadata;
+    const reason = truncate(event.reason, MAX_REASON_BYTES);
+    const message = truncate(event.message, MAX_EVENT_MESSAGE_BYTES);
+    const now = timestamp(runtime.clock);
+    const series = ensure(this.#series, `${component} ${uid} ${event.type} ${reason} ${message}`, () => ({
+      name: this.#nameFor(name),
+      component,
+      involvedObject: { apiVersion, kind, namespace, name, uid, resourceVersion },
+      type: event.type,
+      reason,
+      message,
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 0,
+      isStored: false,
+      isInFlight: false,
+    }));
+    series.count++;
+    series.lastTimestamp = now;
+
+    const nowMs = runtime.clock.monotonicMs();
+    const bucket = ensure(this.#buckets, `${uid} ${reason}`, () => new Bucket(limit.periodMs, limit.burst));
+    if (bucket.waitMs(nowMs) > 0) return;
+    bucket.take(nowMs);
+    if (this.#waiting.size >= MAX_WAITING)
+      throw new Error(`${MAX_WAITING} are already waiting to be written.`);
+    this.#waiting.add(series);
+    this.#pump();
+  }
+
+  /** Names such as `system:node` are legal for some kinds, and not for an Event. */
+  #nameFor(objectName: string): string {
+    const { clock, random } = this.#settings.runtime;
+    const stem = slugOf(objectName, 200);
+    const suffix = Math.floor(random() * 2 ** 32)
+      .toString(16)
+      .padStart(8, '0');
+    return `${stem || 'event'}.${Math.floor(clock.wallMs()).toString(16)}${suffix}`;
+  }
+
+  #pump(): void {
+    for (const series of this.#waiting) {
+      if (this.#inFlight >= MAX_IN_FLIGHT) return;
+      if (series.isInFlight) continue;
+      this.#waiting.delete(series);
+      series.isInFlight = true;
+      this.#inFlight++;
+      void this.#write(series)
+        .catch((error: unknown) => {
+          const { component: controller, involvedObject, reason } = series;
+          const level = mayWrite(this.#settings) ? 'warn' : 'debug';
+          this.#settings.runtime.logger[level]('Cannot record an Event', {
+            controller,
+            key: keyOf(involvedObject),
+            reason,
+            error: messageOf(error),
+          });
+        })
+        .finally(() => {
+          series.isInFlight = false;
+          this.#inFlight--;
+          this.#pump();
+          if (this.#inFlight === 0) this.#flushed?.resolve();
+        });
+    }
+  }
+
+  /** An Event expires by itself, and a create may have lost its answer, so each verb falls back on the other. */
+  async #write(series: Series): Promise<void> {
+    const { cluster, signal, admit } = this.#settings;
+    const { name, component, involvedObject, type, reason, message, firstTimestamp, lastTimestamp, count } =
+      series;
+    const namespace = involvedObject.namespace ?? 'default';
+    const request = { type: EVENTS, namespace, name, fieldManager: component, signal, admit };
+    const repeat = (): Promise<unknown> =>
+      cluster.request({ ...request, verb: 'patch', body: { count, lastTimestamp } });
+    const create = (): Promise<unknown> => {
+      const identity = {
+        apiVersion: 'v1',
+        kind: 'Event',
+        metadata: { namespace, name },
+        source: { component },
+        reportingComponent: component,
+      };
+      const body = {
+        ...identity,
+        involvedObject,
+        type,
+        reason,
+        message,
+        firstTimestamp,
+        lastTimestamp,
+        count,
+      };
+      return cluster.request({ ...request, verb: 'create', body });
+    };
+    admit();
+    try {
+      await (series.isStored ? repeat() : create());
+    } catch (error) {
+      if (!(series.isStored ? isNotFound(error) : isAlreadyExists(error))) throw error;
+      await (series.isStored ? create() : repeat());
+    }
+    series.isStored = true;
+  }
+}

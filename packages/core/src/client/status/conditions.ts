@@ -1,0 +1,57 @@
+import type { JsonObject } from '../../base/json.ts';
+import type { Condition } from '../../api/object.ts';
+import { truncate } from '../../base/truncate.ts';
+
+export interface ConditionInput {
+  readonly type: string;
+  readonly status: boolean | 'Unknown';
+  /** One CamelCase word. */
+  readonly reason: string;
+  readonly message?: string | undefined;
+}
+
+const MAX_MESSAGE_BYTES = 32_768;
+
+const STATUSES = new Map<unknown, Condition['status']>([
+  [true, 'True'],
+  [false, 'False'],
+  ['True', 'True'],
+  ['False', 'False'],
+  ['Unknown', 'Unknown'],
+]);
+
+/** Checks a condition at once, so that the error points at the call that set it. */
+export function conditionOf(
+  { type, status, reason, message = '' }: ConditionInput,
+  generation: number | undefined,
+  now: string,
+): Condition {
+  const text = STATUSES.get(status);
+  if (!type || !reason || text === undefined) {
+    throw new TypeError(
+      `The condition ${JSON.stringify(type)} needs a type, a reason, and a status of true, false or 'Unknown'.`,
+    );
+  }
+  return {
+    type,
+    status: text,
+    reason,
+    message: truncate(message, MAX_MESSAGE_BYTES),
+    observedGeneration: generation,
+    lastTransitionTime: now,
+  };
+}
+
+/** Keeps one condition of each type, in its place. Its `lastTransitionTime` moves only with its `status`. */
+export function putCondition(status: JsonObject, condition: Condition): void {
+  const conditions = Array.isArray(status.conditions) ? (status.conditions as Partial<Condition>[]) : [];
+  const index = conditions.findIndex(({ type }) => type === condition.type);
+  const old = conditions[index];
+  const since = old?.status === condition.status ? old.lastTransitionTime : undefined;
+  const updated = { ...old, ...condition, lastTransitionTime: since ?? condition.lastTransitionTime };
+  status.conditions = old
+    ? conditions.flatMap((other, at) =>
+        at === index ? [updated] : other.type === condition.type ? [] : [other],
+      )
+    : [...conditions, updated];
+}

@@ -1,0 +1,210 @@
+import type { Actor } from 'xstate';
+import { mayWrite, NotLeaderError, type Caller } from '../caller.ts';
+import type { Gateway } from '../gateway.ts';
+import type { Reader } from '../reader.ts';
+import type { Rewrites } from '../rewrites.ts';
+import { ApiError, isConflict, isNotFound } from '../../api/api-error.ts';
+import { mergePatchBetween } from '../../base/merge-patch.ts';
+import { getField, isEqual, type JsonObject } from '../../base/json.ts';
+import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
+import { qualifiedName, type Resource } from '../../api/resource.ts';
+import { rootActor } from '../../base/actors.ts';
+import { memoized } from '../../base/memoized.ts';
+import type { ActorPlace, Runtime } from '../../base/runtime.ts';
+import { statusMachine, type StatusHost } from './machine.ts';
+import { comparable, mutate, statusOf, type AnyStatusMutator } from './mutator.ts';
+
+const LOGIC = memoized(statusMachine);
+
+export type StatusOutcome = 'written' | 'noop' | 'gone';
+
+export interface StatusUpdate {
+  readonly caller: Caller;
+  readonly uid: string | undefined;
+  readonly mutators: readonly AnyStatusMutator[];
+  /** Exactly one of these is called, once. */
+  readonly resolve: (outcome: StatusOutcome) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+export interface StatusEnvironment {
+  readonly runtime: Runtime;
+  readonly reader: Reader;
+  readonly gateway: Gateway;
+  readonly rewrites: Rewrites;
+  /** Aborts when the manager has stopped. */
+  readonly signal: AbortSignal;
+}
+
+function pick(status: JsonObject, fields: readonly string[]): JsonObject {
+  return Object.fromEntries(fields.map((field) => [field, getField(status, field)]));
+}
+
+/** A status actor, and the updates of one object that it writes. */
+export class StatusHandler implements StatusHost {
+  readonly actor: Actor<typeof statusMachine>;
+  readonly #environment: StatusEnvironment;
+  readonly #kind: Resource;
+  readonly #ref: Ref;
+  readonly #onStopped: () => void;
+  #waiting: StatusUpdate[] = [];
+  /** The updates being written that have not been settled on their own. */
+  #batch: StatusUpdate[] = [];
+  #outcome: StatusOutcome = 'noop';
+
+  constructor(
+    environment: StatusEnvironment,
+    kind: Resource,
+    ref: Ref,
+    place: ActorPlace,
+    onStopped: () => void,
+  ) {
+    this.#environment = environment;
+    this.#kind = kind;
+    this.#ref = ref;
+    this.#onStopped = onStopped;
+    this.actor = rootActor(environment.runtime, LOGIC, { host: this }, place, (error) => {
+      this.#rejectAll(error);
+      onStopped();
+    }).start();
+  }
+
+  add(update: StatusUpdate): void {
+    this.#waiting.push(update);
+    this.actor.send({ type: 'UPDATE' });
+  }
+
+  random(): number {
+    return this.#environment.runtime.random();
+  }
+
+  hasWaiting(): boolean {
+    return this.#waiting.length > 0;
+  }
+
+  attempt(conflicts: number): void {
+    this.#write(conflicts > 0).then(
+      (outcome) => {
+        this.#outcome = outcome;
+        this.actor.send({ type: 'WRITTEN' });
+      },
+      (error: unknown) => {
+        if (isConflict(error)) this.#environment.runtime.metrics.statusConflict(this.#kind.kind);
+        this.actor.send({ type: isConflict(error) ? 'CONFLICT' : 'FAILED', error });
+      },
+    );
+  }
+
+  finishBatch(failure?: { readonly error: unknown }): void {
+    for (const update of this.#batch.splice(0)) {
+      if (failure) update.reject(failure.error);
+      else update.resolve(this.#outcome);
+    }
+  }
+
+  dropWaiting(): void {
+    this.#rejectAll(
+      new NotLeaderError(
+        `The status of ${this.#kind.kind} ${keyOf(this.#ref)} was not written: the manager has stopped.`,
+      ),
+    );
+  }
+
+  reportStopped(): void {
+    this.#onStopped();
+    this.actor.stop();
+  }
+
+  #rejectAll(error: unknown): void {
+    for (const update of [...this.#batch.splice(0), ...this.#waiting.splice(0)]) update.reject(error);
+  }
+
+  async #write(isRetry: boolean): Promise<StatusOutcome> {
+    // Updates sent in one go share the write, and no mutator runs inside the machine's action.
+    await Promise.resolve();
+    if (!isRetry) this.#batch = this.#waiting.splice(0);
+    const object = await this.#read(isRetry);
+    if (!object) return 'gone';
+
+    const { uid, resourceVersion } = object.metadata;
+    const { gateway, rewrites, signal } = this.#environment;
+    const current = statusOf(object);
+    const desired = this.#mutateAll(object);
+    const [first, ...rest] = this.#batch.map(({ caller }) => caller);
+    if (!first) return 'noop';
+    // Two controllers may each set a condition that the server trims, and must not erase each other's memory.
+    const slot = (field: string): string => `status ${field} ${first.group.fieldManager}`;
+    const changed = Object.keys({ ...current, ...desired }).filter((field) => {
+      const [before, after] = [comparable(current, field), comparable(desired, field)];
+      return !isEqual(before, after) && !rewrites.explains(uid, slot(field), after, () => before);
+    });
+    if (changed.length === 0) return 'noop';
+
+    const { namespace, name } = this.#ref;
+    const body = {
+      metadata: { uid, resourceVersion },
+      status: mergePatchBetween(pick(current, changed), pick(desired, changed)),
+    };
+    try {
+      const answer = await gateway.send([first, ...rest], {
+        verb: 'patch',
+        subresource: 'status',
+        type: this.#kind,
+        namespace,
+        name,
+        body,
+        signal,
+      });
+      const stored = answer.object ? statusOf(answer.object) : desired;
+      for (const field of changed) {
+        const [sent, kept] = [comparable(desired, field), comparable(stored, field)];
+        if (!isEqual(sent, kept)) rewrites.remember(uid, slot(field), sent, kept);
+      }
+      return 'written';
+    } catch (error) {
+      // A caller that lost its right to write on the way must not take the others' updates with it.
+      if (!(error instanceof ApiError) && this.#isPartlyAdmitted()) return this.#write(true);
+      // A missing object and a missing subresource give the same 404.
+      if (!isNotFound(error)) throw error;
+      if ((await this.#read(true))?.metadata.uid !== uid) return 'gone';
+      throw new Error(
+        `Cannot write the status of ${this.#kind.kind} ${keyOf(this.#ref)}: ${qualifiedName(this.#kind)} has no status subresource.`,
+        { cause: error },
+      );
+    }
+  }
+
+  #isPartlyAdmitted(): boolean {
+    return new Set(this.#batch.map(({ caller }) => mayWrite(caller))).size === 2;
+  }
+
+  /** Only the server can confirm that an object is gone or replaced: the cache may be behind the caller. */
+  async #read(live: boolean): Promise<KubeObject | undefined> {
+    const { reader, signal } = this.#environment;
+    const caller = this.#batch[0]?.caller;
+    const known = caller && !live ? reader.cached(caller, this.#kind, this.#ref) : undefined;
+    const isExpected =
+      known && this.#batch.every(({ uid }) => uid === undefined || uid === known.metadata.uid);
+    return isExpected ? known : reader.live({ signal }, this.#kind, this.#ref);
+  }
+
+  /** An update that fails or no longer applies is settled here, and holds up no other. */
+  #mutateAll(object: KubeObject): JsonObject {
+    let status = statusOf(object);
+    this.#batch = this.#batch.filter((update) => {
+      if (update.uid !== undefined && update.uid !== object.metadata.uid) {
+        update.resolve('gone');
+        return false;
+      }
+      try {
+        update.caller.admit();
+        status = mutate(update.mutators, object, status);
+        return true;
+      } catch (error) {
+        update.reject(error);
+        return false;
+      }
+    });
+    return status;
+  }
+}

@@ -1,0 +1,70 @@
+import { resolveRef } from '../body.ts';
+import { mayWrite, NotLeaderError, type Caller } from '../caller.ts';
+import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
+import type { Resource } from '../../api/resource.ts';
+import { deferred, type Deferred } from '../../base/deferred.ts';
+import { messageOf } from '../../base/errors.ts';
+import type { Logger } from '../../base/logger.ts';
+import type { StatusHandlers } from './handlers.ts';
+import type { AnyStatusMutator, StatusMutator } from './mutator.ts';
+
+export interface StatusWriter {
+  /**
+   * Hands an update over to be written in the background, where a failure is logged and counted. Resolves to
+   * true at once, or, with too many updates waiting, when there is room. False means that it was dropped,
+   * because this replica does not lead or has stopped.
+   */
+  send<T extends KubeObject>(
+    kind: Resource<T, KubeObject>,
+    ref: Ref,
+    mutator: NoInfer<StatusMutator<T>>,
+  ): Promise<boolean>;
+}
+
+/** It is the sender that waits and not the update, so that a slow object's backlog holds up no other object. */
+export function newStatusWriter(
+  handlers: StatusHandlers,
+  caller: Caller,
+  maxWaiting: number,
+  logger: Logger,
+): StatusWriter {
+  let waiting = 0;
+  /** One for each update past the limit, oldest first. */
+  const senders = new Set<Deferred<boolean>>();
+
+  /** An update that ends frees its own sender, who must not wait on other objects, or else the oldest. */
+  const makeRoom = (own: Deferred<boolean>, wasDropped: boolean): void => {
+    waiting--;
+    const [freed] = senders.has(own) ? [own] : senders;
+    if (!freed) return;
+    senders.delete(freed);
+    freed.resolve(freed === own ? !wasDropped : mayWrite(caller));
+  };
+
+  return {
+    async send(kind, given, mutator) {
+      const ref = resolveRef(kind, given);
+      if (typeof mutator !== 'function')
+        throw new TypeError(`The status update of ${kind.kind} ${keyOf(ref)} needs a mutator function.`);
+      if (!mayWrite(caller)) return false;
+      const sender = deferred<boolean>();
+      handlers.update(caller, kind, ref, [mutator as AnyStatusMutator]).then(
+        () => {
+          makeRoom(sender, false);
+        },
+        (error: unknown) => {
+          const wasDropped = error instanceof NotLeaderError;
+          makeRoom(sender, wasDropped);
+          logger[wasDropped ? 'debug' : 'error']('A status update failed', {
+            kind: kind.kind,
+            key: keyOf(ref),
+            error: messageOf(error),
+          });
+        },
+      );
+      if (++waiting <= maxWaiting) return true;
+      senders.add(sender);
+      return sender.promise;
+    },
+  };
+}
