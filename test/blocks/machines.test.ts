@@ -36,7 +36,8 @@ function unreachable(machine: AnyStateMachine, { answers = {}, payloads, memory 
 
   let answered: Fields = {};
   const methods = Object.keys(answers).map((name) => [name, () => answered[name]]);
-  const host = { timings: {}, maxRetries: 2, ...(Object.fromEntries(methods) as Fields) };
+  const asked = Object.fromEntries(methods) as Fields;
+  const host = { timings: {}, timing: asked, maxRetries: 2, ...asked };
   const events = machine.events.flatMap((type: string) =>
     combinations(payloads).flatMap((payload) =>
       combinations(answers).map((given) => ({ type, ...payload, given })),
@@ -70,7 +71,7 @@ const WALKS: Record<OwnMachineName, Walk> = {
     memory: ({ retry, requeues = 0 }) => [Boolean(retry), Math.min(requeues, 10)],
   },
   retry: {
-    answers: { allows: EITHER, nowMs: [0], plan: [{}] },
+    answers: { allows: EITHER, nowMs: [0], plan: [{}], mustQueue: EITHER, growsOnSignal: EITHER },
     memory: ({ count = 0 }) => Math.min(count, 2),
   },
   supervisor: {

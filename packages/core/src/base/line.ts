@@ -11,6 +11,10 @@ export class Line<T extends Linked> {
   size = 0;
   #last: T | undefined;
 
+  has(item: T): boolean {
+    return item.line === this;
+  }
+
   add(item: T): void {
     if (item.line === this) return;
     item.line = this;

@@ -4,7 +4,10 @@ import { requirePositive } from '../base/errors.ts';
 export interface Backoff {
   /** After this many retries in a row, no more are scheduled until a success. */
   readonly maxRetries: number;
-  /** The next wait, given the failures before this one and the wait that followed the last of them. */
+  /**
+   * The next wait, given how many waits came before it and how long the last one was. Under a supervisor or a
+   * controller, a wait that a signal cut short is not counted.
+   */
   delayMs(history: { readonly count: number; readonly lastDelayMs: number }, random: Random): number;
 }
 

@@ -1,24 +1,43 @@
 import { assertEvent, assign, enqueueActions, setup, type AnyActorRef } from 'xstate';
 
-export interface RetryContext {
+export interface RetryPlan {
+  /** What the backoff chose. */
+  readonly delayMs: number;
+  /** That delay, or the time until `turnAtMs` if that is longer. */
+  readonly waitMs: number;
+  /** A turn at the limiter that has been reserved and not yet used, by the monotonic clock. */
+  readonly turnAtMs: number | undefined;
+}
+
+export interface RetryContext extends RetryPlan {
   readonly host: RetryHost | undefined;
   readonly syncer: AnyActorRef | undefined;
   /** Failures in a row. */
   readonly count: number;
   /** The first of them, by the monotonic clock. */
   readonly startedAtMs: number;
-  /** The last wait that the backoff chose. */
+  /** How many waits the backoff has grown by, and what it chose for the last of them. */
+  readonly backoffStep: number;
   readonly lastDelayMs: number;
-  /** That wait, or the key's turn at the limiter if that is later. */
-  readonly waitMs: number;
+}
+
+/** When a retry runs. timing.ts implements it. */
+export interface RetryTimer {
+  plan(history: RetryContext): RetryPlan;
+  growsOnSignal(): boolean;
+  /** Whether a retry that is due now has to wait for a token. */
+  mustQueue(): boolean;
+  takeToken(): void;
+  joinQueue(onTurn: () => void): void;
+  leaveQueue(): void;
 }
 
 /** The retry policy, and where failures are reported. None of its methods throws. */
 export interface RetryHost {
   readonly maxRetries: number;
+  readonly timing: RetryTimer;
   nowMs(): number;
   allows(error: unknown, history: RetryContext): boolean;
-  plan(history: RetryContext): Pick<RetryContext, 'lastDelayMs' | 'waitMs'>;
   /** `waitMs` is absent when no retry will follow. */
   report(error: unknown, waitMs?: number): void;
 }
@@ -38,19 +57,32 @@ const tell = (verdict: Verdict) => ({ type: 'tellSyncer', params: verdict }) as 
 export const retryMachine = setup({
   types: {
     context: {} as RetryContext,
-    events: {} as RetryEvent,
+    events: {} as RetryEvent | { type: 'TOKEN_GRANTED' },
     input: {} as { host?: RetryHost | undefined; syncer?: AnyActorRef } | undefined,
   },
   guards: {
     isRefused: ({ context, event }) =>
       event.type === 'FAILED' && context.host?.allows(event.error, context) === false,
     isSpent: ({ context }) => context.count >= (context.host?.maxRetries ?? Infinity),
+    mustQueue: ({ context }) => context.host?.timing.mustQueue() === true,
+    growsOnSignal: ({ context }) => context.host?.timing.growsOnSignal() === true,
   },
   delays: { backoff: ({ context }) => context.waitMs },
   actions: {
     beginCount: assign(({ context }) => ({ count: 0, startedAtMs: context.host?.nowMs() ?? 0 })),
     countFailure: assign({ count: ({ context }) => context.count + 1 }),
-    planWait: assign(({ context }) => context.host?.plan(context) ?? {}),
+    planWait: assign(({ context }) => context.host?.timing.plan(context) ?? {}),
+    growBackoff: assign(({ context }) => ({
+      backoffStep: context.backoffStep + 1,
+      lastDelayMs: context.delayMs,
+      turnAtMs: undefined,
+    })),
+    takeToken: ({ context }) => context.host?.timing.takeToken(),
+    joinQueue: ({ context, self }) =>
+      context.host?.timing.joinQueue(() => {
+        self.send({ type: 'TOKEN_GRANTED' });
+      }),
+    leaveQueue: ({ context }) => context.host?.timing.leaveQueue(),
     reportRetry: ({ context, event }) => {
       assertEvent(event, 'FAILED');
       context.host?.report(event.error, context.waitMs);
@@ -70,8 +102,11 @@ export const retryMachine = setup({
     syncer: input?.syncer,
     count: 0,
     startedAtMs: 0,
+    backoffStep: 0,
     lastDelayMs: 0,
+    delayMs: 0,
     waitMs: 0,
+    turnAtMs: undefined,
   }),
   initial: 'stopped',
   states: {
@@ -104,9 +139,22 @@ export const retryMachine = setup({
           },
         },
         waiting: {
-          description: 'Waits out the backoff, unless a signal brings the attempt forward.',
-          after: { backoff: { target: 'attempting', actions: tell('RETRY_DUE') } },
-          on: { ATTEMPT: 'attempting' },
+          description:
+            'Waits out the backoff and then for a token, unless a signal brings the attempt forward.',
+          exit: 'leaveQueue',
+          after: {
+            backoff: [
+              { guard: 'mustQueue', actions: ['growBackoff', 'joinQueue'] },
+              { target: 'attempting', actions: ['growBackoff', 'takeToken', tell('RETRY_DUE')] },
+            ],
+          },
+          on: {
+            TOKEN_GRANTED: { target: 'attempting', actions: tell('RETRY_DUE') },
+            ATTEMPT: [
+              { guard: 'growsOnSignal', target: 'attempting', actions: 'growBackoff' },
+              { target: 'attempting' },
+            ],
+          },
         },
         spent: {
           description: 'No retry is left. Only a signal brings another attempt.',

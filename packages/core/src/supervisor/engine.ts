@@ -1,7 +1,8 @@
 import type { Unsubscribable } from 'rxjs';
 import type { Actor } from 'xstate';
 import { exponentialBackoff } from '../retry/backoff.ts';
-import { tokenBucket } from '../retry/token-bucket.ts';
+import { RetryQueue } from '../retry/retry-queue.ts';
+import { bucketOf, tokenBucket } from '../retry/token-bucket.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { memoized } from '../base/memoized.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
@@ -82,7 +83,10 @@ export class Engine<V = unknown> implements SupervisorHost {
     const metrics = runtime.metrics.controller(name, () =>
       poolGauges(this.pool, workers, runtime.clock.monotonicMs(), options.extras),
     );
-    const retry = { backoff: exponentialBackoff(), limiter: tokenBucket() };
+    const { when, backoff = exponentialBackoff(), limiter = tokenBucket() } = options.retry ?? {};
+    const bucket = bucketOf(limiter, runtime.clock);
+    const queue = bucket && new RetryQueue(runtime.clock, bucket, () => this.pool.queue.size >= workers);
+    const retry = { when, backoff, growsOnSignal: false, ...(queue ? { queue } : { limiter }) };
     this.pool = new KeyPool(syncerConfig(options, { name, runtime, metrics, retry }), {
       workers,
       maxIdleKeys,

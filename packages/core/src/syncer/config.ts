@@ -1,5 +1,5 @@
-import type { Backoff } from '../retry/backoff.ts';
 import { checkRetryOptions, type RetryOptions } from '../retry/policy.ts';
+import type { TimingSettings } from '../retry/timing.ts';
 import { messageOf, requirePositive } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
 import type { ControllerMetrics } from '../base/metrics.ts';
@@ -33,7 +33,7 @@ export interface SyncerConfig<V> extends PassOptions<V> {
   readonly name: string;
   readonly runtime: Runtime;
   readonly metrics: ControllerMetrics;
-  readonly retry: RetryOptions<V> & { readonly backoff: Backoff };
+  readonly retry: Pick<RetryOptions<V>, 'when'> & TimingSettings;
   readonly timeoutMs: number;
   readonly reconcilePeriodMs: number;
 }
@@ -51,9 +51,8 @@ export function syncerConfig<V>(
   options: PassOptions<V>,
   rest: Pick<SyncerConfig<V>, 'name' | 'runtime' | 'metrics' | 'retry'>,
 ): SyncerConfig<V> {
-  const { sync, onFailure, retry, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
-  const { backoff = rest.retry.backoff, limiter = rest.retry.limiter, when } = retry ?? {};
-  return { ...rest, sync, onFailure, timeoutMs, reconcilePeriodMs, retry: { when, backoff, limiter } };
+  const { sync, onFailure, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
+  return { ...rest, sync, onFailure, timeoutMs, reconcilePeriodMs };
 }
 
 /**

@@ -1,12 +1,9 @@
 import { ApiError } from '../api/api-error.ts';
-import { exponentialBackoff } from '../retry/backoff.ts';
 import type { RetryContext, RetryHost } from '../retry/machine.ts';
+import { RetryTiming } from '../retry/timing.ts';
 import { messageOf, refuseAsync, TerminalError } from '../base/errors.ts';
 import { notify, type SyncerConfig } from './config.ts';
 import { PassAborted } from './pass.ts';
-
-/** Stands in for a user's backoff that is broken, so that the key is not lost. */
-const FALLBACK = exponentialBackoff({ minMs: 1_000 });
 
 /** A stack helps only where the fault may lie in the code. */
 function stackOf(error: unknown): { stack?: string | undefined } {
@@ -17,8 +14,7 @@ function stackOf(error: unknown): { stack?: string | undefined } {
 
 /** Puts one key's failures to the user's retry policy, and reports them. */
 export class Failures<V> implements RetryHost {
-  /** When the retry that was last scheduled is due, by the monotonic clock. */
-  dueAtMs = 0;
+  readonly timing: RetryTiming;
   readonly #config: SyncerConfig<V>;
   readonly #key: string;
   readonly #value: () => V | undefined;
@@ -27,6 +23,9 @@ export class Failures<V> implements RetryHost {
     this.#config = config;
     this.#key = key;
     this.#value = value;
+    this.timing = new RetryTiming(config.retry, config.runtime, (fault) => {
+      this.#reportBrokenPolicy(fault);
+    });
   }
 
   get maxRetries(): number {
@@ -54,28 +53,11 @@ export class Failures<V> implements RetryHost {
     }
   }
 
-  plan({ count, lastDelayMs }: RetryContext): Pick<RetryContext, 'lastDelayMs' | 'waitMs'> {
-    const { retry, runtime } = this.#config;
-    try {
-      const delayMs = retry.backoff.delayMs({ count, lastDelayMs }, runtime.random);
-      const waitMs = Math.max(delayMs, retry.limiter?.reserveMs(runtime.clock) ?? 0);
-      if (!Number.isFinite(waitMs)) throw new RangeError(`It asked for a wait of ${waitMs} ms.`);
-      return { lastDelayMs: delayMs, waitMs };
-    } catch (fault) {
-      this.#reportBrokenPolicy(fault);
-      const waitMs = FALLBACK.delayMs({ count, lastDelayMs }, runtime.random);
-      return { lastDelayMs: waitMs, waitMs };
-    }
-  }
-
   report(error: unknown, waitMs?: number): void {
     const { name, runtime, metrics, onFailure } = this.#config;
     const willRetry = waitMs !== undefined;
     const where = { controller: name, key: this.#key };
-    if (willRetry) {
-      this.dueAtMs = this.nowMs() + waitMs;
-      metrics.retryScheduled();
-    }
+    if (willRetry) metrics.retryScheduled();
     runtime.logger.error(`The pass failed (${willRetry ? 'will retry' : 'will not retry'})`, {
       ...where,
       error: messageOf(error),

@@ -52,6 +52,7 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
     const place = { role: 'syncer', controller: config.name, key } as const;
     this.actor = rootActor(config.runtime, LOGIC, { host: this }, place, (error) => {
       this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
+      this.#failures?.timing.leaveQueue();
       if (!this.pass) owner.syncerCrashed(this);
     }).start();
   }
@@ -104,7 +105,11 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
   }
 
   retryHost(): Failures<V> {
-    return (this.#failures ??= new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
+    return (this.#failures = new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
+  }
+
+  reportRecovered(failingSinceMs: number): void {
+    this.#failures?.timing.recovered(failingSinceMs);
   }
 
   requestWorker(event: SyncerEvent['type']): void {
@@ -148,7 +153,7 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
     const retry = this.actor.getSnapshot().context.retry?.getSnapshot();
     const nextMs = Math.min(
       wakeAtMs,
-      state === 'running.backingOff' ? (this.#failures?.dueAtMs ?? Infinity) : Infinity,
+      state === 'running.backingOff' ? (this.#failures?.timing.dueAtMs ?? Infinity) : Infinity,
       state === 'running.pacing' ? this.#lastEndedAtMs + this.reconcilePeriodMs : Infinity,
     );
     return {

@@ -30,11 +30,12 @@ export function newSyncer(options: SyncerOptions, runtime: Runtime): Syncer {
   const { key } = options;
   if (typeof key !== 'string' || key === '') throw new TypeError('A syncer needs a key.');
   checkSyncOptions(`The syncer of ${key}`, options);
+  const { when, limiter, backoff = jitteredBackoff() } = options.retry ?? {};
   const config = syncerConfig(options, {
     name: 'syncer',
     runtime,
     metrics: noControllerMetrics,
-    retry: { backoff: jitteredBackoff() },
+    retry: { when, backoff, limiter, growsOnSignal: true },
   });
 
   let cause = 'start';

@@ -19,12 +19,14 @@ export interface SyncerHost {
   /** What the pass under way has left of its time-out. Infinity once it has been aborted. */
   readonly timeLeftMs: number;
   readonly reconcilePeriodMs: number;
+  /** Called at the first failure since a success. */
   retryHost(): RetryHost;
   /** Answered with WORKER_READY. */
   requestWorker(event: SyncerEvent['type']): void;
   /** Answered with SUCCEEDED, REQUEUED or FAILED, once the user's promise has settled. */
   startPass(): void;
   timeOutPass(): void;
+  reportRecovered(failingSinceMs: number): void;
   reportLooping(): void;
   reportIdle(): void;
   reportStopped(): void;
@@ -119,6 +121,9 @@ export const syncerMachine = setup({
       // A key whose retries are spent keeps its actors: they hold its count until a success.
       if (!context.retry) context.host?.reportIdle();
     },
+    reportRecovered: ({ context }) => {
+      if (context.retry) context.host?.reportRecovered(context.retry.getSnapshot().context.startedAtMs);
+    },
     reportStopped: ({ context }) => context.host?.reportStopped(),
     reportLooping: ({ context }) => {
       if (context.requeues === LOOP_THRESHOLD) context.host?.reportLooping();
@@ -170,9 +175,9 @@ export const syncerMachine = setup({
               {
                 guard: 'isLooping',
                 target: 'pacing',
-                actions: ['forgetFailures', 'countRequeue', 'reportLooping'],
+                actions: ['reportRecovered', 'forgetFailures', 'countRequeue', 'reportLooping'],
               },
-              { target: 'queued', actions: ['forgetFailures', 'countRequeue'] },
+              { target: 'queued', actions: ['reportRecovered', 'forgetFailures', 'countRequeue'] },
             ],
             STOP: {
               target: '#syncer.shuttingDown',
@@ -189,7 +194,7 @@ export const syncerMachine = setup({
                   {
                     guard: 'hasHistory',
                     target: '#syncer.running.idle',
-                    actions: ['forgetFailures', 'resetRequeues'],
+                    actions: ['reportRecovered', 'forgetFailures', 'resetRequeues'],
                   },
                   { target: '#syncer.running.idle' },
                 ],
@@ -202,7 +207,10 @@ export const syncerMachine = setup({
             signalled: {
               description: 'A signal is pending, so exactly one more pass follows.',
               on: {
-                SUCCEEDED: { target: '#syncer.running.queued', actions: ['forgetFailures', 'resetRequeues'] },
+                SUCCEEDED: {
+                  target: '#syncer.running.queued',
+                  actions: ['reportRecovered', 'forgetFailures', 'resetRequeues'],
+                },
                 FAILED: {
                   target: '#syncer.running.queued',
                   actions: ['handOverFailure', 'resetRequeues', 'announceAttempt'],
