@@ -5,11 +5,14 @@ import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
 export interface Sighting {
   readonly lease: Lease;
   readonly expiresAtMs: number;
+  /** When it was seen to change. Absent at the first sighting, which does not show that its holder is alive. */
+  readonly renewedAtMs: number | undefined;
 }
 
 export function sight(lease: Lease, earlier: Sighting | undefined, nowMs: number): Sighting {
   if (earlier?.lease.metadata.resourceVersion === lease.metadata.resourceVersion) return earlier;
-  return { lease, expiresAtMs: nowMs + (lease.spec?.leaseDurationSeconds ?? 0) * 1_000 };
+  const expiresAtMs = nowMs + (lease.spec?.leaseDurationSeconds ?? 0) * 1_000;
+  return { lease, expiresAtMs, renewedAtMs: earlier && nowMs };
 }
 
 /** One Lease with one holder, kept as client-go keeps it, so that the two can contend for it. */

@@ -119,7 +119,11 @@ export const coordinatorMachine = setup({
               },
               after: { attemptTimeout: { target: 'waiting', actions: 'reportError' } },
             },
-            waiting: { description: 'Another replica holds the Lease.', after: { pause: 'trying' } },
+            waiting: {
+              description:
+                'Another replica holds the Lease, or the shard group is not ready for a new member.',
+              after: { pause: 'trying' },
+            },
           },
         },
         active: {

@@ -14,16 +14,18 @@ export interface MemberRecord {
   readonly finishing: readonly number[];
   /** It starts no pass at all. */
   readonly leaving: boolean;
+  /** It has gained keys that it cannot run until its caches are fresh. Only a hint to newcomers, which may be absent. */
+  readonly catchingUp?: boolean;
 }
 
 /** A record that is missing or unreadable gives way to nobody, which is the safe reading. */
 export function recordOf({ metadata }: Lease): MemberRecord {
   try {
-    const { sees, finishing, leaving } = JSON.parse(
+    const { sees, finishing, leaving, catchingUp } = JSON.parse(
       metadata.annotations?.[RECORD_ANNOTATION] ?? '',
     ) as Partial<MemberRecord>;
     if (Array.isArray(sees) && Array.isArray(finishing))
-      return { sees, finishing, leaving: leaving === true };
+      return { sees, finishing, leaving: leaving === true, catchingUp: catchingUp === true };
   } catch {
     // As below.
   }

@@ -1,5 +1,6 @@
 import { hashText } from '../base/hash.ts';
 import type { Clock } from '../base/clock.ts';
+import { JoinCheck } from './join-check.ts';
 import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
 import { sight, type Lock, type Sighting } from './lock.ts';
 import { GROUP_LABEL, RECORD_ANNOTATION, recordOf, type MemberRecord } from './member-record.ts';
@@ -32,8 +33,11 @@ const MAX_LABEL_CHARS = 63;
 export class ShardProtocol implements Protocol {
   readonly #settings: ShardSettings;
   readonly #label: string;
+  readonly #joinCheck: JoinCheck;
   #own: Lease | undefined;
   #joins = 0;
+  /** Every other Lease in the last list, by name. Expired ones stay, so that they do not look new in the next. */
+  #sightings = new Map<string, Sighting>();
   /** The other live members, by the names of their Leases. */
   #others = new Map<string, Sighting>();
   /** The members of the first list that have yet to give way. Absent before that list. */
@@ -45,6 +49,7 @@ export class ShardProtocol implements Protocol {
   constructor(settings: ShardSettings) {
     const { group } = settings;
     this.#settings = settings;
+    this.#joinCheck = new JoinCheck(settings.timings);
     this.#label =
       group.length <= MAX_LABEL_CHARS
         ? group
@@ -54,6 +59,7 @@ export class ShardProtocol implements Protocol {
   /** Each try has a new Lease, so that what the others said to an earlier one cannot be taken for an answer. */
   async acquire(attempt: Attempt): Promise<boolean> {
     const { leases, group, identity, timings } = this.#settings;
+    if (this.#joins === 0 && !(await this.#mayJoin(attempt))) return false;
     if (!(await this.#keepGroup(attempt))) return false;
     const metadata = {
       name: `${group.slice(0, 150)}-${identity}-${++this.#joins}`,
@@ -73,17 +79,10 @@ export class ShardProtocol implements Protocol {
   }
 
   async renew(attempt: Attempt): Promise<boolean> {
-    const { leases, clock } = this.#settings;
-    const askedAtMs = clock.monotonicMs();
-    const listed = await leases.list(`${GROUP_LABEL}=${this.#label}`, attempt);
-    attempt.signal.throwIfAborted();
-    const own = listed.find(({ metadata }) => metadata.uid === this.#own?.metadata.uid);
+    const { leases } = this.#settings;
+    const { own, dead } = await this.#readMembers(attempt);
     if (!own) return false;
-    const dead = this.#takeIn(
-      listed.filter((lease) => lease !== own),
-      own.metadata.name,
-      askedAtMs,
-    );
+    this.#updateShare(own.metadata.name);
 
     const annotations = { ...own.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(this.#record()) };
     const [renewed, hasGroup] = await Promise.all([
@@ -118,7 +117,9 @@ export class ShardProtocol implements Protocol {
     const { clock, lock, timings } = this.#settings;
     const others = [...this.#others.values()];
     const isWaiting =
-      Boolean(this.#awaited?.size) || others.some(({ lease }) => recordOf(lease).finishing.length > 0);
+      (this.#joins === 0 && others.length > 0) ||
+      Boolean(this.#awaited?.size) ||
+      others.some(({ lease }) => recordOf(lease).finishing.length > 0);
     const expiriesMs = others
       .map(({ expiresAtMs }) => expiresAtMs - clock.monotonicMs())
       .filter((leftMs) => leftMs > 0);
@@ -165,27 +166,43 @@ export class ShardProtocol implements Protocol {
     return (await lock.read(attempt)) !== undefined && lock.isOurs;
   }
 
-  /** Works out this replica's share from the others' Leases, and gives the names of those that are dead. */
-  #takeIn(listed: readonly Lease[], self: string, askedAtMs: number): string[] {
-    const { clock, identity } = this.#settings;
-    const live = new Map<string, Sighting>();
+  async #mayJoin(attempt: Attempt): Promise<boolean> {
+    await this.#readMembers(attempt);
+    return this.#joinCheck.allows(this.#others, this.#settings.clock.monotonicMs());
+  }
+
+  /** Lists the group's Leases, and notes which members are live. `dead` has the names of the other Leases. */
+  async #readMembers(attempt: Attempt): Promise<{ own: Lease | undefined; dead: string[] }> {
+    const { leases, clock, identity } = this.#settings;
+    const askedAtMs = clock.monotonicMs();
+    const listed = await leases.list(`${GROUP_LABEL}=${this.#label}`, attempt);
+    attempt.signal.throwIfAborted();
+    const own = listed.find(({ metadata }) => metadata.uid === this.#own?.metadata.uid);
+    const earlier = this.#sightings;
     const dead: string[] = [];
+    this.#sightings = new Map();
+    this.#others = new Map();
     for (const lease of listed) {
+      if (lease === own) continue;
       const { name } = lease.metadata;
-      const sighting = sight(lease, this.#others.get(name), clock.monotonicMs());
+      const sighting = sight(lease, earlier.get(name), clock.monotonicMs());
+      this.#sightings.set(name, sighting);
       // Only a list that was asked for after the expiry shows that no renewal came in time.
       if (sighting.expiresAtMs <= askedAtMs || lease.spec?.holderIdentity === identity) dead.push(name);
-      else live.set(name, sighting);
+      else this.#others.set(name, sighting);
     }
-    this.#others = live;
+    return { own, dead };
+  }
 
+  /** Works out this replica's share from the live members' records. `self` is the name of its own Lease. */
+  #updateShare(self: string): void {
+    const live = this.#others;
     const records = new Map(Array.from(live, ([name, { lease }]) => [name, recordOf(lease)]));
     const awaited = [...(this.#awaited ?? live.keys())];
     this.#awaited = new Set(awaited.filter((name) => records.get(name)?.sees.includes(self) === false));
     const rivals = [...records].flatMap(([name, { leaving }]) => (leaving ? [] : [name]));
     const finishing = [...records.values()].flatMap((record) => record.finishing);
     this.#adopt(new Share(this.#awaited.size > 0 || this.#isLeaving ? undefined : self, rivals, finishing));
-    return dead;
   }
 
   /** A loss takes effect at once. A gain waits for the caches to be refreshed. */
@@ -200,6 +217,11 @@ export class ShardProtocol implements Protocol {
   #record(): MemberRecord {
     const share = this.#shares.at(-1) as Share;
     const finishing = this.#settings.runningKeys().flatMap((key) => (share.has(key) ? [] : [hashText(key)]));
-    return { sees: [...this.#others.keys()], finishing: [...new Set(finishing)], leaving: this.#isLeaving };
+    return {
+      sees: [...this.#others.keys()],
+      finishing: [...new Set(finishing)],
+      leaving: this.#isLeaving,
+      ...(this.hasUnconfirmedKeys() && { catchingUp: true }),
+    };
   }
 }
