@@ -1,9 +1,9 @@
-import { stringify } from 'yaml';
 import { crdsOf, type Operator } from '../module/operator.ts';
 import { grantsOf, leaseGrants } from '../rbac/grants.ts';
 import { rolesOf } from '../rbac/rules.ts';
 import { deploymentOf } from './deployment.ts';
 import { labelsOf, type Installation } from './installation.ts';
+import { toYaml } from './yaml.ts';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
@@ -42,7 +42,5 @@ export function manifestsOf(operator: Operator, installation: Installation): str
     ...rbacOf(operator, installation),
     deploymentOf(installation),
   ];
-  // kubectl reads YAML 1.1, where a bare `on`, `y` or `1_000` is not text.
-  const style = { compat: 'yaml-1.1', aliasDuplicateObjects: false, lineWidth: 0 };
-  return objects.map((object) => stringify(object, style)).join('---\n');
+  return toYaml(objects);
 }

@@ -1,5 +1,5 @@
-import { isEqual } from '../base/json.ts';
-import type { Schema } from '../api/resource.ts';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { isJsonObject } from '../base/json.ts';
 
 /** The part of JSON Schema 2020-12 that decides the shape of a CRD's schema. */
 export interface JsonSchema {
@@ -13,6 +13,7 @@ export interface JsonSchema {
   properties?: Record<string, JsonSchema>;
   required?: string[];
   additionalProperties?: JsonSchema | boolean;
+  patternProperties?: Record<string, JsonSchema>;
   propertyNames?: JsonSchema;
   items?: JsonSchema | boolean;
   prefixItems?: JsonSchema[];
@@ -21,51 +22,60 @@ export interface JsonSchema {
   allOf?: JsonSchema[];
   /** Our own keyword: why no CRD can hold this field. */
   refusal?: string;
+  /** Our own keyword: what the library means by `format`, where `pattern` does not say. */
+  formatPattern?: RegExp;
+  /** Our own keyword: the user wrote this `format` as metadata, so it means what the server means by it. */
+  isFormatStated?: boolean;
 }
 
-/** What a schema accepts, which is what the server stores: before defaults and transforms. */
-export function jsonSchemaOf(schema: Schema): JsonSchema {
-  const { vendor, jsonSchema } = schema['~standard'];
-  const libraryOptions = vendor === 'zod' ? { unrepresentable: 'any', override: annotateZod } : undefined;
-  return jsonSchema.input({ target: 'draft-2020-12', libraryOptions });
+export const CHANGING_DEFAULT =
+  'its default differs each time, and a CRD holds one. Work it out in reconcile';
+
+const LENGTHS = ['minLength', 'maxLength'];
+
+/** The keywords that a check adds. */
+export const CHECKS = [
+  ...LENGTHS,
+  ...['pattern', 'format', 'formatPattern', 'allOf', 'enum', 'const', 'minItems', 'maxItems'],
+  ...['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'],
+  ...['minProperties', 'maxProperties'],
+];
+
+/** A step that changes a value before later checks see it. The server sees the value as it was sent. */
+export type Rewrite = 'trim' | 'case' | 'other';
+
+/** Whether a value that passes a check after these rewrites also passed it before them. */
+export function holdsBefore(rewrites: readonly Rewrite[], keyword: string): boolean {
+  return rewrites.every((rewrite) =>
+    rewrite === 'trim' ? keyword === 'minLength' : rewrite === 'case' && LENGTHS.includes(keyword),
+  );
 }
 
-interface ZodNode {
-  _zod: {
-    def: { type?: string; defaultValue?: unknown; pattern?: RegExp; checks?: ZodNode[] };
-  };
+/** A regular expression's source, with those of its flags in front that the server knows. */
+export function sourceWithFlags({ source, flags }: RegExp): string {
+  const known = flags.replace(/[^ims]/g, '');
+  return known ? `(?${known})${source}` : source;
 }
 
-const NOT_JSON: Record<string, string> = {
-  date: 'JSON has no dates. Use z.iso.datetime(), with a transform if you want a Date',
-  bigint: 'JSON has no bigints. Use z.int(), or a string',
-  set: 'JSON has no sets. Use z.array()',
-  map: 'JSON has no Maps. Use z.record()',
-  undefined: 'JSON has no undefined. Use .optional()',
-  void: 'JSON has no undefined. Use .optional()',
-  nan: 'JSON has no NaN',
-  symbol: 'JSON has no symbols',
-  function: 'JSON has no functions',
-  file: 'JSON has no files. Use z.base64()',
-};
-
-/** Keeps what zod's conversion would lose, or would report without naming the field. */
-function annotateZod({ zodSchema, jsonSchema }: { zodSchema: ZodNode; jsonSchema: JsonSchema }): void {
-  const { def } = zodSchema._zod;
-  const refusal = NOT_JSON[def.type ?? ''];
-  if (refusal) jsonSchema.refusal = refusal;
-
-  // Each read of `defaultValue` calls the user's function, if there is one.
-  if (!isEqual(def.defaultValue, def.defaultValue)) {
-    jsonSchema.refusal = 'its default differs each time, and a CRD holds one. Work it out in reconcile';
+/** Whether a schema refuses a value. One that answers later, or throws, is not known to. */
+export function refuses(schema: StandardSchemaV1, value: unknown): boolean {
+  try {
+    const result = schema['~standard'].validate(value);
+    if (!(result instanceof Promise)) return result.issues !== undefined;
+    result.catch(() => undefined);
+    return false;
+  } catch {
+    return false;
   }
+}
 
-  for (const check of def.checks ?? []) {
-    const { pattern } = check._zod.def;
-    const flags = pattern?.flags.replace(/[^ims]/g, '');
-    if (!pattern || !flags) continue;
-    for (const holder of [jsonSchema, ...(jsonSchema.allOf ?? [])]) {
-      if (holder.pattern === pattern.source) holder.pattern = `(?${flags})${pattern.source}`;
-    }
+/** Calls `visit` with every schema in this one, and its path. The branches of a union share their path. */
+export function walk(schema: unknown, visit: (schema: JsonSchema, path: string) => void, path = ''): void {
+  if (!isJsonObject(schema)) return;
+  visit(schema, path);
+  for (const keyword of ['properties', 'patternProperties', '$defs', 'prefixItems']) {
+    for (const [name, child] of Object.entries(schema[keyword] ?? {})) walk(child, visit, `${path}/${name}`);
   }
+  for (const keyword of ['items', 'additionalProperties']) walk(schema[keyword], visit, `${path}/*`);
+  for (const branch of [schema.anyOf, schema.oneOf, schema.allOf].flat()) walk(branch, visit, path);
 }

@@ -1,11 +1,12 @@
 import { getField, isJsonObject } from '../base/json.ts';
-import { anyValue, FieldError, OPEN, type Field } from './field.ts';
+import { withUsableDefault } from './defaults.ts';
+import { anyValue, FieldError, isAnyValue, OPEN, RULES, withRules, type Field } from './field.ts';
+import { intersect } from './intersection.ts';
 import type { JsonSchema } from './json-schema.ts';
-import { toRe2, withoutLookArounds } from './pattern.ts';
+import { numberOf, sizes } from './number.ts';
+import { stringOf } from './string.ts';
 import { unite } from './union.ts';
 
-/** Those that mean the same to the server as in JSON Schema. Its `duration` and `hostname` do not. */
-const FORMATS = ['date', 'date-time', 'email', 'ipv4', 'ipv6', 'uri', 'uuid'];
 const JSON_TYPES = ['array', 'boolean', 'number', 'object', 'string'];
 const ANNOTATION = /^(?:description|title|default|x-kubernetes-.*)$/;
 
@@ -27,15 +28,18 @@ export function toStructural(root: JsonSchema, path: string): Field {
 function convert(schema: JsonSchema | boolean, place: Place): Field {
   if (typeof schema === 'boolean') return anyValue();
   if (schema.refusal) throw new FieldError(place.path, schema.refusal);
-  if (schema.not) throw new FieldError(place.path, 'a CRD cannot forbid a field or a type. Leave it out');
+  if (schema.not && !schema.type) {
+    throw new FieldError(place.path, 'a CRD cannot forbid a field or a type. Leave it out');
+  }
   const annotations = Object.entries(schema).filter(([keyword]) => ANNOTATION.test(keyword));
-  return { ...shapeOf(schema, place), ...Object.fromEntries(annotations) };
+  const shape = shapeOf(schema, place);
+  return withUsableDefault(withRules({ ...shape, ...Object.fromEntries(annotations) }, shape[RULES]));
 }
 
 function shapeOf(schema: JsonSchema, place: Place): Field {
   const { $ref, allOf, ...own } = schema;
   if ($ref) return expand($ref, own, place);
-  if (allOf) return intersect([own, ...allOf], place);
+  if (allOf) return intersectionOf([own, ...allOf], place);
   const branches = branchesOf(schema);
   if (branches) {
     if (JSON_TYPES.every((type) => branches.some((branch) => branch.type === type))) return anyValue();
@@ -51,7 +55,7 @@ function shapeOf(schema: JsonSchema, place: Place): Field {
     case 'array':
       return arrayOf(schema, place);
     case 'string':
-      return { ...stringOf(schema, place), enum: values };
+      return { ...stringOf(schema, place.path), enum: values };
     case 'integer':
     case 'number':
       return { ...numberOf(schema, schema.type), enum: values };
@@ -100,30 +104,22 @@ function resolve(ref: string, { root, path }: Place): JsonSchema {
   throw new FieldError(path, `it refers to ${ref}, which is not part of its schema`);
 }
 
-/** Objects pool their fields, and a string keeps all its patterns. Otherwise the last keyword counts. */
-function intersect(parts: readonly JsonSchema[], place: Place): Field {
+function intersectionOf(parts: readonly JsonSchema[], place: Place): Field {
   const type = parts.find((part) => part.type)?.type;
-  const fields = parts
-    .filter((part) => Object.keys(part).some((keyword) => !ANNOTATION.test(keyword)))
-    .map((part) => convert({ type, format: parts[0]?.format, ...part }, place));
-  const defined = fields.flatMap((field) => Object.entries(field).filter(([, value]) => value !== undefined));
-  const merged: Field = Object.fromEntries(defined);
-  const patterns = fields.flatMap(({ pattern }) => (pattern ? { pattern } : []));
-  if (patterns.length > 1) return { ...merged, pattern: undefined, allOf: patterns };
-  if (merged.type !== 'object') return merged;
-  const required = [...new Set(fields.flatMap((field) => field.required ?? []))];
-  return {
-    ...merged,
-    properties: Object.fromEntries(fields.flatMap((field) => Object.entries(field.properties ?? {}))),
-    required: required.length > 0 ? required : undefined,
-    ...(merged.additionalProperties !== undefined && { additionalProperties: undefined, [OPEN]: true }),
-  };
+  const { format, formatPattern, isFormatStated } = parts[0] ?? {};
+  return intersect(
+    parts
+      .filter((part) => Object.keys(part).some((keyword) => !ANNOTATION.test(keyword)))
+      .map((part) => convert({ type, format, formatPattern, isFormatStated, ...part }, place)),
+  );
 }
 
 function objectOf(schema: JsonSchema, place: Place): Field {
   const at = (step: string): Place => ({ ...place, path: place.path + step });
-  const { properties, additionalProperties: rest, required } = schema;
-  const object = { type: 'object', required, ...numbers(schema, 'minProperties', 'maxProperties') };
+  const { properties, required } = schema;
+  // A CRD cannot give a type to only those keys that match a pattern.
+  const rest = schema.patternProperties ? true : schema.additionalProperties;
+  const object = { type: 'object', required, ...sizes(schema, 'minProperties', 'maxProperties') };
   const keys = schema.propertyNames?.enum;
   if (!properties && keys && rest) {
     const named = keys.map((key): [string, Field] => [String(key), convert(rest, at(`.${String(key)}`))]);
@@ -131,9 +127,7 @@ function objectOf(schema: JsonSchema, place: Place): Field {
   }
   if (!properties) {
     const values = rest ? convert(rest, at('[*]')) : anyValue();
-    return values[OPEN] && !values.type
-      ? { ...object, [OPEN]: true }
-      : { ...object, additionalProperties: values };
+    return isAnyValue(values) ? { ...object, [OPEN]: true } : { ...object, additionalProperties: values };
   }
   const fields = Object.entries(properties).map(([name, field]): [string, Field] => [
     name,
@@ -149,43 +143,5 @@ function arrayOf(schema: JsonSchema, place: Place): Field {
   const variants = [...prefixItems, ...(items ? [items] : [])].map((item) =>
     convert(item, { ...place, path }),
   );
-  return { type: 'array', items: unite(variants, path), ...numbers(schema, 'minItems', 'maxItems') };
-}
-
-function stringOf(schema: JsonSchema, place: Place): Field {
-  const { format, pattern } = schema;
-  const text = {
-    type: 'string',
-    format: format && FORMATS.includes(format) ? format : undefined,
-    ...numbers(schema, 'minLength', 'maxLength'),
-  };
-  if (pattern === undefined) return text;
-  // The pattern behind a named format is the library's, so the user could not rewrite it.
-  if (format) return { ...text, pattern: toRe2(withoutLookArounds(pattern)) };
-  const re2 = toRe2(pattern);
-  if (re2 !== undefined) return { ...text, pattern: re2 };
-  throw new FieldError(
-    place.path,
-    `the API server cannot run /${pattern}/, as it has no look-arounds, back-references or long Unicode ` +
-      'property names. Rewrite the pattern, or check it in .refine()',
-  );
-}
-
-function numberOf(schema: JsonSchema, type: string): Field {
-  const { exclusiveMinimum: above, exclusiveMaximum: below } = schema;
-  const field: Field = {
-    type,
-    ...numbers(schema, 'minimum', 'maximum', 'multipleOf'),
-    ...(typeof above === 'number' && { minimum: above, exclusiveMinimum: true }),
-    ...(typeof below === 'number' && { maximum: below, exclusiveMaximum: true }),
-  };
-  // JavaScript's own limits would only be noise in `kubectl explain`.
-  if (field.minimum === Number.MIN_SAFE_INTEGER) delete field.minimum;
-  if (field.maximum === Number.MAX_SAFE_INTEGER) delete field.maximum;
-  return field;
-}
-
-function numbers(schema: JsonSchema, ...keywords: (keyof Field)[]): Field {
-  const present = keywords.filter((keyword) => typeof schema[keyword] === 'number');
-  return Object.fromEntries(present.map((keyword) => [keyword, schema[keyword]]));
+  return { type: 'array', items: unite(variants, path), ...sizes(schema, 'minItems', 'maxItems') };
 }

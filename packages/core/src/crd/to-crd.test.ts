@@ -1,3 +1,5 @@
+import { toStandardJsonSchema } from '@valibot/to-json-schema';
+import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { ConfigMap } from '../kinds/index.ts';
@@ -25,6 +27,17 @@ describe('toCrd', () => {
     ['a look-ahead', z.string().regex(/^(?!kube-)/), /field: the API server cannot run/],
     ['a back-reference', z.string().regex(/(a)\1/), /field: the API server cannot run/],
     ['a changing default', z.string().default(() => crypto.randomUUID()), /field: its default differs/],
+    [
+      'a rule on a branch that nothing tells from the other',
+      z.union([
+        z
+          .string()
+          .min(5)
+          .meta({ 'x-kubernetes-validations': [{ rule: 'self != "abcde"' }] }),
+        z.string().max(2),
+      ]),
+      /field: the CEL rule .* is on one branch of a union/,
+    ],
     ['only null', z.null(), /field: it has no value but null/],
     ['never', z.never().optional(), /field: a CRD cannot forbid/],
   ])('refuses %s, naming the kind and the field', (_, field, problem) => {
@@ -34,6 +47,30 @@ describe('toCrd', () => {
       /^Cannot make a CustomResourceDefinition of Thing: spec\.outer\.field/,
     );
     expect(() => toCrd(Thing)).toThrow(problem);
+  });
+
+  it.each<[v.GenericSchema, string]>([
+    [v.date(), 'JSON has no dates'],
+    [v.optional(v.string(), () => crypto.randomUUID()), 'its default differs'],
+  ])('names the field of a valibot schema that it refuses', (field, problem) => {
+    const spec = toStandardJsonSchema(v.object({ field }));
+
+    expect(() => toCrd(defineResource({ ...names, spec }))).toThrow(`spec.field: ${problem}`);
+  });
+
+  it.each<[z.ZodType, object]>([
+    [z.number().gt(0).lt(0.5), { minimum: 0, exclusiveMinimum: true, maximum: 0.5, exclusiveMaximum: true }],
+    [z.number().multipleOf(1.5), { multipleOf: 1.5 }],
+    [z.number().gt(0).lt(1).multipleOf(0.25), { multipleOf: 0.25 }],
+    [z.string().regex(/^[\w-.]{1,1000}[^\s][\s\S]\/$/), { pattern: '^[\\w-.]{1,1000}[^\\s][\\s\\S]\\/$' }],
+    [z.string().trim().min(1), { minLength: 1 }],
+    [z.string().meta({ format: 'uri' }), { format: 'uri' }],
+    [z.email(), { format: 'email' }],
+    [z.iso.datetime(), { format: 'date-time' }],
+  ])('keeps each check that the server runs correctly', (field, keywords) => {
+    const [version] = toCrd(defineResource({ ...names, spec: z.object({ field }) })).spec.versions;
+
+    expect(version?.schema?.openAPIV3Schema?.properties?.spec?.properties?.field).toMatchObject(keywords);
   });
 
   it('refuses a spec that is no object, a status that is a record, and a kind with no schema', () => {

@@ -2,8 +2,9 @@ import { clone } from '../base/json.ts';
 import type { CustomResourceDefinitionSpec } from '../kinds/index.ts';
 import { qualifiedName, type PrinterColumn, type Resource, type Schema } from '../api/resource.ts';
 import { messageOf } from '../base/errors.ts';
+import { withUsableDefault } from './defaults.ts';
 import { FieldError, type Field } from './field.ts';
-import { jsonSchemaOf } from './json-schema.ts';
+import { jsonSchemaOf } from './libraries/index.ts';
 import { withBuiltInStatus } from './status.ts';
 import { toStructural } from './structural.ts';
 
@@ -32,11 +33,12 @@ export function toCrd(resource: Resource): CrdManifest {
     }
     // Reconcilers count on a spec, so it is either demanded or filled in.
     const mayBeEmpty = spec && !spec.required?.length && !spec.anyOf && !spec.minProperties;
+    const filledIn = mayBeEmpty ? withUsableDefault({ default: {}, ...spec }) : undefined;
     const openAPIV3Schema: Field = {
       type: 'object',
-      required: spec && !mayBeEmpty ? ['spec'] : undefined,
+      required: spec && filledIn?.default === undefined ? ['spec'] : undefined,
       properties: {
-        ...(spec && { spec: mayBeEmpty ? { default: {}, ...spec } : spec }),
+        ...(spec && { spec: filledIn ?? spec }),
         status: withBuiltInStatus(status),
       },
     };

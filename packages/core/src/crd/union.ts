@@ -1,5 +1,16 @@
 import { isEqual } from '../base/json.ts';
-import { anyValue, FieldError, OPEN, type Field } from './field.ts';
+import { rulesOfBranches } from './branch-rules.ts';
+import {
+  anyValue,
+  FieldError,
+  hasRules,
+  isAnyValue,
+  OPEN,
+  propertyOf,
+  RULES,
+  withRules,
+  type Field,
+} from './field.ts';
 import { patternOfWords } from './pattern.ts';
 
 /**
@@ -9,7 +20,7 @@ import { patternOfWords } from './pattern.ts';
 export function unite(branches: readonly Field[], path: string): Field {
   const values = branches.filter((branch) => branch.type !== 'null');
   if (values.length === 0) throw new FieldError(path, 'it has no value but null. Give it a type');
-  const united = uniteValues(values, path);
+  const united = withRules(uniteValues(values, path), rulesOfBranches(values, path));
   if (!branches.some((branch) => branch.type === 'null' || branch.nullable)) return united;
   // The server refuses null wherever there is an enum, even one that lists it.
   return { ...united, nullable: true, enum: undefined, pattern: patternOf(united) };
@@ -22,7 +33,7 @@ function patternOf({ type, enum: words, pattern }: Field): string | undefined {
 function uniteValues(branches: readonly Field[], path: string): Field {
   const [first = {}] = branches;
   if (branches.every((branch) => isEqual(branch, first))) return first;
-  if (branches.some((branch) => branch[OPEN] && !branch.type)) return anyValue();
+  if (branches.some(isAnyValue)) return withoutFields(anyValue(), branches, path);
 
   const types = new Set(branches.flatMap((branch) => branch.type ?? ['integer', 'string']));
   if (types.has('number')) types.delete('integer');
@@ -40,6 +51,17 @@ function uniteValues(branches: readonly Field[], path: string): Field {
   if (type === 'array') return { ...shared, items: unite(branches.flatMap(itemsOf), `${path}[]`) };
   if (!branches.every((branch) => branch.enum)) return shared;
   return { ...shared, enum: [...new Set(branches.flatMap((branch) => branch.enum))] };
+}
+
+/** For a union that says nothing of what is inside its values, which leaves no place for a rule. */
+function withoutFields(united: Field, branches: readonly Field[], path: string): Field {
+  if (!branches.some((branch) => hasRules(united.type ? { ...branch, [RULES]: undefined } : branch)))
+    return united;
+  throw new FieldError(
+    path,
+    'a branch of its union has a CEL rule, and another admits any fields, so the rule cannot be kept. ' +
+      'Give each branch a field of its own, or check it in .refine()',
+  );
 }
 
 const itemsOf = (branch: Field): Field[] => (branch.items ? [branch.items] : []);
@@ -75,10 +97,17 @@ function intOrString(branches: readonly Field[]): Field {
 
 /** The fields of every branch side by side, and an `anyOf` that says which of them each branch requires. */
 function uniteObjects(branches: readonly Field[], path: string): Field {
-  if (branches.some((branch) => !branch.properties)) return { type: 'object', [OPEN]: true };
+  if (branches.some((branch) => !branch.properties)) {
+    return withoutFields({ type: 'object', [OPEN]: true }, branches, path);
+  }
   const names = new Set(branches.flatMap((branch) => Object.keys(branch.properties ?? {})));
   const properties = [...names].map((name): [string, Field] => {
-    const variants = branches.flatMap((branch) => branch.properties?.[name] ?? []);
+    const variants = branches.flatMap((branch) => propertyOf(branch, name) ?? []);
+    // A branch that keeps undeclared keys admits any value under this name. CEL rules need the type, though.
+    const isUndeclared = branches.some((branch) => branch[OPEN] && !propertyOf(branch, name));
+    if (isUndeclared && !branches.some(hasRules)) {
+      return [name, { ...anyValue(), description: variants[0]?.description }];
+    }
     const field = unite(variants, `${path}.${name}`);
     // The server would put one branch's default into objects of the others.
     return [name, variants.length < branches.length ? { ...field, default: undefined } : field];
