@@ -10,7 +10,7 @@ export interface ExchangeHooks {
   /** Called with a socket in hand, just before the first byte is written. */
   readonly admit?: (() => void) | undefined;
   /** Takes a successful answer's body as it arrives. Without it, the body is gathered. */
-  readonly stream?: { opened?(): void; write(chunk: Buffer): void } | undefined;
+  readonly stream?: { opened?(headers: Headers): void; write(chunk: Buffer): void } | undefined;
   /** Whether the answer may stay open, and silent, for as long as it likes. */
   readonly isEndless?: boolean | undefined;
 }
@@ -82,7 +82,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     this.headers = headers;
     if (!this.isSuccess) return;
     if (this.#hooks.isEndless) clearTimeout(this.#deadline);
-    this.#hooks.stream?.opened?.();
+    this.#hooks.stream?.opened?.(headers);
   }
 
   onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {

@@ -96,6 +96,37 @@ describe('sending again', () => {
     expect(admit).not.toHaveBeenCalled();
   });
 
+  it.each([
+    [503, 'read', { 'retry-after': '0' }, 2],
+    [503, 'write', { 'retry-after': '0' }, 2],
+    [503, 'write', { 'retry-after': 'Mon, 01 Jan 2001 00:00:00 GMT' }, 2],
+    [500, 'read', { 'retry-after': '0' }, 2],
+    [504, 'read', { 'retry-after': '0' }, 2],
+    [504, 'write', { 'retry-after': '0' }, 1],
+    [503, 'read', {}, 1],
+    [503, 'read', { 'retry-after': '3600' }, 1],
+  ])('after a %i to a %s with %j, makes %i attempts', async (code, what, headers, attempts) => {
+    const { cluster, received } = await scripted((response, attempt, request) =>
+      attempt === 1 ? response.writeHead(code, headers).end() : answerPod(response, attempt, request),
+    );
+    const outcome = await cluster
+      .request(what === 'read' ? GET_POD : CREATE_POD)
+      .catch((error: unknown) => error);
+    expect(outcome).toMatchObject(attempts === 2 ? { object: POD } : { code });
+    expect(received).toHaveLength(attempts);
+  });
+
+  it("leaves it to the caller when the server's cache has not reached a version", async () => {
+    const details = { causes: [{ reason: 'ResourceVersionTooLarge' }] };
+    const { cluster, received } = await scripted((response) =>
+      response
+        .writeHead(504, { 'retry-after': '0' })
+        .end(JSON.stringify({ apiVersion: 'v1', kind: 'Status', details })),
+    );
+    await expect(cluster.list({ type: PODS, notOlderThan: '9' }, () => undefined)).rejects.toThrow('504');
+    expect(received).toHaveLength(1);
+  });
+
   it('gives up on a server that throttles for ever', async () => {
     const { cluster, received } = await scripted((response) =>
       response.writeHead(429, { 'retry-after': '0' }).end(),
@@ -231,5 +262,36 @@ describe('answers', () => {
     await cluster.request(CREATE_POD);
     await cluster.request(CREATE_POD);
     expect(warn.mock.calls).toEqual([['The API server warns: unknown field "spec.x"', { kind: 'Pod' }]]);
+  });
+
+  it('logs warnings that a proxy has joined, and those of a watch that stays open', async () => {
+    const warn = vi.fn();
+    const warning = '299 - "one, \\"two\\"", 299 - "three" "Mon, 01 Jan 2001 00:00:00 GMT"';
+    const script: Script = (response) => response.writeHead(200, { warning }).flushHeaders();
+    const { cluster } = await scripted(script, { logger: { ...silentLogger, warn } });
+    const watch = cluster.watch(WATCH).subscribe();
+    await eventually(() => expect(warn).toHaveBeenCalledTimes(2));
+    watch.unsubscribe();
+    expect(warn.mock.calls.map(([line]) => line as string)).toEqual([
+      'The API server warns: one, "two"',
+      'The API server warns: three',
+    ]);
+  });
+
+  it('takes whole objects from a server that cannot give metadata alone', async () => {
+    const { cluster, received } = await scripted((response, _, { url, headers }) => {
+      if (!headers.accept?.split(',').includes('application/json')) return response.writeHead(406).end();
+      const body = url.includes('watch') ? { type: 'ADDED', object: POD } : { metadata: {}, items: [POD] };
+      return response.end(`${JSON.stringify(body)}\n`);
+    });
+    const listed: unknown[] = [];
+    await cluster.list({ type: PODS, metadataOnly: true }, (object) => listed.push(object));
+    expect(listed).toEqual([POD]);
+    expect(await lastValueFrom(cluster.watch({ ...WATCH, metadataOnly: true }))).toEqual({
+      type: 'ADDED',
+      object: POD,
+    });
+    for (const { headers } of received)
+      expect(headers.accept).toMatch(/^application\/json;as=PartialObjectMetadata/);
   });
 });

@@ -21,6 +21,7 @@ import type { Exchange } from './exchange.ts';
 import { UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
 import { listPath, objectPath, watchPath } from './route.ts';
+import { ServerWarnings } from './server-warnings.ts';
 import { type Call, Transport, type TransportSettings } from './transport.ts';
 import { WatchParser } from './watch-parser.ts';
 import { answerOf, encodeBody, eventOf, objectOf, pageOf, refusalOf } from './wire.ts';
@@ -30,14 +31,17 @@ export interface HttpClusterOptions extends TargetOptions, Pick<TransportSetting
   readonly requestTimeoutMs?: number | undefined;
   /** How often certificates and tokens are read again. 1 minute by default; a 401 has them read at once. */
   readonly credentialsMaxAgeMs?: number | undefined;
-  /** Gets the server's warnings, such as of an unknown field, once each. */
+  /** Gets the server's warnings, such as of an unknown field, once each, and a plugin's standard error. */
   readonly logger?: Logger | undefined;
 }
 
 const JSON_TYPE = 'application/json';
 const READ = { accept: JSON_TYPE };
 const sending = (contentType: string): Call['headers'] => ({ ...READ, 'content-type': contentType });
-const partial = (kind: string): Call['headers'] => ({ accept: `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1` });
+/** An aggregated API server may have only whole objects to give. */
+const partial = (kind: string): Call['headers'] => ({
+  accept: `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1,${JSON_TYPE}`,
+});
 
 const VERBS = {
   get: { method: 'GET', headers: READ },
@@ -54,21 +58,22 @@ const VERSION: FailedRequest = {
   type: { group: '', version: '', kind: '', plural: "the API server's version", scope: 'Cluster' },
 };
 
-const MAX_REMEMBERED_WARNINGS = 1_000;
-
 const laneOf = ({ type }: FailedRequest): Call['lane'] =>
   type.plural === 'leases' && type.group === 'coordination.k8s.io' ? 'lease' : 'work';
 
 /** A real API server. Nothing is read, loaded or opened before the first request. */
 export class HttpCluster implements Cluster {
   readonly #options: HttpClusterOptions;
-  readonly #warnings = new Set<string>();
+  readonly #logger: Logger;
+  readonly #warnings: ServerWarnings;
   #target: Target | undefined;
   #transport: Transport | undefined;
   #isClosed = false;
 
   constructor(options: HttpClusterOptions) {
     this.#options = options;
+    this.#logger = options.logger ?? silentLogger;
+    this.#warnings = new ServerWarnings(this.#logger);
   }
 
   /** Where requests go. Throws if there is no kubeconfig, or a broken one. */
@@ -122,7 +127,8 @@ export class HttpCluster implements Cluster {
         subscriber.next(eventOf(subject, value, apiVersion));
       });
       const stream = {
-        opened: (): void => {
+        opened: ({ warning }: Exchange['headers']): void => {
+          this.#warnings.log(request.type, warning);
           subscriber.next({ type: 'OPENED' });
         },
         write: parser.write.bind(parser),
@@ -178,28 +184,18 @@ export class HttpCluster implements Cluster {
       clock: systemClock,
       requestTimeoutMs,
       credentialsMaxAgeMs,
+      logger: this.#logger,
       onAttempt,
     });
     try {
       const exchange = await this.#transport.send(call);
-      if (exchange.headers.warning) this.#warn(call.subject, exchange.headers.warning);
-      if (!exchange.isSuccess) throw refusalOf(call.subject, exchange);
+      this.#warnings.log(call.subject.type, exchange.headers.warning);
+      if (!exchange.isSuccess) throw refusalOf(call.subject, exchange, this.target);
       return read(exchange);
     } catch (error) {
       throw error instanceof UnreadableAnswer
         ? new ApiError(call.subject, { code: 0, message: error.message })
         : error;
-    }
-  }
-
-  #warn({ type }: FailedRequest, header: string | string[]): void {
-    // A webhook's warning may quote the object.
-    if (type.group === '' && type.plural === 'secrets') return;
-    for (const line of [header].flat()) {
-      if (this.#warnings.has(line) || this.#warnings.size >= MAX_REMEMBERED_WARNINGS) continue;
-      this.#warnings.add(line);
-      const text = line.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1');
-      (this.#options.logger ?? silentLogger).warn(`The API server warns: ${text}`, { kind: type.kind });
     }
   }
 }

@@ -1,4 +1,5 @@
 import { messageOf } from '@kubeactor/core';
+import type { Target } from '../kubeconfig/target.ts';
 
 const REACH = "Check that the cluster is running, and that the kubeconfig's server address is right.";
 const TRUST = "Give the cluster's own CA as certificate-authority in the kubeconfig.";
@@ -30,6 +31,11 @@ const FAULTS: readonly (readonly [code: RegExp, cause: string, cure: string])[] 
 
 export function codeOf(error: unknown): string {
   return error instanceof Error && 'code' in error ? String(error.code) : '';
+}
+
+/** What to add to the error of a failed connection. It is empty unless a proxy variable is being ignored. */
+export function proxyHint({ ignoredProxyVariable: name }: Target): string {
+  return name ? ` ${name} is set, but is obeyed only with --use-env-proxy (the option useEnvProxy).` : '';
 }
 
 /** Says what a failed connection means, and what to do about it. */

@@ -1,10 +1,10 @@
 import { ApiError, type Clock, type FailedRequest, sleep } from '@kubeactor/core';
 import type { Dispatcher } from 'undici';
-import { type Credentials, CredentialStore } from '../kubeconfig/credentials.ts';
+import { type Credentials, type CredentialSettings, CredentialStore } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
 import { Connections, type Lane } from './connections.ts';
 import { Exchange, type ExchangeHooks, listen } from './exchange.ts';
-import { explainNetworkFault } from './network-fault.ts';
+import { explainNetworkFault, proxyHint } from './network-fault.ts';
 
 export interface Call extends ExchangeHooks {
   /** Names the request in errors. */
@@ -16,16 +16,25 @@ export interface Call extends ExchangeHooks {
   readonly body?: string | undefined;
 }
 
-export interface TransportSettings {
+export interface TransportSettings extends CredentialSettings {
   readonly clock: Clock;
-  readonly requestTimeoutMs: number;
-  readonly credentialsMaxAgeMs: number;
   /** Told of each attempt. Code 0 means that no answer came. */
   readonly onAttempt?: ((code: number, method: string, host: string) => void) | undefined;
 }
 
 const MAX_THROTTLED_RETRIES = 10;
 const DEFAULT_RETRY_AFTER_MS = 1_000;
+
+/**
+ * Whether the server asks to be tried again later. client-go obeys the Retry-After of any 5xx, but a write that
+ * got a 500 or a 504 may have been carried out.
+ */
+function asksForRetry({ method }: Call, { code, headers, body }: Exchange): boolean {
+  if (code === 429) return true;
+  if (code < 500 || headers['retry-after'] === undefined) return false;
+  // A cache that lags is no reason to wait: whoever named the version can list without it.
+  return code === 503 || (method === 'GET' && !body.text().includes('"ResourceVersionTooLarge"'));
+}
 
 function retryAfterMs({ headers }: Exchange, clock: Clock): number {
   const text = String(headers['retry-after']);
@@ -35,7 +44,7 @@ function retryAfterMs({ headers }: Exchange, clock: Clock): number {
 
 /**
  * Signs requests and sends them. A request is sent again only when that cannot do anything twice: the
- * server turned it away (401, 429), or it is a read that met a pooled socket which had been closed.
+ * server turned it away (401, 429, or 503 with Retry-After), or it is a read.
  */
 export class Transport {
   readonly #target: Target;
@@ -50,7 +59,7 @@ export class Transport {
     this.#target = target;
     this.#settings = settings;
     this.#connections = new Connections(target);
-    this.#credentials = new CredentialStore(target, settings.credentialsMaxAgeMs);
+    this.#credentials = new CredentialStore(target, settings);
   }
 
   /** Resolves with any answer, whatever its code. With none, it rejects with an `ApiError` of code 0. */
@@ -76,11 +85,12 @@ export class Transport {
       if (exchange.code !== 0) this.#used.add(pool);
       if (exchange.fault === 'timeout') {
         const message = `${this.#target.origin} gave no answer within ${requestTimeoutMs} ms. Check its load, and the network.`;
-        throw this.#unanswered(call, message);
+        throw this.#unanswered(call, exchange.wasSent ? message : message + proxyHint(this.#target));
       } else if (exchange.fault) {
         const mayBeStale = call.method === 'GET' && exchange.wasSent && this.#used.has(pool);
         if (!mayBeStale || exchange.code !== 0 || hasReconnected) {
-          throw this.#unanswered(call, explainNetworkFault(exchange.fault, this.#target.description));
+          const message = explainNetworkFault(exchange.fault, this.#target.description);
+          throw this.#unanswered(call, exchange.wasSent ? message : message + proxyHint(this.#target));
         }
         hasReconnected = true;
         this.#connections.retire(pool);
@@ -88,7 +98,7 @@ export class Transport {
         hasRenewed = true;
         this.#credentials.reject(credentials);
         if ((this.#credentials.current() ?? (await this.#signIn(call))) === credentials) return exchange;
-      } else if (exchange.code === 429 && throttled++ < MAX_THROTTLED_RETRIES) {
+      } else if (asksForRetry(call, exchange) && throttled++ < MAX_THROTTLED_RETRIES) {
         const delayMs = retryAfterMs(exchange, clock);
         if (delayMs > requestTimeoutMs) return exchange;
         await this.#waitFor(call, (signal) => sleep(clock, delayMs, signal));
@@ -100,6 +110,7 @@ export class Transport {
 
   async close(): Promise<void> {
     this.#closed.abort();
+    this.#credentials.close();
     await this.#connections.close();
   }
 
@@ -118,7 +129,7 @@ export class Transport {
     return exchange;
   }
 
-  /** A credential plugin may hang, and must not take a request past its deadline or its signal. */
+  /** A credential plugin may have longer than a request, and must not take a request past its deadline or its signal. */
   #signIn(call: Call): Promise<Credentials> {
     const { clock, requestTimeoutMs } = this.#settings;
     return this.#waitFor(call, (signal) =>

@@ -10,6 +10,7 @@ import {
   type ObjectRequest,
   type WatchEvent,
 } from '@kubeactor/core';
+import { CLEARTEXT_RULE, type Target } from '../kubeconfig/target.ts';
 import type { Exchange } from './exchange.ts';
 import { notKubernetes, parseJson } from './json-buffer.ts';
 
@@ -28,7 +29,7 @@ function isStatus(value: unknown): value is FailureStatus & { details?: { uid?: 
 }
 
 /** The error for an answer that is not a success. A proxy's answer may be anything but a Status. */
-export function refusalOf(subject: FailedRequest, { code, body }: Exchange): ApiError {
+export function refusalOf(subject: FailedRequest, { code, body }: Exchange, target: Target): ApiError {
   const text = body.text();
   let value: unknown;
   try {
@@ -37,8 +38,10 @@ export function refusalOf(subject: FailedRequest, { code, body }: Exchange): Api
     value = undefined;
   }
   const status = isStatus(value) ? value : { reason: undefined, message: text.slice(0, 200) };
+  const lacksCredentials = target.isCleartext && (code === 401 || text.includes('system:anonymous'));
   return new ApiError(subject, {
     ...status,
+    message: lacksCredentials ? [status.message, CLEARTEXT_RULE].filter(Boolean).join('. ') : status.message,
     code,
     reason: status.reason ?? STATUS_CODES[code]?.replaceAll(' ', ''),
   });

@@ -1,52 +1,29 @@
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { type AddressInfo, connect as dial } from 'node:net';
-import { pipeline } from 'node:stream';
+import { silentLogger } from '@kubeactor/core';
 import { KubeConfig } from '@kubernetes/client-node';
-import { generate } from 'selfsigned';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { eventually } from '../../../../test/support/eventually.ts';
+import { authority, base64, certificate } from '../fixtures/certificates.ts';
 import {
+  accepting,
   answerPod,
   connect,
   CREATE_POD,
   fakeServer,
   GET_POD,
   openCluster,
-  type Script,
 } from '../fixtures/fake-server.ts';
 import { kubeconfigOf, scratch } from '../fixtures/scratch.ts';
-
-async function certificate(name: string): Promise<{ cert: string; key: string }> {
-  const altNames = [
-    name === '127.0.0.1' ? { type: 7 as const, ip: name } : { type: 2 as const, value: name },
-  ];
-  const made = await generate([{ name: 'commonName', value: name }], {
-    keyType: 'ec',
-    algorithm: 'sha256',
-    extensions: [{ name: 'subjectAltName', altNames }],
-  });
-  return { cert: made.cert, key: made.private };
-}
+import { tunnelTo } from '../fixtures/tunnel.ts';
 
 const loopback = await certificate('127.0.0.1');
 const alice = await certificate('alice');
 const bob = await certificate('bob');
-const base64 = (text: string): string => Buffer.from(text).toString('base64');
 const trusting = (server: string, { cert } = loopback): object => ({
   server,
   'certificate-authority-data': base64(cert),
 });
 const ASKING_FOR_CERTIFICATES = { ...loopback, requestCert: true, ca: [alice.cert, bob.cert] };
-
-const accepting =
-  (token: () => string): Script =>
-  (response, attempt, request) =>
-    request.headers.authorization === `Bearer ${token()}`
-      ? answerPod(response, attempt, request)
-      : response.writeHead(401).end();
 
 describe('tokens', () => {
   it('reads a rotated token file as soon as the old token is refused', async () => {
@@ -96,59 +73,46 @@ describe('tokens', () => {
   });
 });
 
-describe('exec plugins', () => {
-  const exec = (script: string): object => ({
-    exec: { apiVersion: 'client.authentication.k8s.io/v1', command: process.execPath, args: ['-e', script] },
-  });
-
-  it('runs one for ten first requests, and again when its token is refused', async () => {
-    const runs = scratch().write('runs', '');
-    const plugin = exec(`
-      const { apiVersion } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
-      fs.appendFileSync(${JSON.stringify(runs)}, 'x');
-      const token = fs.readFileSync(${JSON.stringify(runs)}, 'utf8');
-      console.log(JSON.stringify({ apiVersion, status: { token, expirationTimestamp: '2999-01-01T00:00:00Z' } }));`);
-    let token = 'x';
-    const cluster = connect(
-      trusting(
-        (
-          await fakeServer(
-            accepting(() => token),
-            loopback,
-          )
-        ).url,
-      ),
-      plugin,
-    );
-    for (token of ['x', 'xx']) {
-      await Promise.all(Array.from({ length: 10 }, () => cluster.request(GET_POD)));
-      expect(readFileSync(runs, 'utf8')).toBe(token);
-    }
-  });
+describe('an http:// server', () => {
+  const plugin = { command: process.execPath, args: ['-p', `'{"status":{"token":"secret"}}'`] };
 
   it.each([
-    [
-      /failed \(session expired\)\. Run it by hand/,
-      exec('console.error("session expired"); process.exit(1)'),
-    ],
-    [/printed no ExecCredential\. Run it by hand, or log in again\.$/, exec('console.log("secret")')],
-    [
-      /no-such-plugin was not found\. Get it from IT\./,
-      { exec: { command: './no-such-plugin', installHint: 'Get it from IT.' } },
-    ],
-  ])('explains one that %s', async (message, user) => {
-    await expect(connect({ server: (await fakeServer()).url }, user).request(GET_POD)).rejects.toThrow(
-      message,
-    );
+    ['cluster.invalid', { token: 'secret' }],
+    ['127.0.0.1.invalid', { token: 'secret' }],
+    ['localhost.invalid', { username: 'jo', password: 'secret' }],
+    ['cluster.invalid', { exec: plugin }],
+    ['cluster.invalid', { 'auth-provider': { name: 'oidc', config: { 'id-token': 'secret' } } }],
+  ])('at %s gets nothing of %j, and the refusal says why', async (host, user) => {
+    const server = await fakeServer(accepting(() => 'secret'));
+    const cluster = { server: `http://${host}`, 'proxy-url': `http://${(await tunnelTo(server.url)).host}` };
+    const warn = vi.fn();
+    const client = connect(cluster, user, { logger: { ...silentLogger, warn } });
+    for (let i = 0; i < 2; i++) {
+      await expect(client.request(GET_POD)).rejects.toThrow(/401.*No token or password.*https:\/\//);
+    }
+    expect(server.received.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
+    expect(warn.mock.calls).toEqual([[expect.stringContaining('No token or password')]]);
   });
 
-  it("holds a slow one to the request's deadline", async () => {
-    const cluster = connect({ server: (await fakeServer()).url }, exec('setTimeout(() => {}, 1000)'), {
-      requestTimeoutMs: 50,
-    });
-    await expect(cluster.request(GET_POD)).rejects.toThrow(
-      'the credential plugin gave no answer within 50 ms',
-    );
+  it("gets no token from a user's own KubeConfig either", async () => {
+    const server = await fakeServer();
+    const proxy = `http://${(await tunnelTo(server.url)).host}`;
+    const cluster = {
+      server: 'http://cluster.invalid',
+      'insecure-skip-tls-verify': true,
+      'proxy-url': proxy,
+    };
+    const kubeconfig = new KubeConfig();
+    kubeconfig.loadFromString(stringify(kubeconfigOf(cluster, { token: 'secret' })));
+    await openCluster({ kubeconfig }).request(GET_POD);
+    expect(server.received[0]?.headers).not.toHaveProperty('authorization');
+  });
+
+  it.each(['localhost', '127.1.2.3', '[::1]', '[::ffff:127.0.0.1]'])('at %s gets the token', async (host) => {
+    const server = await fakeServer(accepting(() => 'secret'));
+    const cluster = { server: `http://${host}`, 'proxy-url': `http://${(await tunnelTo(server.url)).host}` };
+    await connect(cluster, { token: 'secret' }).request(GET_POD);
+    expect(server.received).toHaveLength(1);
   });
 });
 
@@ -190,23 +154,34 @@ describe('TLS', () => {
     await get({ server: url, 'insecure-skip-tls-verify': true });
   });
 
+  it('trusts any certificate of the chain that the kubeconfig names, and no other', async () => {
+    const root = await authority('root');
+    const intermediate = await authority('intermediate', root);
+    const own = await certificate('127.0.0.1', intermediate);
+    const whole = await fakeServer(answerPod, { key: own.key, cert: `${own.cert}\n${intermediate.cert}` });
+    const bare = await fakeServer(answerPod, own);
+    const get = (cluster: object): Promise<unknown> => connect(cluster).request(GET_POD);
+
+    for (const trusted of [root, intermediate, own]) await get(trusting(whole.url, trusted));
+    for (const trusted of [intermediate, own]) await get(trusting(bare.url, trusted));
+
+    for (const other of [await authority('other', root), await certificate('127.0.0.1', intermediate)]) {
+      await expect(get(trusting(whole.url, other))).rejects.toThrow('untrusted certificate');
+    }
+    await expect(get({ ...trusting(whole.url, own), 'tls-server-name': 'other' })).rejects.toThrow(
+      'for another name',
+    );
+  });
+
   it('goes through proxy-url', async () => {
     const server = await fakeServer(answerPod, loopback);
-    const { host, port } = new URL(server.url);
-    const tunnels: unknown[] = [];
-    const proxy = createServer().on('connect', (request, socket) => {
-      tunnels.push([request.url, request.headers['proxy-authorization']]);
-      socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      pipeline(socket, dial(Number(port), '127.0.0.1'), socket, () => undefined);
-    });
-    await once(proxy.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void proxy.close());
-    const proxyUrl = `http://jo:pw@127.0.0.1:${(proxy.address() as AddressInfo).port}`;
+    const tunnel = await tunnelTo(server.url);
+    const proxyUrl = `http://jo:pw@${tunnel.host}`;
     await connect(
       { ...trusting(server.url), 'proxy-url': proxyUrl },
       { as: 'jo', 'as-groups': ['a', 'b'] },
     ).request(GET_POD);
-    expect(tunnels).toEqual([[host, `Basic ${base64('jo:pw')}`]]);
+    expect(tunnel.requests).toEqual([[new URL(server.url).host, `Basic ${base64('jo:pw')}`]]);
     expect(server.received[0]?.headers['impersonate-group']).toBe('a, b');
   });
 });

@@ -1,5 +1,5 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { isEqual } from '@kubeactor/core';
+import { isEqual, type Logger } from '@kubeactor/core';
 import { type HttpsOptions, Signer } from './signer.ts';
 import type { Target } from './target.ts';
 
@@ -9,14 +9,30 @@ export interface Credentials {
   readonly tls: Pick<ConnectionOptions, 'secureContext' | 'servername' | 'rejectUnauthorized'>;
 }
 
+export interface CredentialSettings {
+  /** How often certificates and tokens are read again. */
+  readonly credentialsMaxAgeMs: number;
+  /** Also the time that a credential plugin has at first. */
+  readonly requestTimeoutMs: number;
+  readonly logger: Logger;
+}
+
+/** A plugin that was killed gets twice as long the next time, up to this, since it may be only slow. */
+const MAX_READ_TIMEOUT_MS = 300_000;
+
 /** A server that refuses every token must not have the plugin run for every request. */
 const MIN_RENEWAL_GAP_MS = 1_000;
+
+/** A header is sent as one byte for each character, and the server reads those bytes as UTF-8. */
+function headerValue(text: string): string {
+  return Buffer.from(String(text).trim()).toString('latin1');
+}
 
 function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
   const all: Record<string, string | string[]> = { 'User-Agent': 'kubeactor' };
   if (auth) all.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
   for (const [name, value] of Object.entries(headers)) {
-    if (value) all[name] = typeof value === 'string' ? value.trim() : [...value];
+    if (value) all[name] = typeof value === 'string' ? headerValue(value) : value.map(headerValue);
   }
   return all;
 }
@@ -31,7 +47,8 @@ function tlsOf({ ca, cert, key, servername, rejectUnauthorized }: HttpsOptions):
     throw new Error('it has only one of client-certificate and client-key. Give both.');
   }
   try {
-    const secureContext = createSecureContext({ ca, cert, key });
+    // As in Go, any certificate that the kubeconfig names is trusted: an intermediate, or the server's own.
+    const secureContext = createSecureContext({ ca, cert, key, allowPartialTrustChain: ca !== undefined });
     return { secureContext, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
@@ -45,23 +62,29 @@ function tlsOf({ ca, cert, key, servername, rejectUnauthorized }: HttpsOptions):
 export class CredentialStore {
   readonly #source: string;
   readonly #signer: Signer;
-  readonly #maxAgeMs: number;
+  readonly #settings: CredentialSettings;
+  #timeoutMs: number;
+  /** Ends the read that is under way. */
+  #reading: AbortController | undefined;
   #held: { readonly credentials: Credentials; readonly tlsText: string } | undefined;
   #loading: Promise<Credentials> | undefined;
   #readAtMs = -Infinity;
   #rejectedAtMs = -Infinity;
   #isRejected = false;
+  #isClosed = false;
 
-  constructor(target: Target, maxAgeMs: number) {
+  constructor(target: Target, settings: CredentialSettings) {
     this.#source = target.source;
-    this.#signer = new Signer(target.credentials);
-    this.#maxAgeMs = maxAgeMs;
+    this.#signer = new Signer(target, settings.logger);
+    this.#settings = settings;
+    this.#timeoutMs = settings.requestTimeoutMs;
   }
 
   /** Old credentials go on serving while new ones are read, and if they cannot be read. */
   current(): Credentials | undefined {
     if (!this.#held || this.#isRejected) return undefined;
-    if (performance.now() - this.#readAtMs > this.#maxAgeMs) this.load().catch(() => undefined);
+    if (performance.now() - this.#readAtMs > this.#settings.credentialsMaxAgeMs)
+      this.load().catch(() => undefined);
     return this.#held.credentials;
   }
 
@@ -81,10 +104,33 @@ export class CredentialStore {
     }));
   }
 
+  /** Kills a plugin that is running, and starts no other. */
+  close(): void {
+    this.#isClosed = true;
+    this.#reading?.abort(new Error('the client has been closed'));
+  }
+
+  async #readInTime(): Promise<HttpsOptions> {
+    if (this.#isClosed) throw new Error('the client has been closed');
+    const { requestTimeoutMs } = this.#settings;
+    const reading = (this.#reading = new AbortController());
+    const deadline = setTimeout(() => {
+      reading.abort(new Error(`the credential plugin gave no answer within ${this.#timeoutMs} ms`));
+      this.#timeoutMs = Math.max(Math.min(this.#timeoutMs * 2, MAX_READ_TIMEOUT_MS), requestTimeoutMs);
+    }, this.#timeoutMs);
+    try {
+      const options = await this.#signer.read(reading.signal);
+      this.#timeoutMs = requestTimeoutMs;
+      return options;
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
   async #read(): Promise<Credentials> {
     this.#readAtMs = performance.now();
     try {
-      const options = await this.#signer.read();
+      const options = await this.#readInTime();
       const { ca, cert, key, servername, rejectUnauthorized } = options;
       const tlsText = [ca, cert, key, servername, rejectUnauthorized].join('\n');
       const old = this.#held;

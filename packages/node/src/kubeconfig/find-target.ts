@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { readKubeconfig } from './kubeconfig-file.ts';
-import { type KubeConfigLike, type Target, targetOf } from './target.ts';
+import { type KubeConfigLike, type ProxySettings, type Target, targetOf } from './target.ts';
 
 export interface TargetOptions {
   /**
@@ -13,6 +13,8 @@ export interface TargetOptions {
   readonly kubeconfig?: string | KubeConfigLike | undefined;
   /** The kubeconfig's context to use, in place of its current one. */
   readonly context?: string | undefined;
+  /** Obey `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, unless the kubeconfig has a `proxy-url`. */
+  readonly useEnvProxy?: boolean | undefined;
 }
 
 /** Where the defaults are looked for. */
@@ -28,11 +30,15 @@ const THIS_PROCESS: Surroundings = {
   serviceAccountDir: '/var/run/secrets/kubernetes.io/serviceaccount',
 };
 
-function fromFiles(relativePaths: readonly string[], contextName: string | undefined): Target {
+function fromFiles(
+  relativePaths: readonly string[],
+  contextName: string | undefined,
+  proxy: ProxySettings,
+): Target {
   const paths = relativePaths.map((path) => resolve(path));
   const first = readKubeconfig(paths, contextName);
   const source = `the kubeconfig ${paths.join(', ')}`;
-  return targetOf(first.cluster, {
+  return targetOf(first.cluster, proxy, {
     namespace: first.namespace,
     source,
     credentials() {
@@ -44,7 +50,11 @@ function fromFiles(relativePaths: readonly string[], contextName: string | undef
   });
 }
 
-function fromKubeConfig(config: KubeConfigLike, contextName: string | undefined): Target {
+function fromKubeConfig(
+  config: KubeConfigLike,
+  contextName: string | undefined,
+  proxy: ProxySettings,
+): Target {
   const current = config.getCurrentContext();
   if (contextName !== undefined && contextName !== current) {
     throw new Error(
@@ -55,10 +65,13 @@ function fromKubeConfig(config: KubeConfigLike, contextName: string | undefined)
   if (!cluster)
     throw new Error('Cannot use the KubeConfig: it has no current cluster. Load one into it first.');
   const namespace = config.getContextObject(current)?.namespace?.trim();
-  return targetOf(cluster, { namespace, source: 'the KubeConfig', credentials: config });
+  return targetOf(cluster, proxy, { namespace, source: 'the KubeConfig', credentials: config });
 }
 
-function fromServiceAccount({ env, serviceAccountDir }: Surroundings): Target | undefined {
+function fromServiceAccount(
+  { env, serviceAccountDir }: Surroundings,
+  proxy: ProxySettings,
+): Target | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
   const tokenFile = join(serviceAccountDir, 'token');
   if (!host || !existsSync(tokenFile)) return undefined;
@@ -70,7 +83,7 @@ function fromServiceAccount({ env, serviceAccountDir }: Surroundings): Target | 
     skipTLSVerify: false,
   };
   const namespaceFile = join(serviceAccountDir, 'namespace');
-  return targetOf(cluster, {
+  return targetOf(cluster, proxy, {
     namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined,
     source: 'the service account',
     credentials: () => ({ cluster, user: { name: 'service-account', tokenFile } }),
@@ -78,25 +91,27 @@ function fromServiceAccount({ env, serviceAccountDir }: Surroundings): Target | 
 }
 
 /** Finds the API server. A place that was named is never passed over for another cluster. */
-export function findTarget({ kubeconfig, context }: TargetOptions, surroundings = THIS_PROCESS): Target {
-  if (typeof kubeconfig === 'object') return fromKubeConfig(kubeconfig, context);
+export function findTarget(options: TargetOptions, surroundings = THIS_PROCESS): Target {
+  const { kubeconfig, context, useEnvProxy = false } = options;
+  const proxy = { env: surroundings.env, useEnvProxy };
+  if (typeof kubeconfig === 'object') return fromKubeConfig(kubeconfig, context, proxy);
   if (kubeconfig === '')
     throw new Error('The kubeconfig path is empty. Give a file, or leave the option out.');
-  if (kubeconfig !== undefined) return fromFiles([kubeconfig], context);
+  if (kubeconfig !== undefined) return fromFiles([kubeconfig], context, proxy);
 
   const listed = surroundings.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   if (listed.length > 0) {
     const present = listed.filter((path) => existsSync(path));
-    if (present.length > 0) return fromFiles(present, context);
+    if (present.length > 0) return fromFiles(present, context, proxy);
     throw new Error(
       `Found no kubeconfig: $KUBECONFIG names ${listed.join(', ')}, and there is no such file. Correct it, or pass --kubeconfig FILE.`,
     );
   }
 
-  const inCluster = context === undefined ? fromServiceAccount(surroundings) : undefined;
+  const inCluster = context === undefined ? fromServiceAccount(surroundings, proxy) : undefined;
   if (inCluster) return inCluster;
   const personal = join(surroundings.home(), '.kube', 'config');
-  if (existsSync(personal)) return fromFiles([personal], context);
+  if (existsSync(personal)) return fromFiles([personal], context, proxy);
   throw new Error(
     `Found no kubeconfig: looked at --kubeconfig, $KUBECONFIG, the service account in ${surroundings.serviceAccountDir}, and ${personal}. Pass --kubeconfig FILE, or set KUBECONFIG.`,
   );

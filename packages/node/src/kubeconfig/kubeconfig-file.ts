@@ -1,11 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isJsonObject, type JsonObject } from '@kubeactor/core';
-// This module is a few lines long. The package's index takes most of a second and 60 MB to load.
-import { newClusters, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import { parseDocument } from 'yaml';
 import { textOfFile } from '../text.ts';
-import type { Entries, UserEntry } from './target.ts';
+import type { ClusterEntry, Entries, UserEntry } from './target.ts';
 
 type Section = 'cluster' | 'context' | 'user';
 
@@ -21,18 +19,28 @@ interface Entry {
   readonly fields: JsonObject;
 }
 
-const PATH_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile', 'token-file'];
-const TEXT_FIELDS = [
-  'server',
-  'proxy-url',
-  'tls-server-name',
-  'token',
-  'username',
-  'password',
-  'as',
-  'as-uid',
-];
-const DATA_FIELDS = ['certificate-authority-data', 'client-certificate-data', 'client-key-data'];
+/** A kubeconfig's text fields, by the names that client-node gives them. */
+const CLUSTER_FIELDS = {
+  server: 'server',
+  proxyUrl: 'proxy-url',
+  tlsServerName: 'tls-server-name',
+  caFile: 'certificate-authority',
+  caData: 'certificate-authority-data',
+};
+const USER_FIELDS = {
+  certFile: 'client-certificate',
+  certData: 'client-certificate-data',
+  keyFile: 'client-key',
+  keyData: 'client-key-data',
+  token: 'token',
+  tokenFile: 'tokenFile',
+  legacyTokenFile: 'token-file',
+  username: 'username',
+  password: 'password',
+  impersonateUser: 'as',
+  impersonateUid: 'as-uid',
+};
+const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
 function broken(path: string, fault: string): Error {
   return new Error(`Cannot use the kubeconfig ${path}: ${fault}`);
@@ -92,31 +100,54 @@ function find(files: readonly KubeconfigFile[], section: Section, name: string |
   throw broken(files.map(({ path }) => path).join(', '), `${fault}. ${cure}`);
 }
 
-/** An entry's fields, checked, with every path made absolute. */
-function fieldsOf({ path, name, fields }: Entry): JsonObject {
-  const checked = { ...fields };
-  for (const field of [...PATH_FIELDS, ...TEXT_FIELDS, ...DATA_FIELDS]) {
+/** Reads the text fields that are set, and makes absolute those whose names end in `File`. */
+function textFieldsOf<Name extends string>(
+  { path, name: entryName, fields }: Entry,
+  spellings: Record<Name, string>,
+): Partial<Record<Name, string>> {
+  const texts: Partial<Record<Name, string>> = {};
+  for (const [name, field] of Object.entries(spellings) as [Name, string][]) {
     const value = fields[field] ?? '';
     if (typeof value !== 'string')
-      throw broken(path, `the ${field} of "${name}" is not text. Put it in quotes.`);
-    if (value && PATH_FIELDS.includes(field)) checked[field] = resolve(dirname(path), value);
+      throw broken(path, `the ${field} of "${entryName}" is not text. Put it in quotes.`);
+    if (value) texts[name] = name.endsWith('File') ? resolve(dirname(path), value) : value;
   }
-  const { exec } = fields;
-  if (isJsonObject(exec) && typeof exec.command === 'string' && /[/\\]/.test(exec.command)) {
-    checked.exec = { ...exec, command: resolve(dirname(path), exec.command) };
-  }
-  return checked;
+  return texts;
+}
+
+function clusterOf(entry: Entry): ClusterEntry {
+  const { path, name, fields } = entry;
+  const { server, ...texts } = textFieldsOf(entry, CLUSTER_FIELDS);
+  if (!server) throw broken(path, `cluster "${name}" has no server. Add its URL.`);
+  const extensions = Array.isArray(fields.extensions) ? fields.extensions.filter(isJsonObject) : [];
+  return {
+    ...texts,
+    name,
+    server,
+    skipTLSVerify: fields['insecure-skip-tls-verify'] === true,
+    disableCompression: fields['disable-compression'] === true,
+    execExtension: extensions.find((extension) => extension.name === EXEC_EXTENSION)?.extension,
+  };
+}
+
+/** A command with a slash in it starts at the file's folder. Any other is looked up on PATH. */
+function execOf({ path, fields: { exec } }: Entry): unknown {
+  if (!isJsonObject(exec) || typeof exec.command !== 'string' || !/[/\\]/.test(exec.command)) return exec;
+  return { ...exec, command: resolve(dirname(path), exec.command) };
 }
 
 function userOf(entry: Entry): UserEntry {
-  const { 'token-file': legacyTokenFile, ...fields } = fieldsOf(entry);
-  const extras = {
-    tokenFile: fields.tokenFile ?? legacyTokenFile,
-    impersonateUid: fields['as-uid'],
-    impersonateGroups: fields['as-groups'],
-    impersonateExtra: fields['as-user-extra'],
-  } as Partial<UserEntry>;
-  return { name: entry.name, ...newUsers([{ name: entry.name, user: fields }])[0], ...extras };
+  const { name, fields } = entry;
+  const { legacyTokenFile, ...texts } = textFieldsOf(entry, USER_FIELDS);
+  return {
+    tokenFile: legacyTokenFile,
+    ...texts,
+    name,
+    exec: execOf(entry),
+    authProvider: fields['auth-provider'],
+    impersonateGroups: fields['as-groups'] as UserEntry['impersonateGroups'],
+    impersonateExtra: fields['as-user-extra'] as UserEntry['impersonateExtra'],
+  };
 }
 
 /** Merges the files as kubectl does, and picks one context's entries. Unused entries may be broken. */
@@ -128,12 +159,7 @@ export function readKubeconfig(
   const current = files.map(({ content }) => textOf(content['current-context'])).find(Boolean);
   const context = find(files, 'context', contextName ?? current);
 
-  const entry = find(files, 'cluster', textOf(context.fields.cluster));
-  const [cluster] = newClusters([{ name: entry.name, cluster: fieldsOf(entry) }], {
-    onInvalidEntry: 'filter',
-  });
-  if (!cluster) throw broken(entry.path, `cluster "${entry.name}" has no server. Add its URL.`);
-
+  const cluster = clusterOf(find(files, 'cluster', textOf(context.fields.cluster)));
   const userName = textOf(context.fields.user);
   const user = userName === undefined ? { name: 'anonymous' } : userOf(find(files, 'user', userName));
   return { cluster, user, context: context.name, namespace: textOf(context.fields.namespace) };

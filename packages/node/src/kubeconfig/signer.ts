@@ -1,6 +1,15 @@
 import { readFile } from 'node:fs/promises';
+import { isEqual, type Logger } from '@kubeactor/core';
 import type { KubeConfig } from '@kubernetes/client-node';
-import type { Entries, Target, UserEntry } from './target.ts';
+import { idTokenOf, legacyAuthorizationOf } from './auth-provider.ts';
+import {
+  execConfigOf,
+  type ExecCredential,
+  type Invocation,
+  invocationOf,
+  runPlugin,
+} from './exec-plugin.ts';
+import { CLEARTEXT_RULE, type Entries, type KubeConfigLike, type Target, type UserEntry } from './target.ts';
 
 /** Credentials in the form that client-node's `applyToHTTPSOptions` gives them. */
 export interface HttpsOptions {
@@ -14,14 +23,6 @@ export interface HttpsOptions {
   headers: Record<string, string | readonly string[] | undefined>;
 }
 
-interface ExecConfig {
-  readonly command?: string;
-  readonly apiVersion?: string;
-  readonly env?: readonly object[] | null;
-  readonly provideClusterInfo?: boolean;
-  readonly installHint?: string;
-}
-
 async function read(field: string, path: string | undefined, base64?: string): Promise<string | undefined> {
   if (base64) return Buffer.from(base64, 'base64').toString();
   if (!path) return undefined;
@@ -33,6 +34,11 @@ async function read(field: string, path: string | undefined, base64?: string): P
   }
 }
 
+/** A header's name may hold no parenthesis, and `encodeURIComponent` leaves those. */
+function escapeForHeaderName(key: string): string {
+  return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+}
+
 function impersonation(user: UserEntry): HttpsOptions['headers'] {
   const extras = Object.entries(user.impersonateExtra ?? {});
   return {
@@ -40,12 +46,12 @@ function impersonation(user: UserEntry): HttpsOptions['headers'] {
     'Impersonate-Uid': user.impersonateUid,
     'Impersonate-Group': user.impersonateGroups,
     ...Object.fromEntries(
-      extras.map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, values]),
+      extras.map(([key, values]) => [`Impersonate-Extra-${escapeForHeaderName(key)}`, values]),
     ),
   };
 }
 
-async function storedOptions({ cluster, user }: Entries): Promise<HttpsOptions> {
+async function storedOptions({ cluster, user }: Entries): Promise<HttpsOptions & { ca: string | undefined }> {
   const token = ((await read('tokenFile', user.tokenFile)) ?? user.token)?.trim();
   return {
     ca: await read('certificate-authority', cluster.caFile, cluster.caData),
@@ -58,66 +64,101 @@ async function storedOptions({ cluster, user }: Entries): Promise<HttpsOptions> 
   };
 }
 
-/** Adds the variable through which kubectl tells a plugin what it wants, and client-node does not. */
-function withExecInfo(exec: ExecConfig, server: string, ca: HttpsOptions['ca']): ExecConfig {
-  const cluster = { server, 'certificate-authority-data': ca && Buffer.from(ca).toString('base64') };
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
-  const value = JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec });
-  return { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
+/** Rejects when `signal` aborts, for work that is not ours to stop. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener('abort', () => reject(signal.reason as Error));
+    work.then(resolve, reject);
+  });
 }
 
-function pluginFault(error: unknown, exec: ExecConfig | undefined): Error {
-  const plugin = `its credential plugin${exec?.command ? ` ${exec.command}` : ''}`;
-  if ((error as NodeJS.ErrnoException).code === 'ENOENT') {
-    return new Error(`${plugin} was not found. ${exec?.installHint?.trim() ?? 'Install it.'}`);
+/** What a user's own KubeConfig makes of its credentials. `user` is unknown if it only resembles one. */
+async function optionsFrom(
+  config: KubeConfigLike,
+  user: UserEntry | null | undefined,
+): Promise<HttpsOptions> {
+  const options: HttpsOptions = { headers: {} };
+  try {
+    await config.applyToHTTPSOptions(options);
+  } catch (error) {
+    if (user) idTokenOf(user);
+    if (!(error instanceof SyntaxError)) throw error;
+    // eslint-disable-next-line preserve-caught-error -- The parser quotes the output, which may be a token.
+    throw new Error('its credential plugin printed no ExecCredential. Run it by hand, or log in again.');
   }
-  // A parser's message quotes what the plugin printed, which may be the token.
-  const isGarbled = error instanceof SyntaxError || error instanceof TypeError;
-  const fault = isGarbled ? 'printed no ExecCredential' : `failed (${(error as Error).message.trim()})`;
-  return new Error(`${plugin} ${fault}. Run it by hand, or log in again.`);
+  // client-node passes over an expired id-token in silence, and we would go on as the anonymous user.
+  if (user && !options.headers.Authorization && !options.cert) idTokenOf(user);
+  return options;
 }
 
-/**
- * Reads a target's credentials. Plugins and auth providers are client-node's work; certificates and
- * tokens are only files, and an operator in a Pod should not load all of client-node to read two.
- */
+/** Reads a target's credentials: from its files, from its plugin, or from a user's own KubeConfig. */
 export class Signer {
-  readonly #source: Target['credentials'];
-  /** It remembers a plugin's answer until that expires. */
-  #plugins: KubeConfig | undefined;
+  readonly #target: Target;
+  readonly #logger: Logger;
+  /** The plugin's last answer, which is kept until it expires or the server refuses it. */
+  #granted: { readonly invocation: Invocation; readonly credential: ExecCredential } | undefined;
+  #hasWarnedOfCleartext = false;
 
-  constructor(source: Target['credentials']) {
-    this.#source = source;
+  constructor(target: Target, logger: Logger) {
+    this.#target = target;
+    this.#logger = logger;
   }
 
   /** Makes the next `read` run the plugin, even if its last answer has not expired. */
   forget(): void {
-    this.#plugins = undefined;
+    this.#granted = undefined;
   }
 
-  async read(): Promise<HttpsOptions> {
-    if (typeof this.#source !== 'function') {
-      const options: HttpsOptions = { headers: {} };
-      await this.#source.applyToHTTPSOptions(options).catch((error: unknown) => {
-        throw error instanceof SyntaxError ? pluginFault(error, undefined) : error;
-      });
-      return options;
-    }
-    const { cluster, user } = this.#source();
-    const options = await storedOptions({ cluster, user });
-    if (options.headers.Authorization || !(user.exec || user.authProvider)) return options;
+  async read(signal: AbortSignal): Promise<HttpsOptions> {
+    const source = this.#target.credentials;
+    if (typeof source === 'function') return this.#readEntries(source(), signal);
 
-    const plugins = this.#plugins ?? new (await import('@kubernetes/client-node')).KubeConfig();
-    this.#plugins = plugins;
-    const exec = user.exec ? withExecInfo(user.exec as ExecConfig, cluster.server, options.ca) : undefined;
-    // Given no more than this, it adds the plugin's answer and overwrites nothing.
-    plugins.loadFromClusterAndUser(
-      { name: cluster.name, server: 'https://unused.invalid', skipTLSVerify: false },
-      { name: user.name, exec, authProvider: user.authProvider as unknown },
-    );
-    await plugins.applyToHTTPSOptions(options as object).catch((error: unknown) => {
-      throw pluginFault(error, exec);
-    });
+    // client-node would run a plugin with no deadline and its input open, so we run that too.
+    const user = (source as Partial<KubeConfig>).getCurrentUser?.();
+    const cluster = (source as KubeConfig).getCurrentCluster();
+    if (user && cluster && execConfigOf(user)) return this.#readEntries({ cluster, user }, signal);
+    const options = await unlessAborted(optionsFrom(source, user), signal);
+    return this.#target.isCleartext ? this.#withoutSecrets(options, false) : options;
+  }
+
+  async #readEntries({ cluster, user }: Entries, signal: AbortSignal): Promise<HttpsOptions> {
+    const options = await unlessAborted(storedOptions({ cluster, user }), signal);
+    if (this.#target.isCleartext)
+      return this.#withoutSecrets(options, Boolean(user.exec ?? user.authProvider));
+    if (options.headers.Authorization) return options;
+
+    const exec = execConfigOf(user);
+    if (exec) {
+      const { token, cert, key } = await this.#credentialFor(invocationOf(exec, cluster, options.ca), signal);
+      options.headers.Authorization = token && `Bearer ${token}`;
+      return { ...options, cert: cert ?? options.cert, key: key ?? options.key };
+    }
+    if (user.authProvider) {
+      const idToken = idTokenOf(user);
+      options.headers.Authorization = idToken ? `Bearer ${idToken}` : await legacyAuthorizationOf(user);
+    }
     return options;
+  }
+
+  async #credentialFor(invocation: Invocation, signal: AbortSignal): Promise<ExecCredential> {
+    const old = this.#granted;
+    if (old && Date.now() < old.credential.expiresAtMs && isEqual(old.invocation, invocation)) {
+      return old.credential;
+    }
+    const credential = await runPlugin(invocation, signal, this.#logger);
+    this.#granted = { invocation, credential };
+    return credential;
+  }
+
+  #withoutSecrets({ auth, headers, ...rest }: HttpsOptions, hasPlugin: boolean): HttpsOptions {
+    const secret = Object.keys(headers).filter((name) => headers[name] && /^authorization$/i.test(name));
+    if ((hasPlugin || auth || secret.length > 0) && !this.#hasWarnedOfCleartext) {
+      this.#hasWarnedOfCleartext = true;
+      this.#logger.warn(`Not using the credentials of ${this.#target.source}. ${CLEARTEXT_RULE}`);
+    }
+    return {
+      ...rest,
+      headers: Object.fromEntries(Object.entries(headers).filter(([name]) => !secret.includes(name))),
+    };
   }
 }

@@ -55,6 +55,7 @@ type FlagOptions = Omit<ManagerOptions, 'controllers'> & { readonly help?: boole
 const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueType, help: string]>([
   ['kubeconfig', ['kubeconfig', text('FILE'), 'Default: $KUBECONFIG, the service account, ~/.kube/config']],
   ['context', ['context', text('NAME'), "The kubeconfig's context. Default: its current one"]],
+  ['use-env-proxy', ['useEnvProxy', SWITCH, 'Obey HTTPS_PROXY, HTTP_PROXY and NO_PROXY']],
   ['namespace', ['namespaces', text('NAME'), 'Watch only this namespace. Repeat it for more. Default: all']],
   ['leader-elect', ['leaderElect', SWITCH, 'Work only while this replica holds the Lease']],
   [
