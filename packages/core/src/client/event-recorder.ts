@@ -1,17 +1,16 @@
 import { mayWrite } from './caller.ts';
 import { isAlreadyExists, isNotFound } from '../api/api-error.ts';
 import type { Cluster } from '../api/cluster.ts';
-import { BoundedMap } from '../base/bounded-map.ts';
-import { ensure } from '../base/ensure.ts';
 import { slugOf } from '../api/names.ts';
 import { keyOf, type KubeObject } from '../api/object.ts';
 import type { ResourceType } from '../api/resource.ts';
 import { Bucket } from '../retry/token-bucket.ts';
-import { timestamp } from '../base/clock.ts';
+import { timestamp, type Cancel } from '../base/clock.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { truncate } from '../base/truncate.ts';
+import { EventHistory, MAX_SERIES } from './event-history.ts';
 
 export interface EventInput {
   readonly type: 'Normal' | 'Warning';
@@ -22,8 +21,8 @@ export interface EventInput {
 
 export const MAX_EVENT_MESSAGE_BYTES = 1_024;
 const MAX_REASON_BYTES = 128;
-const MAX_REMEMBERED = 4_096;
-const MAX_WAITING = 10_000;
+/** The limit on writes over all objects: a burst, and then 50 a second. Repeats that wait for it become one write. */
+const TOTAL_LIMIT = { burst: 10_000, periodMs: 20 };
 /** Few, so that Events take neither connections nor the server's time from the passes. */
 const MAX_IN_FLIGHT = 4;
 
@@ -42,7 +41,10 @@ interface Series extends EventInput {
   readonly involvedObject: {
     readonly namespace?: string | undefined;
     readonly name: string;
+    readonly apiVersion: string;
     readonly kind: string;
+    readonly uid: string;
+    readonly resourceVersion: string;
   };
   readonly firstTimestamp: string;
   lastTimestamp: string;
@@ -62,10 +64,14 @@ export interface RecorderSettings {
 /** Writes Kubernetes Events in the background. A repeat that the limit holds back is still counted in the next write. */
 export class EventRecorder {
   readonly #settings: RecorderSettings;
-  readonly #series = new BoundedMap<string, Series>(MAX_REMEMBERED);
-  readonly #buckets = new BoundedMap<string, Bucket>(MAX_REMEMBERED);
+  readonly #history = new EventHistory<Series>();
+  readonly #totalLimit = new Bucket(TOTAL_LIMIT.periodMs, TOTAL_LIMIT.burst);
   readonly #waiting = new Set<Series>();
   #inFlight = 0;
+  /** Set while the waiting Events are held back by the total limit. */
+  #cancelPause: Cancel | undefined;
+  /** Set from the first Event that finds no room to wait, until none waits. */
+  #isOverflowing = false;
   #flushed: Deferred<void> | undefined;
 
   constructor(settings: RecorderSettings) {
@@ -84,9 +90,18 @@ export class EventRecorder {
     }
   }
 
-  /** Resolves once no Event waits. */
+  /** Called when an object has been deleted. */
+  forget(uid: string): void {
+    this.#history.forget(uid);
+  }
+
+  /** For a manager that is stopping. Lifts the total limit, and resolves once no Event waits. */
   async flush(): Promise<void> {
-    if (this.#inFlight > 0) await (this.#flushed = deferred()).promise;
+    const { promise } = (this.#flushed = deferred());
+    this.#cancelPause?.();
+    this.#cancelPause = undefined;
+    this.#pump();
+    if (this.#inFlight > 0) await promise;
   }
 
   #count(component: string, { apiVersion, kind, metadata }: KubeObject, event: EventInput): void {
@@ -95,7 +110,7 @@ export class EventRecorder {
     const reason = truncate(event.reason, MAX_REASON_BYTES);
     const message = truncate(event.message, MAX_EVENT_MESSAGE_BYTES);
     const now = timestamp(runtime.clock);
-    const series = ensure(this.#series, `${component} ${uid} ${event.type} ${reason} ${message}`, () => ({
+    const newSeries = (): Series => ({
       name: this.#nameFor(name),
       component,
       involvedObject: { apiVersion, kind, namespace, name, uid, resourceVersion },
@@ -107,18 +122,24 @@ export class EventRecorder {
       count: 0,
       isStored: false,
       isInFlight: false,
-    }));
+    });
+    const { series, limit: bucket } = this.#history.find(
+      { uid, reason, id: `${component} ${event.type} ${reason} ${message}` },
+      { series: newSeries, limit: () => new Bucket(limit.periodMs, limit.burst) },
+    );
     series.count++;
     series.lastTimestamp = now;
 
-    const nowMs = runtime.clock.monotonicMs();
-    const bucket = ensure(this.#buckets, `${uid} ${reason}`, () => new Bucket(limit.periodMs, limit.burst));
-    if (bucket.waitMs(nowMs) > 0) return;
-    bucket.take(nowMs);
-    if (this.#waiting.size >= MAX_WAITING)
-      throw new Error(`${MAX_WAITING} are already waiting to be written.`);
-    this.#waiting.add(series);
-    this.#pump();
+    if (!bucket.tryTake(runtime.clock.monotonicMs())) return;
+    if (this.#waiting.size < MAX_SERIES) {
+      this.#waiting.add(series);
+      this.#pump();
+    } else if (!this.#isOverflowing) {
+      this.#isOverflowing = true;
+      runtime.logger.warn(`Dropping Events, since ${MAX_SERIES} are already waiting to be written`, {
+        controller: component,
+      });
+    }
   }
 
   /** Names such as `system:node` are legal for some kinds, and not for an Event. */
@@ -131,10 +152,26 @@ export class EventRecorder {
     return `${stem || 'event'}.${Math.floor(clock.wallMs()).toString(16)}${suffix}`;
   }
 
+  /** Takes a token from the total limit. If there is none, the pump runs again when there is. */
+  #takeToken(): boolean {
+    const { clock } = this.#settings.runtime;
+    const nowMs = clock.monotonicMs();
+    if (this.#flushed || this.#totalLimit.tryTake(nowMs)) return true;
+    const resume = (): void => {
+      this.#cancelPause = undefined;
+      this.#pump();
+    };
+    this.#cancelPause = clock.after(Math.ceil(this.#totalLimit.waitMs(nowMs)), resume, { background: true });
+    return false;
+  }
+
   #pump(): void {
+    if (this.#waiting.size === 0) this.#isOverflowing = false;
+    if (this.#cancelPause || this.#inFlight >= MAX_IN_FLIGHT) return;
     for (const series of this.#waiting) {
       if (this.#inFlight >= MAX_IN_FLIGHT) return;
       if (series.isInFlight) continue;
+      if (!this.#takeToken()) return;
       this.#waiting.delete(series);
       series.isInFlight = true;
       this.#inFlight++;

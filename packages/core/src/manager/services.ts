@@ -30,6 +30,7 @@ export function servicesFor(settings: ManagerSettings, admit: () => void, signal
       names.has(manager) || fieldManagers.has(manager) || names.has(manager.split('/', 1)[0] ?? ''),
     onDeleted: (uid) => {
       rewrites.forget(uid);
+      events.forget(uid);
     },
   });
   const reader = new Reader(cluster, namespaces, runtime.logger);
