@@ -69,6 +69,22 @@ describe.concurrent('a leader', () => {
     test.expect(leader.logs.join()).toContain('A write was refused');
   });
 
+  it.for(['leaderElect', 'shard'])(
+    'under %s whose Lease requests get 429s says so when it loses the Lease',
+    async (mode, test) => {
+      const scene = await Scene.open(test);
+      await scene.widgets.create('a');
+      const leader = await scene.start(echoController(), { ...SHORT, [mode]: true });
+      await hasWorked(leader.proxy);
+
+      leader.proxy.inject({ resource: 'leases' }, { refuse: 429, retryAfterSeconds: 1 });
+
+      await test.expect(leader.manager.done).rejects.toThrow(/Lost the Lease.*429.*FlowSchema/);
+      test.expect(leader.logs.join()).toMatch(/A request for the Lease failed[^}]*429/);
+      test.expect(leader.logs.join()).not.toContain('no answer');
+    },
+  );
+
   it('that was frozen past its Lease writes nothing when it wakes, and exits with 1', async (test) => {
     const scene = await Scene.open(test);
     await scene.widgets.create('a', { spec: { busy: true } });

@@ -9,7 +9,7 @@ import { messageOf, requirePositive } from '../base/errors.ts';
 import { withFields, type Logger } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { LeaderProtocol } from './leader-protocol.ts';
-import { LeaseClient } from './lease-client.ts';
+import { LeaseClient, type Attempt } from './lease-client.ts';
 import { Lock } from './lock.ts';
 import { coordinatorMachine, type CoordinatorHost } from './machine.ts';
 import { GROUP_IDENTITY } from './member-record.ts';
@@ -50,6 +50,8 @@ export class Coordinator implements CoordinatorHost {
   readonly #actor: Actor<typeof coordinatorMachine>;
   readonly #stopped = deferred();
   #lastError: string | undefined;
+  /** Set if the server has turned a request of the present attempt away. */
+  #throttling: string | undefined;
 
   constructor(settings: LeaseSettings, cluster: Cluster, runtime: Runtime, manager: Coordinated) {
     const { mode, name, namespace, identity } = settings;
@@ -139,7 +141,7 @@ export class Coordinator implements CoordinatorHost {
 
   async acquire(signal: AbortSignal): Promise<number | undefined> {
     const deadlineMs = this.nowMs() + this.#timings.renewDeadlineMs;
-    return (await this.#protocol.acquire({ signal })) ? deadlineMs : undefined;
+    return (await this.#protocol.acquire(this.#beginAttempt(signal))) ? deadlineMs : undefined;
   }
 
   async renew(signal: AbortSignal): Promise<number | undefined> {
@@ -147,13 +149,13 @@ export class Coordinator implements CoordinatorHost {
     const admit = (): void => {
       this.admit();
     };
-    const isHeld = await this.#protocol.renew({ signal, admit });
-    this.#lastError = undefined;
+    const isHeld = await this.#protocol.renew({ ...this.#beginAttempt(signal), admit });
+    this.#lastError = this.#throttling = undefined;
     return isHeld ? deadlineMs : undefined;
   }
 
   release(signal: AbortSignal): Promise<void> {
-    return this.#protocol.release({ signal });
+    return this.#protocol.release(this.#beginAttempt(signal));
   }
 
   async catchUp(signal: AbortSignal): Promise<void> {
@@ -180,6 +182,10 @@ export class Coordinator implements CoordinatorHost {
     this.#log.warn('A request for the Lease failed', { error: this.#lastError });
   }
 
+  reportTimeout(): void {
+    this.reportError(this.#throttling ?? 'The server gave no answer in time.');
+  }
+
   reportActive(): void {
     this.#log.info(this.#settings.mode === 'shard' ? 'Joined the shard group' : 'Became the leader');
   }
@@ -190,7 +196,8 @@ export class Coordinator implements CoordinatorHost {
 
   reportLost(why: 'deadline' | 'taken'): void {
     const { namespace, name } = this.#settings;
-    const lateness = `it was not renewed within ${this.#timings.renewDeadlineMs} ms${this.#lastError ? ` (${this.#lastError})` : ''}`;
+    const fault = this.#throttling ?? this.#lastError;
+    const lateness = `it was not renewed within ${this.#timings.renewDeadlineMs} ms${fault ? ` (${fault})` : ''}`;
     this.#manager.onLost(
       new Error(
         `Lost the Lease ${namespace}/${name}: ${why === 'taken' ? 'it was taken or deleted' : lateness}.`,
@@ -200,6 +207,18 @@ export class Coordinator implements CoordinatorHost {
 
   reportStopped(): void {
     this.#stopped.resolve();
+  }
+
+  /** A `Cluster` waits and sends a throttled request again by itself, which would look like silence from here. */
+  #beginAttempt(signal: AbortSignal): Attempt {
+    this.#throttling = undefined;
+    const onThrottled = (code: number): void => {
+      this.#throttling =
+        code === 429
+          ? 'The API server is throttling this replica with 429 Too Many Requests. Lower its load, or give Lease requests a FlowSchema of their own.'
+          : `The API server answered ${code}, and asked to be tried again later.`;
+    };
+    return { signal, onThrottled };
   }
 
   /** The deadline is checked against the clock, because a process that was frozen acts before its timers fire. */

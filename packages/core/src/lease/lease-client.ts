@@ -30,6 +30,7 @@ export interface Attempt {
   readonly signal: AbortSignal;
   /** Throws once it is too late to write. */
   readonly admit?: () => void;
+  readonly onThrottled: (code: number) => void;
 }
 
 /** The Leases of one namespace. */
@@ -49,13 +50,18 @@ export class LeaseClient {
     return new Date(this.#clock.wallMs()).toISOString().replace('Z', '000Z');
   }
 
-  async get(name: string, { signal }: Attempt): Promise<Lease | undefined> {
-    return this.#unless([isNotFound], this.#cluster.request({ ...this.#scope, verb: 'get', name, signal }));
+  async get(name: string, { signal, onThrottled }: Attempt): Promise<Lease | undefined> {
+    return this.#unless(
+      [isNotFound],
+      this.#cluster.request({ ...this.#scope, verb: 'get', name, signal, onThrottled }),
+    );
   }
 
-  async list(labelSelector: string, { signal }: Attempt): Promise<Lease[]> {
+  async list(labelSelector: string, { signal, onThrottled }: Attempt): Promise<Lease[]> {
     const leases: Lease[] = [];
-    await listPages(this.#cluster, { ...this.#scope, labelSelector, signal }, (lease) => leases.push(lease));
+    await listPages(this.#cluster, { ...this.#scope, labelSelector, signal, onThrottled }, (lease) =>
+      leases.push(lease),
+    );
     return leases;
   }
 

@@ -13,6 +13,7 @@ export interface CoordinatorHost {
   pauseMs(): number;
   readonly attemptTimeoutMs: number;
   reportError(error: unknown): void;
+  reportTimeout(): void;
   reportActive(): void;
   reportKeys(): void;
   reportLost(why: 'deadline' | 'taken'): void;
@@ -75,9 +76,8 @@ export const coordinatorMachine = setup({
   actions: {
     extendDeadline: assign((_, { deadlineMs = 0 }: Won) => ({ deadlineMs })),
     reportError: ({ context, event }) =>
-      context.host?.reportError(
-        'error' in event ? event.error : new Error('The server gave no answer in time.'),
-      ),
+      context.host?.reportError('error' in event ? event.error : undefined),
+    reportTimeout: ({ context }) => context.host?.reportTimeout(),
     reportActive: ({ context }) => context.host?.reportActive(),
     reportKeys: ({ context }) => context.host?.reportKeys(),
     reportLost: ({ context }, why: 'deadline' | 'taken') => context.host?.reportLost(why),
@@ -117,7 +117,7 @@ export const coordinatorMachine = setup({
                 ],
                 onError: { target: 'waiting', actions: 'reportError' },
               },
-              after: { attemptTimeout: { target: 'waiting', actions: 'reportError' } },
+              after: { attemptTimeout: { target: 'waiting', actions: 'reportTimeout' } },
             },
             waiting: {
               description:
@@ -157,7 +157,7 @@ export const coordinatorMachine = setup({
                     onError: { target: 'resting', actions: 'reportError' },
                   },
                   after: {
-                    attemptTimeout: { target: 'renewing', reenter: true, actions: 'reportError' },
+                    attemptTimeout: { target: 'renewing', reenter: true, actions: 'reportTimeout' },
                     renewDeadline: toDeposed('deadline'),
                   },
                 },
@@ -210,7 +210,7 @@ export const coordinatorMachine = setup({
         onDone: 'stopped',
         onError: { target: 'stopped', actions: 'reportError' },
       },
-      after: { attemptTimeout: { target: 'stopped', actions: 'reportError' } },
+      after: { attemptTimeout: { target: 'stopped', actions: 'reportTimeout' } },
     },
     deposed: {
       description: 'Lost its Lease. It never works again, since another replica may have begun.',

@@ -1,4 +1,4 @@
-import { ApiError, type Clock, type FailedRequest, sleep } from '@kubeactor/core';
+import { ApiError, type Clock, type FailedRequest, type ObjectRequest, sleep } from '@kubeactor/core';
 import type { Dispatcher } from 'undici';
 import { type Credentials, type CredentialSettings, CredentialStore } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
@@ -8,7 +8,7 @@ import { explainNetworkFault, proxyHint } from './network-fault.ts';
 
 export interface Call extends ExchangeHooks {
   /** Names the request in errors. */
-  readonly subject: FailedRequest;
+  readonly subject: FailedRequest & Pick<ObjectRequest, 'onThrottled'>;
   readonly lane: Lane;
   readonly method: Dispatcher.HttpMethod;
   readonly path: string;
@@ -101,6 +101,7 @@ export class Transport {
       } else if (asksForRetry(call, exchange) && throttled++ < MAX_THROTTLED_RETRIES) {
         const delayMs = retryAfterMs(exchange, clock);
         if (delayMs > requestTimeoutMs) return exchange;
+        call.subject.onThrottled?.(exchange.code);
         await this.#waitFor(call, (signal) => sleep(clock, delayMs, signal));
       } else {
         return exchange;
