@@ -65,6 +65,7 @@ export async function bundle(entry: string, outfile: string, onFile: (path: stri
     if (!errors) throw cause;
     // The notes advise on bundling, which the user has not asked for.
     const bare = errors.map((error) => ({ ...error, notes: [] }));
-    throw new Error((await formatMessages(bare, { kind: 'error' })).join('').trimEnd(), { cause });
+    // eslint-disable-next-line preserve-caught-error -- A cause is printed too, and this one only repeats the errors.
+    throw new Error((await formatMessages(bare, { kind: 'error' })).join('').trimEnd());
   }
 }

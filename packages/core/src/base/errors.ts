@@ -3,14 +3,63 @@ export class TerminalError extends Error {
   override readonly name: string = 'TerminalError';
 }
 
-/** The text of whatever was thrown. It never throws, and never spells out an object, which may hold a secret. */
+const MAX_CAUSE_DEPTH = 5;
+const MAX_ERRORS_SHOWN = 5;
+
+/**
+ * The text of whatever was thrown, followed by its `cause` and an AggregateError's `errors` where the message does
+ * not already quote them. It never throws, and never spells out an object, which may hold a secret.
+ */
 export function messageOf(thrown: unknown): string {
+  const message = ownMessageOf(thrown);
+  try {
+    return message + causesOf(thrown, message, new Set([thrown]), MAX_CAUSE_DEPTH);
+  } catch {
+    return message;
+  }
+}
+
+function ownMessageOf(thrown: unknown): string {
   try {
     const message = (thrown as { message?: unknown } | null | undefined)?.message;
     return typeof message === 'string' && message !== '' ? message : String(thrown);
   } catch {
     return 'a value that has no text';
   }
+}
+
+/** An object that is no Error is known by its message or its code, if at all. */
+function textOfCause(cause: unknown): string | undefined {
+  if (cause instanceof Error || typeof cause === 'string' || typeof cause === 'number')
+    return ownMessageOf(cause);
+  const { message, code } = (cause ?? {}) as { message?: unknown; code?: unknown };
+  return [message, code].find((text): text is string => typeof text === 'string' && text !== '');
+}
+
+/** `shown` is the text that leads up to these causes, and `seen` guards against a cycle. */
+function causesOf(error: unknown, shown: string, seen: Set<unknown>, depthLeft: number): string {
+  if (depthLeft === 0 || typeof error !== 'object' || error === null) return '';
+  let alreadyQuoted = '';
+  const describe = (cause: unknown): string[] => {
+    const text = seen.has(cause) ? undefined : textOfCause(cause);
+    if (text === undefined) return [];
+    seen.add(cause);
+    const deeper = causesOf(cause, `${shown} ${text}`, seen, depthLeft - 1);
+    if (!quotes(shown, text)) return [text + deeper];
+    alreadyQuoted += deeper;
+    return [];
+  };
+  const errors: unknown[] = error instanceof AggregateError ? error.errors : [];
+  const listed = errors.slice(0, MAX_ERRORS_SHOWN).flatMap(describe);
+  if (errors.length > MAX_ERRORS_SHOWN) listed.push(`and ${errors.length - MAX_ERRORS_SHOWN} more`);
+  const [cause] = describe((error as { cause?: unknown }).cause);
+  return `${alreadyQuoted}${listed.length > 0 ? ` (errors: ${listed.join('; ')})` : ''}${cause ? ` (cause: ${cause})` : ''}`;
+}
+
+/** Whether `text` has `part` in it, other than inside a longer word. */
+function quotes(text: string, part: string): boolean {
+  const at = text.lastIndexOf(part);
+  return at >= 0 && !/\w/.test(text.charAt(at - 1) + text.charAt(at + part.length));
 }
 
 export function toError(thrown: unknown): Error {

@@ -23,6 +23,11 @@ it('writes JSON lines at once, from its level up', () => {
   });
 });
 
+it("shows a logged error's cause", () => {
+  const error = new Error('fetch failed', { cause: new Error('refused') });
+  expect(capture((logger) => logger.warn('no luck', { error }))).toContain('"fetch failed (cause: refused)"');
+});
+
 it('writes readable lines on a terminal, which no text can break out of', () => {
   const output = capture(
     (logger) => logger.warn('a\nb\u001b[2J', { key: 'ns/a', why: 'two words' }),

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { LogFields, Logger, Ref } from '@kubeactor/core';
+import { type LogFields, type Logger, messageOf, type Ref } from '@kubeactor/core';
 import type winston from 'winston';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
@@ -20,7 +20,7 @@ function loggable(key: string, value: unknown): unknown {
   if (typeof value === 'string') return CREDENTIAL_FIELD.test(key) ? REDACTED : value;
   if (typeof value === 'bigint') return value.toString();
   if (typeof value !== 'object' || value === null) return value;
-  if (value instanceof Error) return value.message;
+  if (value instanceof Error) return messageOf(value);
   if (!('kind' in value) || value.kind !== 'Secret') return value;
   const { data, stringData, metadata } = value as { data?: unknown; stringData?: unknown; metadata?: Ref };
   if ((stringData ?? data ?? REDACTED) === REDACTED) return value;
