@@ -141,6 +141,13 @@ export class ObjectRunner extends Runner<ObjectDefinition> implements ObjectOwne
     this.services.events.record(this.name, object, { type: 'Warning', reason, message });
   }
 
+  protected override reportOverdue(key: string, timeoutMs: number): void {
+    const object = this.cache.get(refOfKey(key));
+    const message = `The pass ran past its time-out of ${timeoutMs / 1_000} s, and has not ended. It keeps its worker until it does: give ctx.signal to whatever it awaits.`;
+    if (object)
+      this.services.events.record(this.name, object, { type: 'Warning', reason: 'ReconcileFailed', message });
+  }
+
   /**
    * A child's deletion can be heard of before its owner's. Making the child again would then race the collector
    * for as long as the owner's watch lags, so the server is asked. If the owner is leaving, its watch will say so.

@@ -83,6 +83,9 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
         onFailure: (key, error, { willRetry }) => {
           this.reportFailure?.(key, error, willRetry);
         },
+        onOverdue: (key, afterMs) => {
+          this.reportOverdue?.(key, afterMs);
+        },
         onReleased: (key) => {
           this.release(key);
         },
@@ -104,6 +107,7 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   /** Called once the caches have synced, to follow what is not a cache. */
   protected abstract followSources(): void;
   protected reportFailure?(key: string, error: unknown, willRetry: boolean): void;
+  protected reportOverdue?(key: string, timeoutMs: number): void;
   /** Called when the keys that this replica holds have changed. */
   abstract onReassign(): void;
 

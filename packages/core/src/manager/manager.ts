@@ -26,7 +26,15 @@ type StopKind = Parameters<Engine['stop']>[0];
 
 type AnyEngine = Pick<
   Engine,
-  'name' | 'actor' | 'start' | 'stop' | 'snapshot' | 'keySnapshot' | 'queuedKeys' | 'exclusiveKeys'
+  | 'name'
+  | 'actor'
+  | 'start'
+  | 'stop'
+  | 'snapshot'
+  | 'keySnapshot'
+  | 'queuedKeys'
+  | 'exclusiveKeys'
+  | 'whyStuck'
 >;
 
 /** Runs controllers on shared caches, under one Lease. It starts once, and stops once. */
@@ -141,6 +149,11 @@ export class Manager {
     if (this.#stopping) return ['the manager is stopping'];
     const problems = this.#services.caches.all.flatMap((cache) => cache.problems());
     return problems.length === 0 && !this.#hasStarted ? ['the manager has not started'] : problems;
+  }
+
+  /** Why the process should be restarted. Empty when it should not. */
+  unhealthy(): string[] {
+    return [...this.#engines.values()].flatMap((engine) => engine.whyStuck() ?? []);
   }
 
   /** One more pass of every controller's keys. */

@@ -92,7 +92,7 @@ export class ObjectPass {
       latest?.metadata.uid === stored.metadata.uid ? latest : stored,
       false,
     );
-    return undefined;
+    return result;
   }
 
   #isFinished(result: SyncResult): boolean {

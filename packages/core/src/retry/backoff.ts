@@ -1,5 +1,6 @@
 import type { Random } from '../base/clock.ts';
 import { requirePositive } from '../base/errors.ts';
+import { unknownOptions, withWarnings } from '../base/spelling.ts';
 
 export interface Backoff {
   /** After this many retries in a row, no more are scheduled until a success. */
@@ -17,6 +18,8 @@ export interface BackoffOptions {
   readonly maxRetries?: number;
 }
 
+const OPTIONS = ['minMs', 'maxMs', 'maxRetries'];
+
 function check(name: string, { minMs, maxMs, maxRetries }: Required<BackoffOptions>): void {
   requirePositive(name, { minMs, maxMs });
   if (maxMs < minMs) throw new RangeError(`${name}: maxMs (${maxMs}) is below minMs (${minMs}).`);
@@ -25,25 +28,21 @@ function check(name: string, { minMs, maxMs, maxRetries }: Required<BackoffOptio
 }
 
 /** Doubles from `minMs` (5 ms) up to `maxMs` (1,000 s), with no limit on retries unless one is given. */
-export function exponentialBackoff({
-  minMs = 5,
-  maxMs = Math.max(minMs, 1_000_000),
-  maxRetries = Infinity,
-}: BackoffOptions = {}): Backoff {
+export function exponentialBackoff(options: BackoffOptions = {}): Backoff {
+  const { minMs = 5, maxMs = Math.max(minMs, 1_000_000), maxRetries = Infinity } = options;
   check('exponentialBackoff', { minMs, maxMs, maxRetries });
-  return { maxRetries, delayMs: ({ count }) => Math.min(maxMs, minMs * 2 ** count) };
+  const backoff: Backoff = { maxRetries, delayMs: ({ count }) => Math.min(maxMs, minMs * 2 ** count) };
+  return withWarnings(backoff, unknownOptions('exponentialBackoff', options, OPTIONS));
 }
 
 /** Waits `minMs` (5 s), then one to two times the last wait, up to `maxMs` (600 s), for `maxRetries` (15) retries. */
-export function jitteredBackoff({
-  minMs = 5_000,
-  maxMs = Math.max(minMs, 600_000),
-  maxRetries = 15,
-}: BackoffOptions = {}): Backoff {
+export function jitteredBackoff(options: BackoffOptions = {}): Backoff {
+  const { minMs = 5_000, maxMs = Math.max(minMs, 600_000), maxRetries = 15 } = options;
   check('jitteredBackoff', { minMs, maxMs, maxRetries });
-  return {
+  const backoff: Backoff = {
     maxRetries,
     delayMs: ({ count, lastDelayMs }, random) =>
       count === 0 ? minMs : Math.min(maxMs, Math.max(minMs, lastDelayMs * (1 + random()))),
   };
+  return withWarnings(backoff, unknownOptions('jitteredBackoff', options, OPTIONS));
 }

@@ -1,3 +1,5 @@
+import type { Logger } from '../base/logger.ts';
+import { warningsOf, warnOfUnknownOptions } from '../base/spelling.ts';
 import type { Backoff } from './backoff.ts';
 import type { Limiter } from './token-bucket.ts';
 
@@ -33,6 +35,16 @@ export function retryUpTo(retries: number): RetryWhen {
   if (!(retries >= 0))
     throw new RangeError(`retryUpTo: the number of retries must be zero or more, not ${retries}.`);
   return (_item, _error, { count }) => count < retries;
+}
+
+export function warnOfUnknownRetryOptions<V>(
+  logger: Logger,
+  owner: string,
+  retry: RetryOptions<V> = {},
+): void {
+  warnOfUnknownOptions(logger, `${owner}, in retry`, retry, ['when', 'backoff', 'limiter']);
+  for (const part of [retry.backoff, retry.limiter])
+    for (const warning of part ? warningsOf(part) : []) logger.warn(`${owner}, in ${warning}`);
 }
 
 /** Refuses what would otherwise show only at the first failure, or never. `owner` begins each error. */

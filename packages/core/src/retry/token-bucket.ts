@@ -1,6 +1,7 @@
 import { ensure } from '../base/ensure.ts';
 import type { Clock } from '../base/clock.ts';
 import { requirePositive } from '../base/errors.ts';
+import { unknownOptions, withWarnings } from '../base/spelling.ts';
 
 /** Spaces out the retries of every key that shares it. */
 export interface Limiter {
@@ -52,15 +53,14 @@ export function bucketOf(limiter: Limiter | null, clock: Clock): Bucket | undefi
 }
 
 /** Lets `burst` retries through at once, and `qps` a second after that. Retries go faster while keys are recovering. */
-export function tokenBucket({
-  qps = 10,
-  burst = 100,
-}: { readonly qps?: number; readonly burst?: number } = {}): Limiter {
+export function tokenBucket(options: { readonly qps?: number; readonly burst?: number } = {}): Limiter {
+  const { qps = 10, burst = 100 } = options;
   requirePositive('tokenBucket', { qps, burst });
   // One controller definition may run under several clocks, as in tests, and their readings do not compare.
   const buckets = new WeakMap<Clock, Bucket>();
   const bucketFor = (clock: Clock): Bucket => ensure(buckets, clock, () => new Bucket(1_000 / qps, burst));
   const limiter: Limiter = { reserveMs: (clock) => bucketFor(clock).reserveMs(clock.monotonicMs()) };
   // Not enumerable: a copy with another `reserveMs` is the user's own limiter.
-  return Object.defineProperty(limiter, BUCKET, { value: bucketFor });
+  Object.defineProperty(limiter, BUCKET, { value: bucketFor });
+  return withWarnings(limiter, unknownOptions('tokenBucket', options, ['qps', 'burst']));
 }

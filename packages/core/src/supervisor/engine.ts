@@ -1,6 +1,7 @@
 import type { Unsubscribable } from 'rxjs';
 import type { Actor } from 'xstate';
 import { exponentialBackoff } from '../retry/backoff.ts';
+import { warnOfUnknownRetryOptions } from '../retry/policy.ts';
 import { RetryQueue } from '../retry/retry-queue.ts';
 import { bucketOf, tokenBucket } from '../retry/token-bucket.ts';
 import { dotted, rootActor } from '../base/actors.ts';
@@ -16,7 +17,7 @@ import { KeyPool } from './key-pool.ts';
 import { supervisorMachine, type SupervisorHost } from './machine.ts';
 import { DEFAULT_TIMEOUTS, type Periodic, type SupervisorOptions } from './options.ts';
 import { PeriodicTask } from './periodic-task.ts';
-import { keySnapshot, keySnapshots, poolGauges, type KeyExtras } from './pool-report.ts';
+import { keySnapshot, keySnapshots, poolGauges, whyStuck, type KeyExtras } from './pool-report.ts';
 import type { KeySnapshot, SupervisorSnapshot } from './snapshot.ts';
 import type { Signal } from './work-queue.ts';
 
@@ -83,6 +84,7 @@ export class Engine<V = unknown> implements SupervisorHost {
     const metrics = runtime.metrics.controller(name, () =>
       poolGauges(this.pool, workers, runtime.clock.monotonicMs(), options.extras),
     );
+    warnOfUnknownRetryOptions(runtime.logger, name, options.retry);
     const { when, backoff = exponentialBackoff(), limiter = tokenBucket() } = options.retry ?? {};
     const bucket = bucketOf(limiter, runtime.clock);
     const queue = bucket && new RetryQueue(runtime.clock, bucket, () => this.pool.queue.size >= workers);
@@ -165,6 +167,13 @@ export class Engine<V = unknown> implements SupervisorHost {
   /** When this process took the key over, by the monotonic clock. */
   heldSinceMs(key: string): number {
     return Math.max(this.#workingSinceMs, this.#claims?.heldSinceMs(key) ?? -Infinity);
+  }
+
+  /** Why no key can get a pass until the process is restarted, if that is so. */
+  whyStuck(): string | undefined {
+    return this.state.startsWith('running')
+      ? whyStuck(this.name, this.pool, this.#workers, this.#runtime.clock.monotonicMs())
+      : undefined;
   }
 
   snapshot(): SupervisorSnapshot {

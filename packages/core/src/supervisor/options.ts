@@ -1,7 +1,7 @@
 import type { Subscribable } from 'rxjs';
 import { checkRetryOptions } from '../retry/policy.ts';
 import { requirePositive } from '../base/errors.ts';
-import type { SyncOptions } from '../syncer/config.ts';
+import { SYNC_OPTIONS, type SyncOptions } from '../syncer/config.ts';
 
 /** Runs at once, and then one period after each run ends. Its errors are logged. */
 export interface Periodic<Context> {
@@ -39,6 +39,12 @@ export const DEFAULT_TIMEOUTS = {
   shutdownTimeoutMs: 20_000,
   flushTimeoutMs: 5_000,
 } as const;
+
+export const SUPERVISOR_OPTIONS = [
+  ...['name', 'workers', 'init', 'waitFor', 'periodic', 'sources', 'maxIdleKeys'],
+  ...SYNC_OPTIONS,
+  ...Object.keys(DEFAULT_TIMEOUTS),
+];
 
 type Checked = Pick<
   SupervisorOptions,

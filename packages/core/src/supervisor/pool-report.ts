@@ -2,6 +2,7 @@ import { ensure } from '../base/ensure.ts';
 import { dotted } from '../base/actors.ts';
 import { isoTimeAt, type Clock } from '../base/clock.ts';
 import type { ControllerGauges } from '../base/metrics.ts';
+import type { KeySyncer } from '../syncer/key-syncer.ts';
 import type { Wakeups } from '../syncer/wakeups.ts';
 import type { KeyPool } from './key-pool.ts';
 import type { KeySnapshot } from './snapshot.ts';
@@ -36,6 +37,30 @@ export function keySnapshots<V>(
     ...(extras?.debounced?.keys() ?? []),
   ]);
   return Object.fromEntries([...keys].sort().map((key) => [key, keySnapshot(pool, clock, key, extras)]));
+}
+
+const MAX_KEYS_NAMED = 8;
+
+/** A pass is stuck once it has ignored its abort for another time-out, but for no less and no more than these. */
+const STUCK_AFTER = { minMs: 30_000, maxMs: 300_000 };
+
+/** Says so if every worker is held by a stuck pass. */
+export function whyStuck<V>(
+  name: string,
+  pool: KeyPool<V>,
+  workers: number,
+  nowMs: number,
+): string | undefined {
+  const isStuck = ({ pass, timeoutMs }: KeySyncer<V>): boolean =>
+    nowMs - (pass?.abortedAtMs ?? Infinity) >=
+    Math.min(STUCK_AFTER.maxMs, Math.max(STUCK_AFTER.minMs, timeoutMs));
+  const keys = [...pool.busy].filter(isStuck).map(({ key }) => key);
+  if (keys.length < workers) return undefined;
+  const others = keys.length > MAX_KEYS_NAMED ? ` and ${keys.length - MAX_KEYS_NAMED} more` : '';
+  return (
+    `Every worker of ${name} is held by a pass that timed out or was aborted, and has long not ended: ` +
+    `${keys.slice(0, MAX_KEYS_NAMED).join(', ')}${others}. Give the pass's signal to whatever it awaits.`
+  );
 }
 
 export function poolGauges<V>(

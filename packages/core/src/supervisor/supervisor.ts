@@ -1,7 +1,8 @@
 import type { Runtime } from '../base/runtime.ts';
+import { warnOfUnknownOptions } from '../base/spelling.ts';
 import { checkSyncOptions } from '../syncer/config.ts';
 import { Engine, type EngineOptions, type Oversight, type StopReport } from './engine.ts';
-import { checkSupervisorOptions, type SupervisorOptions } from './options.ts';
+import { checkSupervisorOptions, SUPERVISOR_OPTIONS, type SupervisorOptions } from './options.ts';
 import type { SupervisorSnapshot } from './snapshot.ts';
 
 /** Runs one syncer for each key, on a bounded number of workers. */
@@ -30,13 +31,26 @@ export interface Adoptable {
   [ADOPT]?(runtime: Runtime, oversight: Oversight, timeouts: Timeouts): Engine;
 }
 
-export function newSupervisor<V>(options: SupervisorOptions<V>, runtime: Runtime): Supervisor<V> {
+/** `runtimeOptions` names the options that the caller has read to make `runtime`. */
+export function newSupervisor<V>(
+  options: SupervisorOptions<V>,
+  runtime: Runtime,
+  runtimeOptions: readonly string[] = [],
+): Supervisor<V> {
   const { name } = options;
   if (typeof name !== 'string' || name === '') throw new TypeError('A supervisor needs a name.');
   checkSyncOptions(`Supervisor ${name}`, options);
   checkSupervisorOptions(`Supervisor ${name}`, options);
   if (options.sources?.some((source) => typeof source.subscribe !== 'function'))
     throw new TypeError(`Supervisor ${name}: everything in sources must be an Observable.`);
+  warnOfUnknownOptions(runtime.logger, `Supervisor ${name}`, options, [
+    ...SUPERVISOR_OPTIONS,
+    ...runtimeOptions,
+  ]);
+  warnOfUnknownOptions(runtime.logger, `Supervisor ${name}, in periodic`, options.periodic, [
+    'periodMs',
+    'run',
+  ]);
   let engine = new Engine<V>(options, runtime);
 
   const supervisor: Supervisor<V> & Adoptable = {

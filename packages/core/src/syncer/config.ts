@@ -26,6 +26,8 @@ export interface SyncOptions<V = unknown> {
 /** As `SyncOptions`, for the engine's own callers, which need the whole pass. */
 export interface PassOptions<V> extends Omit<SyncOptions<V>, 'sync'> {
   readonly sync: (key: string, pass: Pass<V>) => SyncResult | Promise<SyncResult>;
+  /** Told of a pass that was aborted at its time-out, and is still running. It must not throw. */
+  readonly onOverdue?: ((key: string, timeoutMs: number) => void) | undefined;
 }
 
 /** Shared by all the syncers of one supervisor. */
@@ -36,7 +38,11 @@ export interface SyncerConfig<V> extends PassOptions<V> {
   readonly retry: Pick<RetryOptions<V>, 'when'> & TimingSettings;
   readonly timeoutMs: number;
   readonly reconcilePeriodMs: number;
+  /** Each mistake in a result is logged once, and not once for each key. */
+  readonly mistakesReported: Set<string>;
 }
+
+export const SYNC_OPTIONS = ['sync', 'retry', 'timeoutMs', 'reconcilePeriodMs', 'onFailure'];
 
 export function checkSyncOptions(
   owner: string,
@@ -51,8 +57,8 @@ export function syncerConfig<V>(
   options: PassOptions<V>,
   rest: Pick<SyncerConfig<V>, 'name' | 'runtime' | 'metrics' | 'retry'>,
 ): SyncerConfig<V> {
-  const { sync, onFailure, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
-  return { ...rest, sync, onFailure, timeoutMs, reconcilePeriodMs };
+  const { sync, onFailure, onOverdue, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
+  return { ...rest, sync, onFailure, onOverdue, timeoutMs, reconcilePeriodMs, mistakesReported: new Set() };
 }
 
 /**

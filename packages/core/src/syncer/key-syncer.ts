@@ -9,7 +9,7 @@ import type { KeySnapshot } from '../supervisor/snapshot.ts';
 import type { SyncerConfig } from './config.ts';
 import { Failures } from './failures.ts';
 import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
-import { Pass, requeueDelayOf, type AbortCause } from './pass.ts';
+import { mistakeIn, Pass, requeueDelayOf, type AbortCause } from './pass.ts';
 
 const LOGIC = memoized(syncerMachine);
 
@@ -26,6 +26,7 @@ export interface SyncerOwner<V> {
   syncerCrashed(syncer: KeySyncer<V>): void;
 }
 
+const MAX_MISTAKES_REPORTED = 10;
 const NONE: readonly string[] = [];
 const SUCCEEDED = { type: 'SUCCEEDED' } as const;
 const REQUEUED = { type: 'REQUEUED' } as const;
@@ -100,7 +101,7 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
 
   abortPass(why: AbortCause): void {
     if (!this.pass) return;
-    this.pass.abort(why);
+    this.#abort(this.pass, why);
     this.actor.send({ type: 'ABORTED' });
   }
 
@@ -128,7 +129,15 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
   timeOutPass(): void {
     this.#config.metrics.timedOut();
     this.#log('warn', 'The pass ran past its time-out, and was told to abort', { timeoutMs: this.timeoutMs });
-    this.pass?.abort('timeout');
+    const { pass } = this;
+    const { runtime, onOverdue } = this.#config;
+    if (!pass) return;
+    this.#abort(pass, 'timeout');
+    if (!onOverdue) return;
+    // A pass that obeys the abort ends before this, and is reported as a failure.
+    runtime.clock.defer(() => {
+      if (this.pass === pass) onOverdue(pass.key, this.timeoutMs);
+    });
   }
 
   reportLooping(): void {
@@ -177,13 +186,30 @@ export class KeySyncer<V> extends Linked implements SyncerHost {
     let delayMs = Infinity;
     let ending: SyncerEvent;
     try {
-      delayMs = requeueDelayOf(await this.#config.sync(this.key, pass));
+      const result = await this.#config.sync(this.key, pass);
+      if (result) this.#warnOfMistake(result);
+      delayMs = requeueDelayOf(result);
       if (pass.aborted?.why === 'timeout') throw pass.aborted;
       ending = delayMs === 0 ? REQUEUED : SUCCEEDED;
     } catch (error) {
       ending = { type: 'FAILED', error: pass.aborted?.why === 'timeout' ? pass.aborted : error };
     }
     this.#settle(pass, ending, delayMs);
+  }
+
+  #warnOfMistake(result: unknown): void {
+    const { mistakesReported } = this.#config;
+    const mistake = mistakesReported.size < MAX_MISTAKES_REPORTED ? mistakeIn(result) : undefined;
+    if (mistake === undefined || mistakesReported.has(mistake)) return;
+    mistakesReported.add(mistake);
+    const cure =
+      'To run again, return { requeueAfterMs: 5_000 } with a time in milliseconds, or { requeue: true }';
+    this.#log('warn', `The pass returned ${mistake}, which is ignored. ${cure}`, {});
+  }
+
+  #abort(pass: Pass<V>, why: AbortCause): void {
+    if (!pass.aborted) pass.abortedAtMs = this.#config.runtime.clock.monotonicMs();
+    pass.abort(why);
   }
 
   /** The one place where a pass's outcome becomes a message to the machine. */

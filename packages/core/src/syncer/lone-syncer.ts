@@ -1,8 +1,10 @@
 import { jitteredBackoff } from '../retry/backoff.ts';
 import { noControllerMetrics } from '../base/metrics.ts';
 import type { Runtime } from '../base/runtime.ts';
+import { warnOfUnknownOptions } from '../base/spelling.ts';
+import { warnOfUnknownRetryOptions } from '../retry/policy.ts';
 import type { KeySnapshot } from '../supervisor/snapshot.ts';
-import { checkSyncOptions, syncerConfig, type SyncOptions } from './config.ts';
+import { checkSyncOptions, SYNC_OPTIONS, syncerConfig, type SyncOptions } from './config.ts';
 import { KeySyncer, type SyncerOwner } from './key-syncer.ts';
 import { Turns } from './turns.ts';
 import { Wakeups } from './wakeups.ts';
@@ -26,10 +28,18 @@ export interface Syncer {
   snapshot(): KeySnapshot;
 }
 
-export function newSyncer(options: SyncerOptions, runtime: Runtime): Syncer {
+/** `runtimeOptions` names the options that the caller has read to make `runtime`. */
+export function newSyncer(
+  options: SyncerOptions,
+  runtime: Runtime,
+  runtimeOptions: readonly string[] = [],
+): Syncer {
   const { key } = options;
   if (typeof key !== 'string' || key === '') throw new TypeError('A syncer needs a key.');
-  checkSyncOptions(`The syncer of ${key}`, options);
+  const title = `The syncer of ${key}`;
+  checkSyncOptions(title, options);
+  warnOfUnknownOptions(runtime.logger, title, options, ['key', ...SYNC_OPTIONS, ...runtimeOptions]);
+  warnOfUnknownRetryOptions(runtime.logger, title, options.retry);
   const { when, limiter, backoff = jitteredBackoff() } = options.retry ?? {};
   const config = syncerConfig(options, {
     name: 'syncer',

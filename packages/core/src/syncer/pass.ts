@@ -1,3 +1,5 @@
+import { closestName } from '../base/spelling.ts';
+
 /** Nothing, or a request to run again: at once, or after a delay. */
 export type SyncResult =
   void | undefined | { readonly requeue?: boolean; readonly requeueAfterMs?: number | undefined };
@@ -11,6 +13,24 @@ export function requeueDelayOf(result: SyncResult): number {
     throw new TypeError(`requeueAfterMs must be a number of milliseconds, not ${String(requeueAfterMs)}.`);
   }
   return Math.max(0, requeueAfterMs);
+}
+
+const RESULT_FIELDS = ['requeue', 'requeueAfterMs'];
+
+/** What a result seems to ask for in words that are not understood. Any other object that a pass returns is no mistake. */
+export function mistakeIn(result: unknown): string | undefined {
+  if (typeof result === 'number') return 'a number';
+  if (typeof result !== 'object' || result === null) return undefined;
+  const { requeue = false } = result as { requeue?: unknown };
+  if (typeof requeue !== 'boolean') return 'a requeue that is not true or false';
+  // Bytes and lists would have a key for each item.
+  if (Symbol.iterator in result) return undefined;
+  const misspelt = Object.keys(result).find(
+    (name) =>
+      !RESULT_FIELDS.includes(name) &&
+      (/^(requeue|retry|after|delay)/i.test(name) || closestName(name, RESULT_FIELDS) !== undefined),
+  );
+  return misspelt && `the field ${JSON.stringify(misspelt)}`;
 }
 
 const ABORT_MESSAGES = {
@@ -41,6 +61,7 @@ export class Pass<V = unknown> {
   /** By the monotonic clock, as are the other times here. */
   readonly startedAtMs: number;
   aborted: PassAborted | undefined;
+  abortedAtMs = Infinity;
   /** A pass that may not write keeps no other replica from its key. */
   isReadOnly = false;
   /** Kept only while an observer is attached. */

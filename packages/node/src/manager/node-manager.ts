@@ -47,7 +47,7 @@ export class NodeManager implements Manager {
     const lease = leaseOf(options, () => this.#http?.target.namespace);
     this.#core = new CoreManager({ ...options, cluster, runtime, lease });
 
-    this.#endpoints = [probes(healthProbeBindAddress, () => this.#core.unready())];
+    this.#endpoints = [probes(healthProbeBindAddress, this.#core)];
     if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
     this.#closed = this.#closeAfterCore();
     // A lost Lease rejects it at once, while passes may still be ending.

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
+import type { Manager } from '@kubeactor/core';
 import { type BindAddress, parseAddress } from './address.ts';
 import type { MetricsRegistry } from './prometheus.ts';
 
@@ -26,15 +27,15 @@ export interface Listening {
 
 const OK: Page = { code: 200, body: 'ok\n' };
 
-/** `/healthz` asks only that the event loop turns: restarting every operator brings no API server back. */
-export function probes(address: string, unready: () => readonly string[]): Endpoint {
-  const readiness = (): Page => {
-    const reasons = unready();
-    return reasons.length > 0 ? { code: 503, body: `${reasons.join('\n')}\n` } : OK;
-  };
+function verdictOf(reasons: readonly string[]): Page {
+  return reasons.length > 0 ? { code: 503, body: `${reasons.join('\n')}\n` } : OK;
+}
+
+/** `/healthz` fails only for what a restart cures: restarting every operator brings no API server back. */
+export function probes(address: string, manager: Pick<Manager, 'unhealthy' | 'unready'>): Endpoint {
   const routes = new Map([
-    ['/healthz', () => OK],
-    ['/readyz', readiness],
+    ['/healthz', () => verdictOf(manager.unhealthy())],
+    ['/readyz', () => verdictOf(manager.unready())],
   ]);
   return { purpose: 'health probes', address, routes };
 }
