@@ -1,6 +1,6 @@
 import { deferred, exponentialBackoff } from '@kubeactor/core';
 import { describe, expect, it } from 'vitest';
-import { Engine } from '../../packages/core/src/supervisor/engine.ts';
+import { Engine } from '../../packages/core/src/engine/supervisor/engine.ts';
 import { boom, HANG, poison, Rig } from './rig.ts';
 
 const DAY_MS = 86_400_000;

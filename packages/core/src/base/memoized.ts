@@ -6,7 +6,7 @@ import type {
   AnyStateNode,
 } from 'xstate';
 import { ensure } from './ensure.ts';
-import { isTraceable, Tracer, type Args, type Route } from './routes.ts';
+import { isTraceable, Tracer, type Args, type Route } from './memoized-routes.ts';
 
 function holds({ answers }: Route, args: Args): boolean {
   for (const { guard, answer } of answers) if (guard(args) !== answer) return false;

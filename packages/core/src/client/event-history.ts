@@ -1,12 +1,12 @@
 import { ensure } from '../base/ensure.ts';
-import { Line, Linked } from '../base/line.ts';
-import type { Bucket } from '../retry/token-bucket.ts';
+import { LinkedList, ListNode } from '../base/linked-list.ts';
+import type { Bucket } from '../engine/retry/token-bucket.ts';
 
 /** Over all objects, and for one. Past these, the least recently used are forgotten, and their counts start again. */
 export const MAX_SERIES = 50_000;
 const MAX_SERIES_PER_OBJECT = 100;
 
-class ObjectHistory<Series> extends Linked {
+class ObjectHistory<Series> extends ListNode {
   readonly uid: string;
   /** In order of last use. */
   readonly series = new Map<string, Series>();
@@ -30,7 +30,7 @@ function touch<V>(map: Map<string, V>, key: string, make: () => V): V {
 /** What has been recorded about each object, so that a repeat is counted and limited. It lasts until the object is deleted. */
 export class EventHistory<Series> {
   readonly #objects = new Map<string, ObjectHistory<Series>>();
-  readonly #byLastUse = new Line<ObjectHistory<Series>>();
+  readonly #byLastUse = new LinkedList<ObjectHistory<Series>>();
   #seriesCount = 0;
 
   /** The series that `id` names on this object, and the limit that it shares with the others of its reason. */

@@ -4,7 +4,7 @@ import type { Cluster } from '../api/cluster.ts';
 import { slugOf } from '../api/names.ts';
 import { keyOf, type KubeObject } from '../api/object.ts';
 import type { ResourceType } from '../api/resource.ts';
-import { Bucket } from '../retry/token-bucket.ts';
+import { Bucket } from '../engine/retry/token-bucket.ts';
 import { timestamp, type Cancel } from '../base/clock.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf } from '../base/errors.ts';

@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.ts';
-import type { Signal } from '../supervisor/work-queue.ts';
-import { Wakeups } from '../syncer/wakeups.ts';
+import type { WakeReason } from '../engine/supervisor/work-queue.ts';
+import { Wakeups } from '../engine/syncer/wakeups.ts';
 
 export interface DebounceOptions {
   /** The pass starts once there has been no change for this long. */
@@ -14,9 +14,9 @@ export class Debouncer {
   readonly timers: Wakeups;
   readonly #clock: Clock;
   readonly #options: DebounceOptions;
-  readonly #bursts = new Map<string, { readonly signal: Signal; readonly sinceMs: number }>();
+  readonly #bursts = new Map<string, { readonly signal: WakeReason; readonly sinceMs: number }>();
 
-  constructor(clock: Clock, options: DebounceOptions, onSignal: (key: string, signal: Signal) => void) {
+  constructor(clock: Clock, options: DebounceOptions, onSignal: (key: string, signal: WakeReason) => void) {
     this.#clock = clock;
     this.#options = options;
     this.timers = new Wakeups(clock, (key) => {
@@ -26,7 +26,7 @@ export class Debouncer {
     });
   }
 
-  add(key: string, signal: Signal): void {
+  add(key: string, signal: WakeReason): void {
     const { waitMs, maxWaitMs = 10 * waitMs } = this.#options;
     const nowMs = this.#clock.monotonicMs();
     const burst = this.#bursts.get(key) ?? { signal, sinceMs: nowMs };

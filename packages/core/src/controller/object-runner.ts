@@ -9,7 +9,7 @@ import { InvalidObjectError, typed } from '../api/validation.ts';
 import { sleep } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import { truncate } from '../base/truncate.ts';
-import type { Pass, SyncResult } from '../syncer/pass.ts';
+import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
 import type { ObjectDefinition } from './definition.ts';
 import { holdsFinalizer } from '../reconcile/finalizer.ts';
 import type { ObjectOwner } from '../reconcile/object-context.ts';

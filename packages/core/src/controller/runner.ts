@@ -3,16 +3,16 @@ import type { CallerGroup } from '../client/caller.ts';
 import { Doubts } from '../client/doubts.ts';
 import { Echoes } from '../client/echoes.ts';
 import type { Services } from '../client/services.ts';
-import { newGraceExpectations, type GraceExpectations } from '../grace/expectations.ts';
+import { newGraceExpectations, type GraceExpectations } from '../engine/grace/expectations.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
 import { keyOf } from '../api/object.ts';
 import type { Cancel } from '../base/clock.ts';
 import { follow } from '../base/sources.ts';
-import { Engine, type Oversight } from '../supervisor/engine.ts';
-import type { Timeouts } from '../supervisor/supervisor.ts';
-import type { Signal } from '../supervisor/work-queue.ts';
-import { Pass, type SyncResult } from '../syncer/pass.ts';
+import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
+import type { Timeouts } from '../engine/supervisor/supervisor.ts';
+import type { WakeReason } from '../engine/supervisor/work-queue.ts';
+import { Pass, type SyncResult } from '../engine/syncer/pass.ts';
 import type { TaskContext } from '../reconcile/context.ts';
 import { Debouncer } from './debouncer.ts';
 import { watchedKinds, type Definition } from './definition.ts';
@@ -21,13 +21,13 @@ import { TaskPassContext, type ContextOwner } from '../reconcile/pass-context.ts
 import { runStatechart, type Statechart } from '../reconcile/statechart.ts';
 
 export interface RunnerSettings extends Timeouts {
-  readonly oversight: Oversight;
+  readonly replicaScope: ReplicaScope;
   readonly graceTimeoutMs: number | undefined;
 }
 
 const DEFAULT_RESYNC_MS = 36_000_000;
-const LISTED: Signal = { cause: 'start', bulk: true };
-const RESYNC: Signal = { cause: 'resync', bulk: true };
+const LISTED: WakeReason = { cause: 'start', bulk: true };
+const RESYNC: WakeReason = { cause: 'resync', bulk: true };
 const VERBS = { added: 'added', updated: 'changed', deleted: 'deleted' } as const;
 
 /** A running controller: it feeds a supervisor from the caches, and gives each pass its `ctx`. */
@@ -44,7 +44,11 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   #cancelResync: Cancel | undefined;
   #passes = 0;
 
-  constructor(definition: D, services: Services, { oversight, graceTimeoutMs, ...timeouts }: RunnerSettings) {
+  constructor(
+    definition: D,
+    services: Services,
+    { replicaScope, graceTimeoutMs, ...timeouts }: RunnerSettings,
+  ) {
     const { name, kind, debounce, init, periodic, retry, timeoutMs, reconcilePeriodMs } = definition;
     const { runtime, caches, statuses } = services;
     const kinds = watchedKinds(definition);
@@ -95,7 +99,7 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
         },
       },
       runtime,
-      oversight,
+      replicaScope,
     );
   }
 

@@ -2,8 +2,8 @@ import { NotLeaderError } from '../client/caller.ts';
 import type { Services } from '../client/services.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
-import type { Holds } from '../supervisor/claims.ts';
-import type { Pass, SyncResult } from '../syncer/pass.ts';
+import type { HoldsKey } from '../engine/supervisor/held-keys.ts';
+import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
 import type { SingletonContext } from '../reconcile/context.ts';
 import { isKind, type SingletonOptions } from './definition.ts';
 import { PassCaller } from '../reconcile/pass-caller.ts';
@@ -13,18 +13,18 @@ import { Runner, type RunnerSettings } from './runner.ts';
 /** Runs a controller whose one key is its name. */
 export class SingletonRunner extends Runner<SingletonOptions> {
   /** Set when it runs on every replica, and so has to ask before each write. */
-  readonly #leads: Holds | undefined;
+  readonly #leads: HoldsKey | undefined;
   /** Since when it has led without a break, in that case. */
   #leadingSinceMs: number | undefined;
 
   constructor(definition: SingletonOptions, services: Services, settings: RunnerSettings) {
-    const { holds } = settings.oversight;
+    const { holds } = settings.replicaScope;
     const isEverywhere = definition.leaderOnly === false;
     super(
       definition,
       services,
       isEverywhere
-        ? { ...settings, oversight: { ...settings.oversight, holds: undefined, holdsPeriodic: holds } }
+        ? { ...settings, replicaScope: { ...settings.replicaScope, holds: undefined, holdsPeriodic: holds } }
         : settings,
     );
     this.#leads = isEverywhere ? holds : undefined;

@@ -6,17 +6,17 @@ import { ObjectRunner } from '../controller/object-runner.ts';
 import type { Runner, RunnerSettings } from '../controller/runner.ts';
 import { SingletonRunner } from '../controller/singleton-runner.ts';
 import type { Informer } from '../cache/informer.ts';
-import { Coordinator } from '../lease/coordinator.ts';
+import { Coordinator } from '../election/coordinator.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { within } from '../base/clock.ts';
 import { deferred } from '../base/deferred.ts';
 import { messageOf, toError } from '../base/errors.ts';
 import type { StatusWriter } from '../client/status/status-writer.ts';
-import type { Engine, StopReport } from '../supervisor/engine.ts';
-import { DEFAULT_TIMEOUTS } from '../supervisor/options.ts';
-import type { KeySnapshot } from '../supervisor/snapshot.ts';
-import { ADOPT, type Adoptable, type Supervisor } from '../supervisor/supervisor.ts';
+import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
+import { DEFAULT_TIMEOUTS } from '../engine/supervisor/options.ts';
+import type { KeySnapshot } from '../engine/supervisor/snapshot.ts';
+import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
 import { Access } from './access.ts';
 import { servicesFor } from './services.ts';
 import type { ManagerSettings } from './settings.ts';
@@ -85,7 +85,7 @@ export class Manager {
       shutdownTimeoutMs: settings.shutdownTimeoutMs ?? DEFAULT_TIMEOUTS.shutdownTimeoutMs,
       flushTimeoutMs: settings.flushTimeoutMs ?? DEFAULT_TIMEOUTS.flushTimeoutMs,
       graceTimeoutMs,
-      oversight: {
+      replicaScope: {
         holds: coordinator && ((key) => coordinator.holds(key)),
         onCrash: (error) => {
           this.#fail(error, 'STOP');
@@ -134,8 +134,8 @@ export class Manager {
   add<V>(supervisor: Supervisor<V>): void {
     this.#checkName(supervisor.name);
     if (this.#stopping) throw new Error(`Cannot add ${supervisor.name}: the manager has stopped.`);
-    const { oversight, graceTimeoutMs: _graceTimeoutMs, ...timeouts } = this.#runnerSettings;
-    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#services.runtime, oversight, timeouts);
+    const { replicaScope, graceTimeoutMs: _graceTimeoutMs, ...timeouts } = this.#runnerSettings;
+    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#services.runtime, replicaScope, timeouts);
     if (!engine) throw new TypeError('manager.add takes a supervisor from createSupervisor.');
     this.#engines.set(engine.name, engine);
     if (!this.#hasStarted) return;

@@ -1,4 +1,4 @@
-import type { SupervisorSnapshot } from '../supervisor/snapshot.ts';
+import type { SupervisorSnapshot } from '../engine/supervisor/snapshot.ts';
 
 export interface WatchSnapshot {
   readonly kind: string;

@@ -1,6 +1,6 @@
 import type { Client, ObjectClient } from '../client/client.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import type { GraceAction } from '../grace/expectations.ts';
+import type { GraceAction } from '../engine/grace/expectations.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import type { Logger } from '../base/logger.ts';

@@ -3,7 +3,7 @@ import { refOfKey, type KubeObject } from '../api/object.ts';
 import { parseObject, typed } from '../api/validation.ts';
 import { messageOf, TerminalError } from '../base/errors.ts';
 import { statusOf } from '../client/status/mutator.ts';
-import { requeueDelayOf, type Pass, type SyncResult } from '../syncer/pass.ts';
+import { requeueDelayOf, type Pass, type SyncResult } from '../engine/syncer/pass.ts';
 import type { Context } from './context.ts';
 import type { Reconciler } from '../controller/definition.ts';
 import { holdsFinalizer, setFinalizer } from './finalizer.ts';

@@ -1,5 +1,5 @@
 import type { Caller, CallerGroup } from '../client/caller.ts';
-import type { Pass } from '../syncer/pass.ts';
+import type { Pass } from '../engine/syncer/pass.ts';
 
 /** A pass, as the maker of requests. It may write until it is aborted or has ended. */
 export class PassCaller implements Caller {

@@ -1,7 +1,7 @@
 import { Requests } from '../client/requests.ts';
 import type { Services } from '../client/services.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import { checkGrace, type GraceExpectations } from '../grace/expectations.ts';
+import { checkGrace, type GraceExpectations } from '../engine/grace/expectations.ts';
 import type { KubeObject, Ref } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { withFields, type Logger } from '../base/logger.ts';

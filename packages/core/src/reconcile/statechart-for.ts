@@ -1,7 +1,7 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
-import type { SyncResult } from '../syncer/pass.ts';
+import type { SyncResult } from '../engine/syncer/pass.ts';
 import type { Context, SingletonContext } from './context.ts';
 import { RunningSteps } from './statechart-steps.ts';
 

@@ -10,7 +10,7 @@ import {
 import { rootActor } from '../base/actors.ts';
 import type { Cancel } from '../base/clock.ts';
 import type { Runtime } from '../base/runtime.ts';
-import type { Pass, SyncResult } from '../syncer/pass.ts';
+import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
 import { RunningSteps } from './statechart-steps.ts';
 
 /** An XState machine that takes `Input`. It starts afresh on every pass, and its output is the pass's result. */

@@ -1,0 +1,63 @@
+import type { Attempt } from './lease-client.ts';
+import type { LeaseLock } from './lease-lock.ts';
+import type { Protocol } from './protocol.ts';
+
+/** One replica holds the Lease, and with it every key. */
+export class LeaderProtocol implements Protocol {
+  readonly #lock: LeaseLock;
+  readonly #retryPeriodMs: number;
+  #isCaughtUp = false;
+
+  constructor(lock: LeaseLock, retryPeriodMs: number) {
+    this.#lock = lock;
+    this.#retryPeriodMs = retryPeriodMs;
+  }
+
+  async acquire(attempt: Attempt): Promise<boolean> {
+    return (await this.#lock.take(attempt)) === 'held';
+  }
+
+  async renew(attempt: Attempt): Promise<boolean> {
+    if (await this.#lock.renewAsLastWritten(attempt)) return true;
+    await this.#lock.read(attempt);
+    if (!this.#lock.isOurs) return false;
+    const outcome = await this.#lock.take(attempt);
+    if (outcome === 'raced') throw new Error('Someone else keeps writing the Lease.');
+    return outcome === 'held';
+  }
+
+  /** A renewal that was still in flight may land first, so the release gets a second try. */
+  async release(attempt: Attempt): Promise<void> {
+    for (let tries = 2; tries > 0; tries--) {
+      const lease = await this.#lock.read(attempt);
+      if (!lease || !this.#lock.isOurs || (await this.#lock.release(lease, attempt))) return;
+    }
+  }
+
+  pauseMs(): number {
+    return Math.min(this.#retryPeriodMs, this.#lock.expiresInMs);
+  }
+
+  holds(): boolean {
+    return this.#isCaughtUp;
+  }
+
+  hasUnconfirmedKeys(): boolean {
+    return !this.#isCaughtUp;
+  }
+
+  beginRefresh(): () => void {
+    return () => {
+      this.#isCaughtUp = true;
+    };
+  }
+
+  retire(): void {
+    // A leader's keys cannot move before its Lease does.
+  }
+
+  describe(): { holder?: string } {
+    const { holder } = this.#lock;
+    return holder === undefined ? {} : { holder };
+  }
+}

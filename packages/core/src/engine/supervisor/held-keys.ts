@@ -1,0 +1,50 @@
+/** Says which keys this replica may start a pass for. The answer can turn false at any moment. */
+export type HoldsKey = (key: string) => boolean;
+
+/** Which of a supervisor's keys are this replica's, and since when. */
+export class HeldKeys {
+  readonly holds: HoldsKey;
+  /** Every known key is in exactly one of these. A key that was ours when we first met it has -Infinity. */
+  readonly #heldSinceMs = new Map<string, number>();
+  readonly #elsewhere = new Set<string>();
+
+  constructor(holds: HoldsKey) {
+    this.holds = holds;
+  }
+
+  /** Notes a key that wants a pass, and says whether it gets one here. If not, it gets one when it is gained. */
+  noteWanted(key: string): boolean {
+    if (this.#elsewhere.has(key)) return false;
+    if (!this.holds(key)) {
+      this.#heldSinceMs.delete(key);
+      this.#elsewhere.add(key);
+      return false;
+    }
+    if (!this.#heldSinceMs.has(key)) this.#heldSinceMs.set(key, -Infinity);
+    return true;
+  }
+
+  heldSinceMs(key: string): number {
+    return this.#heldSinceMs.get(key) ?? -Infinity;
+  }
+
+  /** Asks again about every known key. */
+  review(nowMs: number): { readonly lost: string[]; readonly gained: string[] } {
+    const lost = [...this.#heldSinceMs.keys()].filter((key) => !this.holds(key));
+    const gained = [...this.#elsewhere].filter((key) => this.holds(key));
+    for (const key of lost) {
+      this.#heldSinceMs.delete(key);
+      this.#elsewhere.add(key);
+    }
+    for (const key of gained) {
+      this.#elsewhere.delete(key);
+      this.#heldSinceMs.set(key, nowMs);
+    }
+    return { lost, gained };
+  }
+
+  forget(key: string): void {
+    this.#heldSinceMs.delete(key);
+    this.#elsewhere.delete(key);
+  }
+}

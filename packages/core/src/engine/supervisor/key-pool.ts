@@ -1,0 +1,228 @@
+import { LinkedList } from '../../base/linked-list.ts';
+import type { SyncerConfig } from '../syncer/options.ts';
+import { KeySyncer, type SyncerOwner } from '../syncer/key-syncer.ts';
+import type { AbortCause } from '../syncer/pass.ts';
+import { PassScheduler } from '../syncer/pass-scheduler.ts';
+import { Wakeups } from '../syncer/wakeups.ts';
+import type { HeldKeys } from './held-keys.ts';
+import { WorkQueue, type QueuedKey, type WakeReason } from './work-queue.ts';
+
+export interface PoolSettings {
+  readonly workers: number;
+  readonly maxIdleKeys: number;
+  /** Absent when every key is this replica's. */
+  readonly heldKeys: HeldKeys | undefined;
+  /** A worker or a key may have become free. The supervisor answers with `dispatch`, if it is working. */
+  readonly onTurn: () => void;
+  readonly onWake: (key: string, signal: WakeReason) => void;
+  /** A key was removed or went to another replica, and its last pass has settled. */
+  readonly onReleased: ((key: string) => void) | undefined;
+}
+
+const OWN_SIGNALS = { retry: { cause: 'retry' }, requeue: { cause: 'requeue' } } as const;
+const TIMER: WakeReason = { cause: 'timer' };
+const TAKEOVER: WakeReason = { cause: 'takeover', bulk: true };
+
+/** A supervisor's syncers, queue and workers. A key gets its actor only when its turn comes. */
+export class KeyPool<V> implements SyncerOwner<V> {
+  readonly syncers = new Map<string, KeySyncer<V>>();
+  /** The syncers whose pass is under way. Each holds a worker. */
+  readonly busy = new Set<KeySyncer<V>>();
+  /** A queued key has no syncer, or one in `running.queued`. */
+  readonly queue = new WorkQueue();
+  readonly wakeups: Wakeups;
+  readonly values = new Map<string, V>();
+  readonly #config: SyncerConfig<V>;
+  readonly #settings: PoolSettings;
+  readonly #scheduler: PassScheduler;
+  /** Signals that a syncer has been sent, or will be once it has stopped, and that are not yet in the queue. */
+  readonly #pending = new Map<string, WakeReason>();
+  /** In the order in which they fell idle. */
+  readonly #idle = new LinkedList<KeySyncer<V>>();
+  /** The syncers that were stopped while their key was removed or lost, until their pass settles. */
+  readonly #releasing = new Set<KeySyncer<V>>();
+  /** During a drain, the keys that may still join the queue. */
+  #owed: Set<string> | undefined;
+
+  constructor(config: SyncerConfig<V>, settings: PoolSettings) {
+    this.#config = config;
+    this.#settings = settings;
+    this.#scheduler = new PassScheduler(config.runtime.clock, settings.onTurn);
+    this.wakeups = new Wakeups(config.runtime.clock, (key) => {
+      settings.onWake(key, TIMER);
+    });
+  }
+
+  /** Takes a signal to the key's syncer, or to the queue if it has none. */
+  route(key: string, signal: WakeReason, value?: V): void {
+    if (value !== undefined) this.values.set(key, value);
+    if (this.#settings.heldKeys?.noteWanted(key) === false) return;
+    const syncer = this.syncers.get(key);
+    if (!syncer || this.queue.has(key)) {
+      this.#addToQueue(key, signal);
+      return;
+    }
+    const earlier = this.#pending.get(key);
+    if (!earlier || (earlier.bulk && !signal.bulk)) this.#pending.set(key, signal);
+    syncer.actor.send({ type: 'SYNC' });
+  }
+
+  remove(key: string): void {
+    this.values.delete(key);
+    this.#settings.heldKeys?.forget(key);
+    this.#release(key);
+    this.syncers.get(key)?.abortPass('removed');
+  }
+
+  /** Lets go of the keys that another replica now holds, and syncs those that this one has gained. */
+  reassign(): void {
+    const { lost = [], gained = [] } = this.#settings.heldKeys?.review(this.#nowMs()) ?? {};
+    for (const key of lost) this.#release(key);
+    for (const key of gained) this.route(key, TAKEOVER);
+  }
+
+  requestTurn(): void {
+    this.#scheduler.request();
+  }
+
+  /** Gives each free worker the next key. */
+  dispatch(): void {
+    while (this.busy.size < this.#settings.workers) {
+      const next = this.queue.take();
+      if (!next) return;
+      this.#scheduler.countPass();
+      if (this.#settings.heldKeys?.noteWanted(next.key) === false) {
+        this.#release(next.key);
+        // No pass will end to tell a drain that this key is done.
+        this.requestTurn();
+      } else this.#startPass(next);
+    }
+  }
+
+  /** From now on only the signals that have already come lead to a pass. */
+  seal(): void {
+    this.#owed = new Set(this.#pending.keys());
+  }
+
+  /** Drops all waiting work and stops every syncer. Passes under way go on. */
+  stopAll(): void {
+    this.#owed = undefined;
+    this.#scheduler.cancel();
+    this.queue.clear();
+    this.#pending.clear();
+    this.wakeups.clear();
+    for (const syncer of this.syncers.values()) syncer.actor.send({ type: 'STOP' });
+  }
+
+  abortAll(why: AbortCause): void {
+    for (const syncer of this.busy) syncer.abortPass(why);
+  }
+
+  valueFor(key: string): V | undefined {
+    return this.values.get(key);
+  }
+
+  requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void {
+    const signal = this.#takePending(syncer.key) ?? (ownCause && OWN_SIGNALS[ownCause]);
+    this.#idle.delete(syncer);
+    // With no signal, this is a syncer that is new to its key, whose turn has already come.
+    if (signal) this.#addToQueue(syncer.key, signal);
+  }
+
+  releaseWorker(syncer: KeySyncer<V>): void {
+    this.busy.delete(syncer);
+    this.requestTurn();
+  }
+
+  wakeAfter(key: string, delayMs: number): void {
+    this.wakeups.schedule(key, delayMs);
+  }
+
+  syncerIdle(syncer: KeySyncer<V>): void {
+    this.#idle.add(syncer);
+    if (this.#idle.size > this.#settings.maxIdleKeys) this.#dispose(this.#idle.first ?? syncer);
+  }
+
+  syncerStopped(syncer: KeySyncer<V>): void {
+    this.#dispose(syncer);
+    const wantedAgain = this.#takePending(syncer.key);
+    if (wantedAgain) this.#addToQueue(syncer.key, wantedAgain);
+  }
+
+  syncerCrashed(syncer: KeySyncer<V>): void {
+    const isWanted = !this.#releasing.has(syncer) && syncer.state.startsWith('running');
+    this.syncerStopped(syncer);
+    // The pause keeps a crash that repeats from spinning.
+    if (isWanted) this.wakeAfter(syncer.key, this.#config.reconcilePeriodMs);
+  }
+
+  #startPass({ key, signal, sinceMs }: QueuedKey): void {
+    const syncer = this.syncers.get(key) ?? this.#borrow(key) ?? this.#create(key);
+    this.#config.metrics.passStarted(this.#nowMs() - sinceMs);
+    syncer.grantWorker(signal.cause);
+    if (syncer.pass) this.busy.add(syncer);
+  }
+
+  #create(key: string): KeySyncer<V> {
+    const syncer = new KeySyncer(key, this.#config, this);
+    this.syncers.set(key, syncer);
+    syncer.actor.send({ type: 'START' });
+    return syncer;
+  }
+
+  /** Takes the syncer that the end of this pass would retire. A new actor costs several times as much as a pass. */
+  #borrow(key: string): KeySyncer<V> | undefined {
+    const syncer = this.#idle.first;
+    if (!syncer || this.#idle.size + this.busy.size < this.#settings.maxIdleKeys) return undefined;
+    const oldKey = syncer.key;
+    if (!syncer.moveTo(key)) {
+      this.#dispose(syncer);
+      return undefined;
+    }
+    this.syncers.delete(oldKey);
+    this.syncers.set(key, syncer);
+    syncer.actor.send({ type: 'SYNC' });
+    return syncer;
+  }
+
+  #addToQueue(key: string, signal: WakeReason): void {
+    if (this.#owed?.delete(key) === false) return;
+    if (this.queue.add(key, signal, this.#nowMs())) this.#config.metrics.queued();
+    if (this.busy.size < this.#settings.workers) this.requestTurn();
+  }
+
+  #takePending(key: string): WakeReason | undefined {
+    const signal = this.#pending.get(key);
+    this.#pending.delete(key);
+    return signal;
+  }
+
+  #release(key: string): void {
+    this.queue.delete(key);
+    this.#pending.delete(key);
+    this.wakeups.cancel(key);
+    const syncer = this.syncers.get(key);
+    if (!syncer) {
+      this.#reportReleased(key);
+      return;
+    }
+    this.#releasing.add(syncer);
+    syncer.actor.send({ type: 'STOP' });
+  }
+
+  #dispose(syncer: KeySyncer<V>): void {
+    this.syncers.delete(syncer.key);
+    this.#idle.delete(syncer);
+    syncer.actor.stop();
+    if (this.#releasing.delete(syncer)) this.#reportReleased(syncer.key);
+  }
+
+  #reportReleased(key: string): void {
+    this.#settings.onReleased?.(key);
+    this.#config.runtime.observer?.keyRemoved?.(this.#config.name, key);
+  }
+
+  #nowMs(): number {
+    return this.#config.runtime.clock.monotonicMs();
+  }
+}

@@ -1,0 +1,220 @@
+import { assertEvent, fromPromise, raise, setup } from 'xstate';
+import type { AbortCause } from '../syncer/pass.ts';
+import type { WakeReason } from './work-queue.ts';
+
+/** What the machine acts on. */
+export interface SupervisorHost {
+  readonly timings: {
+    readonly cacheSyncTimeoutMs: number;
+    readonly periodMs: number;
+    readonly shutdownTimeoutMs: number;
+    readonly flushTimeoutMs: number;
+  };
+  init(signal: AbortSignal): Promise<void>;
+  waitForCaches(signal: AbortSignal): Promise<void>;
+  route(keys: Iterable<string>, signal: WakeReason, value: unknown): void;
+  remove(key: string): void;
+  reassign(): void;
+  beginWork(): void;
+  dispatch(): void;
+  holdsPeriodic(): boolean;
+  /** Answered with PERIODIC_DONE. */
+  runPeriodic(): void;
+  /** Whether a pass or the periodic function is under way. */
+  isBusy(): boolean;
+  hasQueue(): boolean;
+  closeSources(): void;
+  sealQueue(): void;
+  stopSyncers(): void;
+  abortPasses(why: AbortCause): void;
+  failStart(why: { readonly error: unknown } | 'timeout' | 'cancelled'): void;
+  reportStopped(): void;
+}
+
+export type SupervisorEvent =
+  | { type: 'START' }
+  | { type: 'ENQUEUE'; keys: Iterable<string>; signal: WakeReason; value?: unknown }
+  | { type: 'REMOVE'; key: string }
+  /** The keys that this replica holds have changed. */
+  | { type: 'REASSIGN' }
+  /** A worker or a key may have become free. */
+  | { type: 'TURN' }
+  | { type: 'PERIODIC_DONE' }
+  | { type: 'STOP' }
+  | { type: 'DRAIN' }
+  | { type: 'LEASE_LOST' };
+
+interface SupervisorContext {
+  readonly host: SupervisorHost | undefined;
+}
+
+const cancelStart = {
+  target: '#supervisor.stopped',
+  actions: ['stopSyncers', 'cancelStart', 'reportStopped'],
+} as const;
+const whileStarting = { STOP: cancelStart, DRAIN: cancelStart, LEASE_LOST: cancelStart };
+const failStart = {
+  target: '#supervisor.stopped',
+  actions: {
+    type: 'failStart',
+    params: ({ event }: { event: { error: unknown } }) => ({ error: event.error }),
+  },
+} as const;
+
+/** One controller: its start, its queue and workers, and its shutdown. With no host it only moves between states. */
+export const supervisorMachine = setup({
+  types: {
+    context: {} as SupervisorContext,
+    events: {} as SupervisorEvent,
+    input: {} as { host?: SupervisorHost } | undefined,
+  },
+  actors: {
+    init: fromPromise<unknown, SupervisorContext>(async ({ input, signal }) => input.host?.init(signal)),
+    waitForCaches: fromPromise<unknown, SupervisorContext>(async ({ input, signal }) =>
+      input.host?.waitForCaches(signal),
+    ),
+  },
+  guards: {
+    holdsPeriodic: ({ context }) => context.host?.holdsPeriodic() === true,
+    isQuiet: ({ context }) => context.host?.isBusy() !== true,
+    isDrained: ({ context }) => context.host?.isBusy() !== true && context.host?.hasQueue() !== true,
+  },
+  delays: {
+    cacheSyncTimeout: ({ context }) => context.host?.timings.cacheSyncTimeoutMs ?? 0,
+    period: ({ context }) => context.host?.timings.periodMs ?? 0,
+    shutdownTimeout: ({ context }) => context.host?.timings.shutdownTimeoutMs ?? 0,
+    flushTimeout: ({ context }) => context.host?.timings.flushTimeoutMs ?? 0,
+  },
+  actions: {
+    route: ({ context, event }) => {
+      assertEvent(event, 'ENQUEUE');
+      context.host?.route(event.keys, event.signal, event.value);
+    },
+    remove: ({ context, event }) => {
+      assertEvent(event, 'REMOVE');
+      context.host?.remove(event.key);
+    },
+    reassign: ({ context }) => context.host?.reassign(),
+    beginWork: ({ context }) => context.host?.beginWork(),
+    dispatch: ({ context }) => context.host?.dispatch(),
+    runPeriodic: ({ context }) => context.host?.runPeriodic(),
+    closeSources: ({ context }) => context.host?.closeSources(),
+    sealQueue: ({ context }) => context.host?.sealQueue(),
+    stopSyncers: ({ context }) => context.host?.stopSyncers(),
+    abortPasses: ({ context }, why: AbortCause) => context.host?.abortPasses(why),
+    failStart: ({ context }, failure: { error: unknown }) => context.host?.failStart(failure),
+    timeOutStart: ({ context }) => context.host?.failStart('timeout'),
+    cancelStart: ({ context }) => context.host?.failStart('cancelled'),
+    reportStopped: ({ context }) => context.host?.reportStopped(),
+    takeTurn: raise({ type: 'TURN' }),
+    reviewClaims: raise({ type: 'REASSIGN' }),
+  },
+}).createMachine({
+  id: 'supervisor',
+  context: ({ input }) => ({ host: input?.host }),
+  initial: 'stopped',
+  on: { REMOVE: { actions: 'remove' } },
+  states: {
+    stopped: {
+      description: 'Holds the keys that arrive, and runs nothing.',
+      on: { START: 'running', ENQUEUE: { actions: 'route' } },
+    },
+    running: {
+      description: 'Routes signals to the syncers of their keys.',
+      exit: 'closeSources',
+      on: { ENQUEUE: { actions: 'route' }, REASSIGN: { actions: 'reassign' } },
+      initial: 'initializing',
+      states: {
+        initializing: {
+          description: 'Runs init, whose error ends the start.',
+          invoke: {
+            id: 'init',
+            src: 'init',
+            input: ({ context }) => context,
+            onDone: 'waitingForCaches',
+            onError: failStart,
+          },
+          on: whileStarting,
+        },
+        waitingForCaches: {
+          description: 'No pass starts before every cache is full.',
+          invoke: {
+            id: 'waitForCaches',
+            src: 'waitForCaches',
+            input: ({ context }) => context,
+            onDone: 'working',
+            onError: failStart,
+          },
+          after: { cacheSyncTimeout: { target: '#supervisor.stopped', actions: 'timeOutStart' } },
+          on: whileStarting,
+        },
+        working: {
+          description: 'Gives free workers the queued keys.',
+          entry: ['beginWork', 'reviewClaims'],
+          on: {
+            TURN: { actions: 'dispatch' },
+            STOP: '#supervisor.shuttingDown',
+            DRAIN: { target: '#supervisor.shuttingDown.draining', actions: ['sealQueue', 'takeTurn'] },
+            LEASE_LOST: {
+              target: '#supervisor.shuttingDown.aborting',
+              actions: { type: 'abortPasses', params: 'leaseLost' },
+            },
+          },
+          initial: 'steady',
+          states: {
+            steady: {
+              description: 'There is no periodic function, or another replica runs it.',
+              on: { REASSIGN: { guard: 'holdsPeriodic', target: 'periodic', actions: 'reassign' } },
+            },
+            periodic: {
+              description: 'The periodic function runs beside the workers.',
+              entry: 'runPeriodic',
+              on: { PERIODIC_DONE: 'betweenPeriods' },
+            },
+            betweenPeriods: {
+              description: 'Waits one period from the end of the last run.',
+              after: { period: [{ guard: 'holdsPeriodic', target: 'periodic' }, { target: 'steady' }] },
+            },
+          },
+        },
+      },
+    },
+    shuttingDown: {
+      description: 'Takes no more work.',
+      exit: ['stopSyncers', 'reportStopped'],
+      on: {
+        TURN: { guard: 'isQuiet', target: 'stopped' },
+        LEASE_LOST: { target: '.aborting', actions: { type: 'abortPasses', params: 'leaseLost' } },
+      },
+      initial: 'finishing',
+      states: {
+        draining: {
+          description: 'Finishes the queued keys, for as long as passes keep ending.',
+          on: {
+            TURN: [
+              { guard: 'isDrained', target: '#supervisor.stopped' },
+              { target: 'draining', reenter: true, actions: 'dispatch' },
+            ],
+            STOP: 'finishing',
+          },
+          after: {
+            shutdownTimeout: { target: 'aborting', actions: { type: 'abortPasses', params: 'shutdown' } },
+          },
+        },
+        finishing: {
+          description: 'Lets the passes under way finish.',
+          entry: ['stopSyncers', 'takeTurn'],
+          after: {
+            shutdownTimeout: { target: 'aborting', actions: { type: 'abortPasses', params: 'shutdown' } },
+          },
+        },
+        aborting: {
+          description:
+            'The passes have been aborted, and have a little longer to settle and write their status.',
+          entry: ['stopSyncers', 'takeTurn'],
+          after: { flushTimeout: '#supervisor.stopped' },
+        },
+      },
+    },
+  },
+});

@@ -1,0 +1,79 @@
+import { ApiError } from '../../api/api-error.ts';
+import type { RetryContext, RetryHost } from '../retry/machine.ts';
+import { RetryTiming } from '../retry/timing.ts';
+import { messageOf, refuseAsync, TerminalError } from '../../base/errors.ts';
+import { notify, type SyncerConfig } from './options.ts';
+import { PassAborted } from './pass.ts';
+
+/** A stack helps only where the fault may lie in the code. */
+function stackOf(error: unknown): { stack?: string | undefined } {
+  const isExpected =
+    error instanceof ApiError || error instanceof TerminalError || error instanceof PassAborted;
+  return error instanceof Error && !isExpected ? { stack: error.stack } : {};
+}
+
+/** Puts one key's failures to the user's retry policy, and reports them. */
+export class Failures<V> implements RetryHost {
+  readonly timing: RetryTiming;
+  readonly #config: SyncerConfig<V>;
+  readonly #key: string;
+  readonly #value: () => V | undefined;
+
+  constructor(config: SyncerConfig<V>, key: string, value: () => V | undefined) {
+    this.#config = config;
+    this.#key = key;
+    this.#value = value;
+    this.timing = new RetryTiming(config.retry, config.runtime, (fault) => {
+      this.#reportBrokenPolicy(fault);
+    });
+  }
+
+  get maxRetries(): number {
+    return this.#config.retry.backoff.maxRetries;
+  }
+
+  nowMs(): number {
+    return this.#config.runtime.clock.monotonicMs();
+  }
+
+  allows(error: unknown, { count, startedAtMs }: RetryContext): boolean {
+    if (error instanceof TerminalError) return false;
+    const { retry, runtime } = this.#config;
+    if (!retry.when) return true;
+    const elapsedMs = this.nowMs() - startedAtMs;
+    const history = { count, elapsedMs, startedAt: new Date(Math.round(runtime.clock.wallMs() - elapsedMs)) };
+    try {
+      // A policy in JavaScript may answer with any falsy value.
+      const verdict: unknown = retry.when({ key: this.#key, value: this.#value() }, error, history);
+      refuseAsync('retry.when', verdict);
+      return Boolean(verdict);
+    } catch (fault) {
+      this.#reportBrokenPolicy(fault);
+      return true;
+    }
+  }
+
+  report(error: unknown, waitMs?: number): void {
+    const { name, runtime, metrics, onFailure } = this.#config;
+    const willRetry = waitMs !== undefined;
+    const where = { controller: name, key: this.#key };
+    if (willRetry) metrics.retryScheduled();
+    runtime.logger.error(`The pass failed (${willRetry ? 'will retry' : 'will not retry'})`, {
+      ...where,
+      error: messageOf(error),
+      ...(willRetry && { retryInMs: Math.round(waitMs) }),
+      ...stackOf(error),
+    });
+    if (onFailure)
+      notify(runtime.logger, 'onFailure', where, () => onFailure(this.#key, error, { willRetry }));
+  }
+
+  #reportBrokenPolicy(fault: unknown): void {
+    const { name, runtime } = this.#config;
+    runtime.logger.error('The retry policy failed, so the key will be retried', {
+      controller: name,
+      key: this.#key,
+      error: messageOf(fault),
+    });
+  }
+}

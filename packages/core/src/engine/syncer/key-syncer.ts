@@ -1,0 +1,266 @@
+import type { Actor } from 'xstate';
+import { ListNode } from '../../base/linked-list.ts';
+import { dotted, rootActor } from '../../base/actors.ts';
+import { memoized } from '../../base/memoized.ts';
+import { isoTimeAt } from '../../base/clock.ts';
+import { messageOf, TerminalError } from '../../base/errors.ts';
+import type { PassOutcome } from '../../base/metrics.ts';
+import type { KeySnapshot } from '../supervisor/snapshot.ts';
+import type { SyncerConfig } from './options.ts';
+import { Failures } from './failures.ts';
+import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
+import { mistakeIn, Pass, requeueDelayOf, type AbortCause } from './pass.ts';
+
+const LOGIC = memoized(syncerMachine);
+
+/** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
+export interface SyncerOwner<V> {
+  valueFor(key: string): V | undefined;
+  /** Answered with `grantWorker`. `ownCause` is set when the key asks by itself, not on a signal. */
+  requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void;
+  releaseWorker(syncer: KeySyncer<V>): void;
+  wakeAfter(key: string, delayMs: number): void;
+  syncerIdle(syncer: KeySyncer<V>): void;
+  syncerStopped(syncer: KeySyncer<V>): void;
+  /** The actor is dead and no pass is under way. */
+  syncerCrashed(syncer: KeySyncer<V>): void;
+}
+
+const MAX_MISTAKES_REPORTED = 10;
+const NONE: readonly string[] = [];
+const SUCCEEDED = { type: 'SUCCEEDED' } as const;
+const REQUEUED = { type: 'REQUEUED' } as const;
+
+/** A syncer actor, and the passes that it runs. */
+export class KeySyncer<V> extends ListNode implements SyncerHost {
+  key: string;
+  readonly actor: Actor<typeof syncerMachine>;
+  /** The pass under way. */
+  pass: Pass<V> | undefined;
+  readonly #config: SyncerConfig<V>;
+  readonly #owner: SyncerOwner<V>;
+  #cause = '';
+  #lastPass: Pass<V> | undefined;
+  #lastEndedAtMs = 0;
+  #lastError: string | undefined;
+  #failures: Failures<V> | undefined;
+
+  constructor(key: string, config: SyncerConfig<V>, owner: SyncerOwner<V>) {
+    super();
+    this.key = key;
+    this.#config = config;
+    this.#owner = owner;
+    const place = { role: 'syncer', controller: config.name, key } as const;
+    this.actor = rootActor(config.runtime, LOGIC, { host: this }, place, (error) => {
+      this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
+      this.#failures?.timing.leaveQueue();
+      if (!this.pass) owner.syncerCrashed(this);
+    }).start();
+  }
+
+  get state(): string {
+    return dotted(this.actor.getSnapshot().value);
+  }
+
+  get isLooping(): boolean {
+    return this.actor.getSnapshot().context.requeues >= LOOP_THRESHOLD;
+  }
+
+  get timeoutMs(): number {
+    return this.#config.timeoutMs;
+  }
+
+  get timeLeftMs(): number {
+    const { pass } = this;
+    if (!pass || pass.aborted) return Infinity;
+    return pass.startedAtMs + this.timeoutMs - this.#config.runtime.clock.monotonicMs();
+  }
+
+  get reconcilePeriodMs(): number {
+    return this.#config.reconcilePeriodMs;
+  }
+
+  /** Puts an idle syncer to work for another key. False if an observer knows it by its old one. */
+  moveTo(key: string): boolean {
+    const { name, runtime } = this.#config;
+    const { observer } = runtime;
+    if (
+      observer?.actorCreated &&
+      !observer.actorMoving?.(this.actor, { role: 'syncer', controller: name, key })
+    )
+      return false;
+    this.key = key;
+    this.#lastPass = this.#lastError = this.#failures = undefined;
+    return true;
+  }
+
+  grantWorker(cause: string): void {
+    this.#cause = cause;
+    this.actor.send({ type: 'WORKER_READY' });
+  }
+
+  abortPass(why: AbortCause): void {
+    if (!this.pass) return;
+    this.#abort(this.pass, why);
+    this.actor.send({ type: 'ABORTED' });
+  }
+
+  retryHost(): Failures<V> {
+    return (this.#failures = new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
+  }
+
+  reportRecovered(failingSinceMs: number): void {
+    this.#failures?.timing.recovered(failingSinceMs);
+  }
+
+  requestWorker(event: SyncerEvent['type']): void {
+    const onSignal = event === 'START' || event === 'SYNC' || event === 'SUCCEEDED' || event === 'FAILED';
+    this.#owner.requestWorker(this, onSignal ? undefined : event === 'RETRY_DUE' ? 'retry' : 'requeue');
+  }
+
+  startPass(): void {
+    const { clock, observer } = this.#config.runtime;
+    const pass = new Pass(this.key, this.#owner.valueFor(this.key), this.#cause, clock.monotonicMs());
+    if (observer?.passEnded) pass.writes = [];
+    this.pass = this.#lastPass = pass;
+    void this.#run(pass);
+  }
+
+  timeOutPass(): void {
+    this.#config.metrics.timedOut();
+    this.#log('warn', 'The pass ran past its time-out, and was told to abort', { timeoutMs: this.timeoutMs });
+    const { pass } = this;
+    const { runtime, onOverdue } = this.#config;
+    if (!pass) return;
+    this.#abort(pass, 'timeout');
+    if (!onOverdue) return;
+    // A pass that obeys the abort ends before this, and is reported as a failure.
+    runtime.clock.defer(() => {
+      if (this.pass === pass) onOverdue(pass.key, this.timeoutMs);
+    });
+  }
+
+  reportLooping(): void {
+    this.#log('warn', 'The key keeps requeueing itself, and will be paced', {
+      periodMs: this.reconcilePeriodMs,
+    });
+  }
+
+  reportIdle(): void {
+    this.#owner.syncerIdle(this);
+  }
+
+  reportStopped(): void {
+    this.#owner.syncerStopped(this);
+  }
+
+  /** `wakeAtMs` is the owner's next wake-up for this key. */
+  snapshot(wakeAtMs = Infinity): KeySnapshot {
+    const { clock } = this.#config.runtime;
+    const { state, pass } = this;
+    const last = this.#lastPass;
+    const retry = this.actor.getSnapshot().context.retry?.getSnapshot();
+    const nextMs = Math.min(
+      wakeAtMs,
+      state === 'running.backingOff' ? (this.#failures?.timing.dueAtMs ?? Infinity) : Infinity,
+      state === 'running.pacing' ? this.#lastEndedAtMs + this.reconcilePeriodMs : Infinity,
+    );
+    return {
+      state,
+      ...(last && { cause: last.cause }),
+      ...(pass && { syncingSince: isoTimeAt(clock, pass.startedAtMs) }),
+      ...(retry && { retry: { state: dotted(retry.value), count: retry.context.count } }),
+      ...(this.#lastError !== undefined && { lastError: this.#lastError }),
+      ...(nextMs < Infinity && { nextWakeAt: isoTimeAt(clock, nextMs) }),
+      ...(this.isLooping && { looping: true }),
+      ...(last?.steps && { steps: [...last.steps] }),
+      ...(last?.graces?.size && {
+        grace: Array.from(last.graces, ([action, untilMs]) => ({ action, until: isoTimeAt(clock, untilMs) })),
+      }),
+    };
+  }
+
+  async #run(pass: Pass<V>): Promise<void> {
+    // The action that starts a pass must return before any of the user's code runs.
+    await Promise.resolve();
+    let delayMs = Infinity;
+    let ending: SyncerEvent;
+    try {
+      const result = await this.#config.sync(this.key, pass);
+      if (result) this.#warnOfMistake(result);
+      delayMs = requeueDelayOf(result);
+      if (pass.aborted?.why === 'timeout') throw pass.aborted;
+      ending = delayMs === 0 ? REQUEUED : SUCCEEDED;
+    } catch (error) {
+      ending = { type: 'FAILED', error: pass.aborted?.why === 'timeout' ? pass.aborted : error };
+    }
+    this.#settle(pass, ending, delayMs);
+  }
+
+  #warnOfMistake(result: unknown): void {
+    const { mistakesReported } = this.#config;
+    const mistake = mistakesReported.size < MAX_MISTAKES_REPORTED ? mistakeIn(result) : undefined;
+    if (mistake === undefined || mistakesReported.has(mistake)) return;
+    mistakesReported.add(mistake);
+    const cure =
+      'To run again, return { requeueAfterMs: 5_000 } with a time in milliseconds, or { requeue: true }';
+    this.#log('warn', `The pass returned ${mistake}, which is ignored. ${cure}`, {});
+  }
+
+  #abort(pass: Pass<V>, why: AbortCause): void {
+    if (!pass.aborted) pass.abortedAtMs = this.#config.runtime.clock.monotonicMs();
+    pass.abort(why);
+  }
+
+  /** The one place where a pass's outcome becomes a message to the machine. */
+  #settle(pass: Pass<V>, ending: SyncerEvent, delayMs: number): void {
+    const { name, runtime, metrics } = this.#config;
+    const failed = ending.type === 'FAILED';
+    const outcome: PassOutcome = failed
+      ? 'error'
+      : delayMs === 0
+        ? 'requeue'
+        : delayMs < Infinity
+          ? 'requeue_after'
+          : 'success';
+    this.pass = undefined;
+    this.#lastEndedAtMs = runtime.clock.monotonicMs();
+    this.#lastError = failed ? messageOf(ending.error) : undefined;
+    const durationMs = this.#lastEndedAtMs - pass.startedAtMs;
+    metrics.passEnded(outcome, durationMs);
+    if (failed && ending.error instanceof TerminalError) metrics.terminalError();
+    runtime.observer?.passEnded?.({
+      controller: name,
+      key: this.key,
+      cause: pass.cause,
+      startedAtMs: runtime.clock.wallMs() - durationMs,
+      durationMs,
+      outcome,
+      error: this.#lastError,
+      writes: pass.writes?.length ? pass.writes : NONE,
+      steps: pass.steps ?? NONE,
+    });
+
+    this.#owner.releaseWorker(this);
+    const snapshot = this.actor.getSnapshot();
+    if (snapshot.status !== 'active') {
+      this.#owner.syncerCrashed(this);
+      return;
+    }
+    if (snapshot.value !== 'shuttingDown') {
+      let wakeMs = outcome === 'requeue_after' ? delayMs : Infinity;
+      for (const untilMs of pass.graces?.values() ?? [])
+        wakeMs = Math.min(wakeMs, untilMs - this.#lastEndedAtMs);
+      if (wakeMs < Infinity) this.#owner.wakeAfter(this.key, wakeMs);
+    } else if (failed && (!pass.aborted || pass.aborted.why === 'timeout')) {
+      this.retryHost().report(ending.error);
+    } else if (failed) {
+      this.#log('debug', 'The pass ended on its abort', { error: this.#lastError });
+    }
+    this.actor.send(ending);
+  }
+
+  #log(level: 'debug' | 'warn' | 'error', message: string, fields: object): void {
+    this.#config.runtime.logger[level](message, { controller: this.#config.name, key: this.key, ...fields });
+  }
+}

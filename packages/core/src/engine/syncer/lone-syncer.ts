@@ -1,0 +1,114 @@
+import { jitteredBackoff } from '../retry/backoff.ts';
+import { noControllerMetrics } from '../../base/metrics.ts';
+import type { Runtime } from '../../base/runtime.ts';
+import { warnOfUnknownOptions } from '../../base/spelling.ts';
+import { warnOfUnknownRetryOptions } from '../retry/policy.ts';
+import type { KeySnapshot } from '../supervisor/snapshot.ts';
+import { checkSyncOptions, SYNC_OPTIONS, syncerConfig, type SyncOptions } from './options.ts';
+import { KeySyncer, type SyncerOwner } from './key-syncer.ts';
+import { PassScheduler } from './pass-scheduler.ts';
+import { Wakeups } from './wakeups.ts';
+
+/** The default retry is `jitteredBackoff()`. */
+export interface SyncerOptions extends SyncOptions<undefined> {
+  readonly key: string;
+}
+
+/** One key's loop, with no supervisor. */
+export interface Syncer {
+  /** Runs one sync at once, with a fresh retry budget. Throws while running or shutting down. */
+  start(): void;
+  /** Asks for a sync, and never blocks. False when one is already pending, or the syncer is stopped. */
+  sync(): boolean;
+  /** Drops the pending signal and the timers, and returns at once. A sync under way goes on. */
+  stop(): void;
+  isStopped(): boolean;
+  /** True from `stop()` until the sync under way has settled. */
+  isShuttingDown(): boolean;
+  snapshot(): KeySnapshot;
+}
+
+/** `runtimeOptions` names the options that the caller has read to make `runtime`. */
+export function newSyncer(
+  options: SyncerOptions,
+  runtime: Runtime,
+  runtimeOptions: readonly string[] = [],
+): Syncer {
+  const { key } = options;
+  if (typeof key !== 'string' || key === '') throw new TypeError('A syncer needs a key.');
+  const title = `The syncer of ${key}`;
+  checkSyncOptions(title, options);
+  warnOfUnknownOptions(runtime.logger, title, options, ['key', ...SYNC_OPTIONS, ...runtimeOptions]);
+  warnOfUnknownRetryOptions(runtime.logger, title, options.retry);
+  const { when, limiter, backoff = jitteredBackoff() } = options.retry ?? {};
+  const config = syncerConfig(options, {
+    name: 'syncer',
+    runtime,
+    metrics: noControllerMetrics,
+    retry: { when, backoff, limiter, growsOnSignal: true },
+  });
+
+  let cause = 'start';
+  const signal = (why: string): boolean => {
+    const filled = syncer.actor.getSnapshot().can({ type: 'SYNC' });
+    if (filled) cause = why;
+    syncer.actor.send({ type: 'SYNC' });
+    return filled;
+  };
+  const wakeups = new Wakeups(runtime.clock, () => {
+    signal('timer');
+    if (syncer.state === 'running.queued') scheduler.request();
+  });
+  const scheduler = new PassScheduler(runtime.clock, () => {
+    scheduler.countPass();
+    syncer.grantWorker(cause);
+  });
+  const dropTimers = (): void => {
+    scheduler.cancel();
+    wakeups.clear();
+  };
+  const owner: SyncerOwner<undefined> = {
+    valueFor: () => undefined,
+    requestWorker(_syncer, ownCause) {
+      cause = ownCause ?? cause;
+      scheduler.request();
+    },
+    releaseWorker: () => undefined,
+    wakeAfter(_key, delayMs) {
+      wakeups.schedule(key, delayMs);
+    },
+    syncerIdle: () => undefined,
+    syncerStopped: dropTimers,
+    syncerCrashed(crashed) {
+      syncer = new KeySyncer(key, config, owner);
+      if (!crashed.state.startsWith('running')) return;
+      cause = 'crash';
+      syncer.actor.send({ type: 'START' });
+      // The pause keeps a crash that repeats from spinning.
+      scheduler.cancel();
+      wakeups.schedule(key, config.reconcilePeriodMs);
+    },
+  };
+  let syncer = new KeySyncer(key, config, owner);
+
+  return {
+    start() {
+      if (syncer.state !== 'stopped') {
+        const doing = syncer.state === 'shuttingDown' ? 'still shutting down' : 'already running';
+        throw new Error(`Cannot start the syncer of ${key}: it is ${doing}.`);
+      }
+      syncer.actor.send({ type: 'START' });
+      // The first sync is under way when this returns, and so leaves the pending slot free.
+      scheduler.cancel();
+      syncer.grantWorker('start');
+    },
+    sync: () => signal('signal'),
+    stop() {
+      dropTimers();
+      syncer.actor.send({ type: 'STOP' });
+    },
+    isStopped: () => !syncer.state.startsWith('running'),
+    isShuttingDown: () => syncer.state === 'shuttingDown',
+    snapshot: () => syncer.snapshot(wakeups.dueAtMs(key)),
+  };
+}

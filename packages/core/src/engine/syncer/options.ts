@@ -1,0 +1,74 @@
+import { checkRetryOptions, type RetryOptions } from '../retry/policy.ts';
+import type { TimingSettings } from '../retry/timing.ts';
+import { messageOf, requirePositive } from '../../base/errors.ts';
+import type { Logger } from '../../base/logger.ts';
+import type { ControllerMetrics } from '../../base/metrics.ts';
+import type { Runtime } from '../../base/runtime.ts';
+import type { Pass, SyncResult } from './pass.ts';
+
+/** What a lone syncer and a supervisor both take. */
+export interface SyncOptions<V = unknown> {
+  /** Throws to fail. Two calls for one key never overlap. */
+  readonly sync: (
+    key: string,
+    pass: { readonly value: V | undefined; readonly signal: AbortSignal },
+  ) => SyncResult | Promise<SyncResult>;
+  readonly retry?: RetryOptions<V> | undefined;
+  /** A pass's signal aborts after this long. 5 minutes by default. */
+  readonly timeoutMs?: number | undefined;
+  /** A key that keeps requeueing itself at once gets one pass per period. 1 s by default. */
+  readonly reconcilePeriodMs?: number | undefined;
+  /** Told of each failure once the retry policy has judged it. */
+  readonly onFailure?:
+    ((key: string, error: unknown, verdict: { readonly willRetry: boolean }) => unknown) | undefined;
+}
+
+/** As `SyncOptions`, for the engine's own callers, which need the whole pass. */
+export interface PassOptions<V> extends Omit<SyncOptions<V>, 'sync'> {
+  readonly sync: (key: string, pass: Pass<V>) => SyncResult | Promise<SyncResult>;
+  /** Told of a pass that was aborted at its time-out, and is still running. It must not throw. */
+  readonly onOverdue?: ((key: string, timeoutMs: number) => void) | undefined;
+}
+
+/** Shared by all the syncers of one supervisor. */
+export interface SyncerConfig<V> extends PassOptions<V> {
+  readonly name: string;
+  readonly runtime: Runtime;
+  readonly metrics: ControllerMetrics;
+  readonly retry: Pick<RetryOptions<V>, 'when'> & TimingSettings;
+  readonly timeoutMs: number;
+  readonly reconcilePeriodMs: number;
+  /** Each mistake in a result is logged once, and not once for each key. */
+  readonly mistakesReported: Set<string>;
+}
+
+export const SYNC_OPTIONS = ['sync', 'retry', 'timeoutMs', 'reconcilePeriodMs', 'onFailure'];
+
+export function checkSyncOptions(
+  owner: string,
+  options: Pick<SyncOptions, 'timeoutMs' | 'reconcilePeriodMs'> & { sync: unknown; retry?: unknown },
+): void {
+  if (typeof options.sync !== 'function') throw new TypeError(`${owner} has no sync function.`);
+  requirePositive(owner, { timeoutMs: options.timeoutMs, reconcilePeriodMs: options.reconcilePeriodMs });
+  checkRetryOptions(owner, options.retry);
+}
+
+export function syncerConfig<V>(
+  options: PassOptions<V>,
+  rest: Pick<SyncerConfig<V>, 'name' | 'runtime' | 'metrics' | 'retry'>,
+): SyncerConfig<V> {
+  const { sync, onFailure, onOverdue, timeoutMs = 300_000, reconcilePeriodMs = 1_000 } = options;
+  return { ...rest, sync, onFailure, onOverdue, timeoutMs, reconcilePeriodMs, mistakesReported: new Set() };
+}
+
+/**
+ * Runs a user's callback whose result nobody waits for, and logs what it throws. It runs after the
+ * transition under way, so that it finds the machines settled if it calls back into them.
+ */
+export function notify(logger: Logger, what: string, fields: object, callback: () => unknown): void {
+  Promise.resolve()
+    .then(callback)
+    .catch((error: unknown) => {
+      logger.error(`${what} failed`, { ...fields, error: messageOf(error) });
+    });
+}

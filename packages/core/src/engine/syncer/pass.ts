@@ -1,0 +1,93 @@
+import { closestName } from '../../base/spelling.ts';
+
+/** Nothing, or a request to run again: at once, or after a delay. */
+export type SyncResult =
+  void | undefined | { readonly requeue?: boolean; readonly requeueAfterMs?: number | undefined };
+
+/** The delay that a result asks for: 0 for at once, Infinity for none. */
+export function requeueDelayOf(result: SyncResult): number {
+  if (!result) return Infinity;
+  const { requeue, requeueAfterMs } = result;
+  if (requeueAfterMs === undefined) return requeue === true ? 0 : Infinity;
+  if (typeof requeueAfterMs !== 'number' || Number.isNaN(requeueAfterMs)) {
+    throw new TypeError(`requeueAfterMs must be a number of milliseconds, not ${String(requeueAfterMs)}.`);
+  }
+  return Math.max(0, requeueAfterMs);
+}
+
+const RESULT_FIELDS = ['requeue', 'requeueAfterMs'];
+
+/** What a result seems to ask for in words that are not understood. Any other object that a pass returns is no mistake. */
+export function mistakeIn(result: unknown): string | undefined {
+  if (typeof result === 'number') return 'a number';
+  if (typeof result !== 'object' || result === null) return undefined;
+  const { requeue = false } = result as { requeue?: unknown };
+  if (typeof requeue !== 'boolean') return 'a requeue that is not true or false';
+  // Bytes and lists would have a key for each item.
+  if (Symbol.iterator in result) return undefined;
+  const misspelt = Object.keys(result).find(
+    (name) =>
+      !RESULT_FIELDS.includes(name) &&
+      (/^(requeue|retry|after|delay)/i.test(name) || closestName(name, RESULT_FIELDS) !== undefined),
+  );
+  return misspelt && `the field ${JSON.stringify(misspelt)}`;
+}
+
+const ABORT_MESSAGES = {
+  removed: 'its object was deleted or replaced',
+  timeout: 'it ran past its time-out',
+  leaseLost: 'this replica lost its Lease',
+  shutdown: 'the shutdown deadline arrived',
+} as const;
+
+export type AbortCause = keyof typeof ABORT_MESSAGES;
+
+/** The reason that a pass's signal aborts with. */
+export class PassAborted extends Error {
+  override readonly name = 'AbortError';
+  readonly why: AbortCause;
+
+  constructor(key: string, why: AbortCause) {
+    super(`The pass of ${key} was aborted: ${ABORT_MESSAGES[why]}.`);
+    this.why = why;
+  }
+}
+
+/** One run of a user's function for one key, and the notes that it leaves for snapshots. */
+export class Pass<V = unknown> {
+  readonly key: string;
+  readonly value: V | undefined;
+  readonly cause: string;
+  /** By the monotonic clock, as are the other times here. */
+  readonly startedAtMs: number;
+  aborted: PassAborted | undefined;
+  abortedAtMs = Infinity;
+  /** A pass that may not write keeps no other replica from its key. */
+  isReadOnly = false;
+  /** Kept only while an observer is attached. */
+  writes: string[] | undefined;
+  steps: string[] | undefined;
+  /** When each unfinished grace ends, by its action. */
+  graces: Map<string, number> | undefined;
+  /** Made on first use: an AbortSignal costs more than many a pass. */
+  #controller: AbortController | undefined;
+
+  constructor(key: string, value: V | undefined, cause: string, startedAtMs: number) {
+    this.key = key;
+    this.value = value;
+    this.cause = cause;
+    this.startedAtMs = startedAtMs;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.aborted) this.#controller.abort(this.aborted);
+    return this.#controller.signal;
+  }
+
+  abort(why: AbortCause): void {
+    if (this.aborted) return;
+    this.aborted = new PassAborted(this.key, why);
+    this.#controller?.abort(this.aborted);
+  }
+}
