@@ -14,10 +14,25 @@ Transitions that only run actions are left out.
 The [dashboard](inspector.md) shows the machines live. [\`kubeactor diagram\`](cli.md#diagram) draws your own, and
 gives JSON for Stately's editor.`;
 
+const PLAIN_PARTS = `## What is not a machine
+
+A machine decides what one thing does next. The order among many keys is kept in plain queues and maps, which the machines
+fill and empty. They have no states to draw, and an actor for each of 100,000 waiting keys would only cost memory.
+
+| Part | Holds | Its rule | In \`packages/core/src\` |
+| - | - | - | - |
+| Work queue | Keys that wait for a worker | First come, first served. Bulk work gets every tenth turn | \`engine/supervisor/work-queue.ts\` |
+| Key pool | Syncers, values and busy workers | A key gets a syncer when a worker is free for it, and may lose it when idle | \`engine/supervisor/key-pool.ts\` |
+| Retry queue | Keys whose backoff is over | One for each token, and more while keys are recovering | \`engine/retry/retry-queue.ts\` |
+| Wake-ups | A timer for each key that asked for one | The earliest wins, and signals the key | \`engine/syncer/wakeups.ts\` |
+| Key handover | This replica's share of the keys | A loss counts at once, and a gain once the caches are fresh | \`election/key-handover.ts\` |
+
+So a key with no syncer is in no diagram. The dashboard shows it as \`queued\` while it waits for a worker, and otherwise as \`asleep\`.`;
+
 const HEADINGS: Record<OwnMachineName, readonly [title: string, summary: string]> = {
   supervisor: [
     'Supervisor',
-    'One for each controller. It owns the start, the queue, the workers and the shutdown.',
+    'One for each controller. It decides the start, whether keys are dispatched, when the periodic function runs, and the shutdown. Which key goes next is decided by a [plain queue](#what-is-not-a-machine).',
   ],
   syncer: ['Syncer', 'One for each key. It runs the passes, one at a time.'],
   retry: ['Retry manager', 'A syncer spawns one at its first failure, and stops it at the next success.'],
@@ -43,5 +58,8 @@ export async function statechartsPage(): Promise<string> {
       ['| State | Meaning |', '| - | - |', ...rowsUnder(machine.root)].join('\n'),
     ];
   });
-  return format([INTRODUCTION, ...sections].join('\n\n'), { ...(await resolveConfig(PAGE)), filepath: PAGE });
+  return format([INTRODUCTION, ...sections, PLAIN_PARTS].join('\n\n'), {
+    ...(await resolveConfig(PAGE)),
+    filepath: PAGE,
+  });
 }

@@ -87,7 +87,7 @@ const WALKS: Record<OwnMachineName, Walk> = {
     payloads: { error: [...failure.error, expired], output: EITHER },
   },
   coordinator: {
-    answers: { nowMs: [0, 20], pauseMs: [1], hasUnconfirmedKeys: EITHER },
+    answers: { nowMs: [0, 20], pauseMs: [1], needsRefresh: EITHER },
     payloads: { output: [undefined, 10] },
   },
 };

@@ -1,6 +1,7 @@
 import { keyOf } from './object.ts';
 import { qualifiedName, type ResourceType } from './resource.ts';
 import type { ObjectRequest } from './cluster.ts';
+import { logWithoutStack } from '../base/errors.ts';
 
 /** The request that failed. */
 export interface FailedRequest {
@@ -87,6 +88,7 @@ export class ApiError extends Error {
     const cure = cureOf(request, status);
     const text = what.filter(Boolean).join(': ');
     super(cure ? `${text.replace(/\.$/, '')}. ${cure}` : text);
+    logWithoutStack(this);
     this.code = status.code;
     this.reason = status.reason ?? '';
     this.verb = request.verb;

@@ -3,6 +3,19 @@ export class TerminalError extends Error {
   override readonly name: string = 'TerminalError';
 }
 
+const selfExplanatory = new WeakSet<Error>();
+
+/** Marks an error whose message says all, such as a server's refusal, so that it is logged without a stack. */
+export function logWithoutStack(error: Error): void {
+  selfExplanatory.add(error);
+}
+
+/** The stack, for an error that may come from a bug. */
+export function stackOf(error: unknown): { stack?: string | undefined } {
+  const mayBeBug = error instanceof Error && !(error instanceof TerminalError) && !selfExplanatory.has(error);
+  return mayBeBug ? { stack: error.stack } : {};
+}
+
 const MAX_CAUSE_DEPTH = 5;
 const MAX_ERRORS_SHOWN = 5;
 

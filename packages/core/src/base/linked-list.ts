@@ -1,23 +1,23 @@
-/** Something that can stand in one LinkedList at a time. The fields are the LinkedList's. */
+/** The base of whatever goes in a LinkedList. It can be in one list at a time, and only that list sets these fields. */
 export class ListNode {
-  line: object | undefined;
+  list: object | undefined;
   previous: this | undefined;
   next: this | undefined;
 }
 
-/** A set in order of arrival. Taking the first of a large Set again and again is not constant time. */
+/** A queue from which any item can be removed in constant time. A large Set gets slow when its first item is taken again and again. */
 export class LinkedList<T extends ListNode> {
   first: T | undefined;
   size = 0;
   #last: T | undefined;
 
   has(item: T): boolean {
-    return item.line === this;
+    return item.list === this;
   }
 
   add(item: T): void {
-    if (item.line === this) return;
-    item.line = this;
+    if (item.list === this) return;
+    item.list = this;
     item.previous = this.#last;
     if (this.#last) this.#last.next = item;
     else this.first = item;
@@ -26,13 +26,13 @@ export class LinkedList<T extends ListNode> {
   }
 
   delete(item: T): void {
-    const { line, previous, next } = item;
-    if (line !== this) return;
+    const { list, previous, next } = item;
+    if (list !== this) return;
     if (previous) previous.next = next;
     else this.first = next;
     if (next) next.previous = previous;
     else this.#last = previous;
-    item.line = item.previous = item.next = undefined;
+    item.list = item.previous = item.next = undefined;
     this.size--;
   }
 }

@@ -24,6 +24,11 @@ function leafOf({ _nodes: nodes }: AnyMachineSnapshot): AnyStateNode | undefined
  * more than call plain actions and set timers is XState's every time.
  *
  * The guards must have no effects, and the initial state no actions.
+ *
+ * This is why package.json pins XState to one exact version. An empty pass costs about six times as much without
+ * it, and it cannot be done with the public API: this file and memoized-routes.ts read a snapshot's nodes and the
+ * names of XState's timer actions, and actors.ts replaces the scheduler. To upgrade, change the pin and run
+ * memoized.test.ts, which holds this machine and XState's own to the same calls, timers and snapshots.
  */
 export function memoized<M extends AnyStateMachine>(machine: M): M {
   if (!isTraceable(machine.root))

@@ -1,41 +1,26 @@
 import type { Actor } from 'xstate';
 import { NotLeaderError } from '../client/caller.ts';
 import type { Cluster } from '../api/cluster.ts';
-import type { LeaseSettings } from '../manager/settings.ts';
-import type { LeadershipSnapshot } from '../manager/snapshot.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred } from '../base/deferred.ts';
-import { messageOf, requirePositive } from '../base/errors.ts';
+import { messageOf } from '../base/errors.ts';
 import { withFields, type Logger } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { LeaderProtocol } from './leader-protocol.ts';
 import { LeaseClient, type Attempt } from './lease-client.ts';
 import { LeaseLock } from './lease-lock.ts';
 import { coordinatorMachine, type CoordinatorHost } from './machine.ts';
-import { GROUP_IDENTITY } from './shard-member.ts';
-import type { LeaseTimings, Protocol } from './protocol.ts';
+import { GROUP_IDENTITY } from './member-record.ts';
+import type { LeadershipSnapshot, Protocol } from './protocol.ts';
+import { timingsOf, type LeaseSettings, type LeaseTimings } from './settings.ts';
 import { ShardProtocol } from './shard-protocol.ts';
 
 /** What the coordinator needs of its manager. */
-export interface Coordinated {
+export interface CoordinatedManager {
   runningKeys(): readonly string[];
   refreshCaches(): Promise<void>;
   onKeysChanged(): void;
   onLost(error: Error): void;
-}
-
-function timingsOf({
-  leaseDurationMs = 15_000,
-  renewDeadlineMs = 10_000,
-  retryPeriodMs = 2_000,
-}: LeaseSettings): LeaseTimings {
-  requirePositive('Leader election', { leaseDurationMs, renewDeadlineMs, retryPeriodMs });
-  if (leaseDurationMs > renewDeadlineMs && renewDeadlineMs > retryPeriodMs)
-    return { leaseDurationMs, renewDeadlineMs, retryPeriodMs };
-  throw new RangeError(
-    `The lease duration (${leaseDurationMs} ms) must be longer than the renew deadline (${renewDeadlineMs} ms), ` +
-      `and that longer than the retry period (${retryPeriodMs} ms).`,
-  );
 }
 
 /** A coordinator actor, and the answers that it gives to "may this replica write?" and "is this key ours?". */
@@ -43,7 +28,7 @@ export class Coordinator implements CoordinatorHost {
   readonly attemptTimeoutMs: number;
   readonly #settings: LeaseSettings;
   readonly #runtime: Runtime;
-  readonly #manager: Coordinated;
+  readonly #manager: CoordinatedManager;
   readonly #timings: LeaseTimings;
   readonly #protocol: Protocol;
   readonly #log: Logger;
@@ -53,7 +38,7 @@ export class Coordinator implements CoordinatorHost {
   /** Set if the server has turned a request of the present attempt away. */
   #throttling: string | undefined;
 
-  constructor(settings: LeaseSettings, cluster: Cluster, runtime: Runtime, manager: Coordinated) {
+  constructor(settings: LeaseSettings, cluster: Cluster, runtime: Runtime, manager: CoordinatedManager) {
     const { mode, name, namespace, identity } = settings;
     const { clock } = runtime;
     const timings = timingsOf(settings);
@@ -128,7 +113,7 @@ export class Coordinator implements CoordinatorHost {
     return this.#isActive() && this.#protocol.holds(key);
   }
 
-  admit(): void {
+  assertCanWrite(): void {
     if (this.#isActive()) return;
     const { namespace, name } = this.#settings;
     throw new NotLeaderError(`This replica may not write: it does not hold the Lease ${namespace}/${name}.`);
@@ -146,10 +131,10 @@ export class Coordinator implements CoordinatorHost {
 
   async renew(signal: AbortSignal): Promise<number | undefined> {
     const deadlineMs = this.nowMs() + this.#timings.renewDeadlineMs;
-    const admit = (): void => {
-      this.admit();
+    const assertCanWrite = (): void => {
+      this.assertCanWrite();
     };
-    const isHeld = await this.#protocol.renew({ ...this.#beginAttempt(signal), admit });
+    const isHeld = await this.#protocol.renew({ ...this.#beginAttempt(signal), assertCanWrite });
     this.#lastError = this.#throttling = undefined;
     return isHeld ? deadlineMs : undefined;
   }
@@ -159,14 +144,14 @@ export class Coordinator implements CoordinatorHost {
   }
 
   async catchUp(signal: AbortSignal): Promise<void> {
-    if (!this.#protocol.hasUnconfirmedKeys()) return;
+    if (!this.#protocol.needsRefresh()) return;
     const confirm = this.#protocol.beginRefresh();
     await this.#manager.refreshCaches();
     if (!signal.aborted) confirm();
   }
 
-  hasUnconfirmedKeys(): boolean {
-    return this.#protocol.hasUnconfirmedKeys();
+  needsRefresh(): boolean {
+    return this.#protocol.needsRefresh();
   }
 
   nowMs(): number {

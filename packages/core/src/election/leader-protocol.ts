@@ -42,7 +42,7 @@ export class LeaderProtocol implements Protocol {
     return this.#isCaughtUp;
   }
 
-  hasUnconfirmedKeys(): boolean {
+  needsRefresh(): boolean {
     return !this.#isCaughtUp;
   }
 

@@ -1,5 +1,5 @@
 import { isAlreadyExists, isConflict, isNotFound } from '../api/api-error.ts';
-import type { Cluster } from '../api/cluster.ts';
+import type { Cluster, ObjectRequest } from '../api/cluster.ts';
 import { listPages } from '../cache/listing.ts';
 import type { KubeObject, ObjectMeta } from '../api/object.ts';
 import type { ResourceType } from '../api/resource.ts';
@@ -29,7 +29,7 @@ const LEASES: ResourceType = {
 export interface Attempt {
   readonly signal: AbortSignal;
   /** Throws once it is too late to write. */
-  readonly admit?: () => void;
+  readonly assertCanWrite?: () => void;
   readonly onThrottled: (code: number) => void;
 }
 
@@ -72,7 +72,7 @@ export class LeaseClient {
   ): Promise<Lease | undefined> {
     const { name, resourceVersion } = lease.metadata;
     const body = { ...lease, apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
-    const request = { ...this.#scope, ...attempt, name, body, fieldManager: 'kubeactor' };
+    const request = { ...this.#forWrite(attempt), name, body, fieldManager: 'kubeactor' };
     return resourceVersion === undefined
       ? this.#unless([isAlreadyExists], this.#cluster.request({ ...request, verb: 'create' }))
       : this.#unless([isConflict, isNotFound], this.#cluster.request({ ...request, verb: 'update' }));
@@ -81,10 +81,15 @@ export class LeaseClient {
   async delete(name: string, attempt: Attempt): Promise<void> {
     await this.#unless(
       [isNotFound],
-      this.#cluster.request({ ...this.#scope, ...attempt, verb: 'delete', name }),
+      this.#cluster.request({ ...this.#forWrite(attempt), verb: 'delete', name }),
     );
   }
 
+  #forWrite({ assertCanWrite, ...rest }: Attempt): Omit<ObjectRequest, 'verb'> {
+    return { ...this.#scope, ...rest, admit: assertCanWrite };
+  }
+
+  /** The answer's object, or `undefined` if the request failed in one of the expected ways. */
   async #unless(
     expected: readonly ((error: unknown) => boolean)[],
     answer: Promise<{ object: Lease | undefined }>,

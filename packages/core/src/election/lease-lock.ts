@@ -1,15 +1,15 @@
 import type { Clock } from '../base/clock.ts';
 import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
 
-/** When a Lease was first seen at its present version. Expiry counts from then, so other machines' clocks play no part. */
-export interface Sighting {
+/** A Lease as we last read it. It expires one duration after we first saw this version, so other machines' clocks play no part. */
+export interface ObservedLease {
   readonly lease: Lease;
   readonly expiresAtMs: number;
-  /** When it was seen to change. Absent at the first sighting, which does not show that its holder is alive. */
+  /** When it was seen to change. Absent at the first read, which does not show that its holder is alive. */
   readonly renewedAtMs: number | undefined;
 }
 
-export function sight(lease: Lease, earlier: Sighting | undefined, nowMs: number): Sighting {
+export function observeLease(lease: Lease, earlier: ObservedLease | undefined, nowMs: number): ObservedLease {
   if (earlier?.lease.metadata.resourceVersion === lease.metadata.resourceVersion) return earlier;
   const expiresAtMs = nowMs + (lease.spec?.leaseDurationSeconds ?? 0) * 1_000;
   return { lease, expiresAtMs, renewedAtMs: earlier && nowMs };
@@ -22,7 +22,7 @@ export class LeaseLock {
   readonly #name: string;
   readonly #identity: string;
   readonly #durationSeconds: number;
-  #seen: Sighting | undefined;
+  #seen: ObservedLease | undefined;
 
   constructor(leases: LeaseClient, clock: Clock, name: string, identity: string, leaseDurationMs: number) {
     this.#leases = leases;
@@ -96,7 +96,7 @@ export class LeaseLock {
   }
 
   #note(lease: Lease | undefined): boolean {
-    if (lease) this.#seen = sight(lease, this.#seen, this.#clock.monotonicMs());
+    if (lease) this.#seen = observeLease(lease, this.#seen, this.#clock.monotonicMs());
     return lease !== undefined;
   }
 }

@@ -2,13 +2,13 @@ import { assign, fromPromise, setup } from 'xstate';
 
 /** What the machine acts on. */
 export interface CoordinatorHost {
-  /** Each resolves to the renew deadline that it has won, by the monotonic clock, or to `undefined` if another has the Lease. */
+  /** Both resolve to the new renew deadline, by the monotonic clock, or to `undefined` if this replica may not work. */
   acquire(signal: AbortSignal): Promise<number | undefined>;
   renew(signal: AbortSignal): Promise<number | undefined>;
   release(signal: AbortSignal): Promise<void>;
-  /** Makes the caches no older than this call, and then takes up the keys that were gained before it. */
+  /** Refreshes the caches, and then lets the keys that were gained before this call have their passes. */
   catchUp(signal: AbortSignal): Promise<void>;
-  hasUnconfirmedKeys(): boolean;
+  needsRefresh(): boolean;
   nowMs(): number;
   pauseMs(): number;
   readonly attemptTimeoutMs: number;
@@ -66,7 +66,7 @@ export const coordinatorMachine = setup({
       deadlineMs !== undefined && deadlineMs > (context.host?.nowMs() ?? 0),
     // A frozen process can read the answer to a renewal before the timer of a deadline that has long passed.
     isPastDeadline: ({ context }) => (context.host?.nowMs() ?? 0) >= context.deadlineMs,
-    hasUnconfirmedKeys: ({ context }) => context.host?.hasUnconfirmedKeys() === true,
+    needsRefresh: ({ context }) => context.host?.needsRefresh() === true,
   },
   delays: {
     pause: ({ context }) => context.host?.pauseMs() ?? 0,
@@ -175,7 +175,7 @@ export const coordinatorMachine = setup({
                     input: ({ context }) => context,
                     onDone: [
                       {
-                        guard: 'hasUnconfirmedKeys',
+                        guard: 'needsRefresh',
                         target: 'catchingUp',
                         reenter: true,
                         actions: 'reportKeys',
@@ -189,7 +189,7 @@ export const coordinatorMachine = setup({
                   description: 'Works on every key that is its own.',
                   on: {
                     SHARE_CHANGED: [
-                      { guard: 'hasUnconfirmedKeys', target: 'catchingUp', actions: 'reportKeys' },
+                      { guard: 'needsRefresh', target: 'catchingUp', actions: 'reportKeys' },
                       { actions: 'reportKeys' },
                     ],
                   },

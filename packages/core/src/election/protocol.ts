@@ -1,10 +1,14 @@
-import type { LeadershipSnapshot } from '../manager/snapshot.ts';
 import type { Attempt } from './lease-client.ts';
 
-export interface LeaseTimings {
-  readonly leaseDurationMs: number;
-  readonly renewDeadlineMs: number;
-  readonly retryPeriodMs: number;
+export interface LeadershipSnapshot {
+  readonly mode: 'leader' | 'shard';
+  /** The state of the election machine, or of the shard coordinator. */
+  readonly state: string;
+  readonly identity: string;
+  /** Who held the Lease when it was last read. */
+  readonly holder?: string;
+  /** The live replicas of a shard group. */
+  readonly members?: readonly string[];
 }
 
 /** What the coordinator does with Leases. Leader election and sharding differ only in this. */
@@ -19,7 +23,7 @@ export interface Protocol {
   /** Whether the key is this replica's, given that its Lease is sound and its cache is fresh. */
   holds(key: string): boolean;
   /** Whether keys have been gained since the caches were last refreshed. */
-  hasUnconfirmedKeys(): boolean;
+  needsRefresh(): boolean;
   /** Called before a refresh. The function that it returns is called after it. */
   beginRefresh(): () => void;
   /** Called when the replica will start no more passes. */

@@ -1,11 +1,11 @@
 import { hashText } from '../base/hash.ts';
 import type { Clock } from '../base/clock.ts';
-import { JoinCheck } from './join-check.ts';
+import { KeyHandover } from './key-handover.ts';
 import type { Attempt, Lease, LeaseClient } from './lease-client.ts';
-import { sight, type LeaseLock, type Sighting } from './lease-lock.ts';
-import { GROUP_LABEL, RECORD_ANNOTATION, recordOf, type MemberRecord } from './shard-member.ts';
-import type { LeaseTimings, Protocol } from './protocol.ts';
-import { Share } from './shard-share.ts';
+import { observeLease, type LeaseLock, type ObservedLease } from './lease-lock.ts';
+import { GROUP_LABEL, RECORD_ANNOTATION, recordOf } from './member-record.ts';
+import type { Protocol } from './protocol.ts';
+import type { LeaseTimings } from './settings.ts';
 
 export interface ShardSettings {
   readonly leases: LeaseClient;
@@ -23,40 +23,32 @@ export interface ShardSettings {
 const MAX_LABEL_CHARS = 63;
 
 /**
- * Each replica keeps a Lease of its own, and reads the others' once a period.
- *
- * Why no key has two holders: of any two members, the younger saw the elder in its first list, and so never
- * starts a key on which the elder outranks it. It starts nothing at all until the elder's record says that the
- * elder has seen it too, and then leaves out the keys that the record says are still finishing. A member stops
- * counting once it has deleted its Lease, after its last pass, or once that has expired, after its renew deadline.
+ * The Lease requests of a shard group's member: it renews a Lease of its own, and lists the others' once a period.
+ * key-handover.ts decides from them which keys are this replica's.
  */
 export class ShardProtocol implements Protocol {
   readonly #settings: ShardSettings;
   readonly #label: string;
-  readonly #joinCheck: JoinCheck;
+  readonly #handover: KeyHandover;
   #own: Lease | undefined;
+  /** How many Leases this replica has tried to create. */
   #joins = 0;
   /** Every other Lease in the last list, by name. Expired ones stay, so that they do not look new in the next. */
-  #sightings = new Map<string, Sighting>();
+  #observed = new Map<string, ObservedLease>();
   /** The other live members, by the names of their Leases. */
-  #others = new Map<string, Sighting>();
-  /** The members of the first list that have yet to give way. Absent before that list. */
-  #awaited: Set<string> | undefined;
-  /** The last share that the caches were refreshed for, then every one since. A key is held if all of them have it. */
-  #shares = [new Share(undefined)];
-  #isLeaving = false;
+  #others = new Map<string, ObservedLease>();
 
   constructor(settings: ShardSettings) {
     const { group } = settings;
     this.#settings = settings;
-    this.#joinCheck = new JoinCheck(settings.timings);
+    this.#handover = new KeyHandover(settings.timings, settings.onShareChanged);
     this.#label =
       group.length <= MAX_LABEL_CHARS
         ? group
         : `${group.slice(0, MAX_LABEL_CHARS - 8)}${hashText(group).toString(16)}`;
   }
 
-  /** Each try has a new Lease, so that what the others said to an earlier one cannot be taken for an answer. */
+  /** Each try creates a Lease with a new name, so that an acknowledgement of an earlier try is not taken for one of this. */
   async acquire(attempt: Attempt): Promise<boolean> {
     const { leases, group, identity, timings } = this.#settings;
     if (this.#joins === 0 && !(await this.#mayJoin(attempt))) return false;
@@ -73,18 +65,18 @@ export class ShardProtocol implements Protocol {
       renewTime: now,
     };
     this.#own = await leases.save({ metadata, spec }, attempt);
-    this.#awaited = undefined;
-    this.#shares = [new Share(undefined)];
+    this.#handover.joined();
     return this.renew(attempt);
   }
 
   async renew(attempt: Attempt): Promise<boolean> {
-    const { leases } = this.#settings;
+    const { leases, runningKeys } = this.#settings;
     const { own, dead } = await this.#readMembers(attempt);
     if (!own) return false;
-    this.#updateShare(own.metadata.name);
+    this.#handover.update(own.metadata.name, this.#others);
 
-    const annotations = { ...own.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(this.#record()) };
+    const record = this.#handover.record(runningKeys());
+    const annotations = { ...own.metadata.annotations, [RECORD_ANNOTATION]: JSON.stringify(record) };
     const [renewed, hasGroup] = await Promise.all([
       leases.save(
         {
@@ -95,7 +87,7 @@ export class ShardProtocol implements Protocol {
         attempt,
       ),
       this.#keepGroup(attempt),
-      // Whoever fails to tidy up leaves it to the next try, or to another member.
+      // A deletion that fails is left to the next renewal, or to another member.
       Promise.allSettled(dead.map((name) => leases.delete(name, attempt))),
     ]);
     if (hasGroup && !renewed) throw new Error(`Someone else wrote the Lease ${own.metadata.name}.`);
@@ -112,13 +104,13 @@ export class ShardProtocol implements Protocol {
       await lock.release(lease, attempt);
   }
 
-  /** It looks again the moment that a Lease may expire, and sooner than usual while keys are on their way to it. */
+  /** A retry period, or a quarter of one while we wait to join or to gain keys, and never past the moment that a Lease expires. */
   pauseMs(): number {
     const { clock, lock, timings } = this.#settings;
     const others = [...this.#others.values()];
     const isWaiting =
       (this.#joins === 0 && others.length > 0) ||
-      Boolean(this.#awaited?.size) ||
+      this.#handover.isAwaitingMembers ||
       others.some(({ lease }) => recordOf(lease).finishing.length > 0);
     const expiriesMs = others
       .map(({ expiresAtMs }) => expiresAtMs - clock.monotonicMs())
@@ -127,23 +119,19 @@ export class ShardProtocol implements Protocol {
   }
 
   holds(key: string): boolean {
-    return this.#shares.every((share) => share.has(key));
+    return this.#handover.holds(key);
   }
 
-  hasUnconfirmedKeys(): boolean {
-    return this.#shares.length > 1;
+  needsRefresh(): boolean {
+    return this.#handover.needsRefresh;
   }
 
   beginRefresh(): () => void {
-    const covered = this.#shares.length - 1;
-    return () => {
-      this.#shares = this.#shares.slice(covered);
-    };
+    return this.#handover.beginRefresh();
   }
 
   retire(): void {
-    this.#isLeaving = true;
-    this.#adopt(new Share(undefined));
+    this.#handover.leave();
   }
 
   describe(): { holder?: string; members: string[] } {
@@ -158,7 +146,7 @@ export class ShardProtocol implements Protocol {
     };
   }
 
-  /** Losing a race to another member is as good as winning it: either way it was renewed after this attempt began. */
+  /** Renews the group's Lease. If another member's write wins the race, that has renewed it for us too. */
   async #keepGroup(attempt: Attempt): Promise<boolean> {
     const { lock } = this.#settings;
     const outcome = await lock.take(attempt);
@@ -168,7 +156,7 @@ export class ShardProtocol implements Protocol {
 
   async #mayJoin(attempt: Attempt): Promise<boolean> {
     await this.#readMembers(attempt);
-    return this.#joinCheck.allows(this.#others, this.#settings.clock.monotonicMs());
+    return this.#handover.mayJoin(this.#others, this.#settings.clock.monotonicMs());
   }
 
   /** Lists the group's Leases, and notes which members are live. `dead` has the names of the other Leases. */
@@ -178,50 +166,19 @@ export class ShardProtocol implements Protocol {
     const listed = await leases.list(`${GROUP_LABEL}=${this.#label}`, attempt);
     attempt.signal.throwIfAborted();
     const own = listed.find(({ metadata }) => metadata.uid === this.#own?.metadata.uid);
-    const earlier = this.#sightings;
+    const earlier = this.#observed;
     const dead: string[] = [];
-    this.#sightings = new Map();
+    this.#observed = new Map();
     this.#others = new Map();
     for (const lease of listed) {
       if (lease === own) continue;
       const { name } = lease.metadata;
-      const sighting = sight(lease, earlier.get(name), clock.monotonicMs());
-      this.#sightings.set(name, sighting);
-      // Only a list that was asked for after the expiry shows that no renewal came in time.
-      if (sighting.expiresAtMs <= askedAtMs || lease.spec?.holderIdentity === identity) dead.push(name);
-      else this.#others.set(name, sighting);
+      const observed = observeLease(lease, earlier.get(name), clock.monotonicMs());
+      this.#observed.set(name, observed);
+      // A list that was requested before the expiry may have missed a renewal. A Lease with our identity is a failed try's.
+      if (observed.expiresAtMs <= askedAtMs || lease.spec?.holderIdentity === identity) dead.push(name);
+      else this.#others.set(name, observed);
     }
     return { own, dead };
-  }
-
-  /** Works out this replica's share from the live members' records. `self` is the name of its own Lease. */
-  #updateShare(self: string): void {
-    const live = this.#others;
-    const records = new Map(Array.from(live, ([name, { lease }]) => [name, recordOf(lease)]));
-    const awaited = [...(this.#awaited ?? live.keys())];
-    this.#awaited = new Set(awaited.filter((name) => records.get(name)?.sees.includes(self) === false));
-    const rivals = [...records].flatMap(([name, { leaving }]) => (leaving ? [] : [name]));
-    const finishing = [...records.values()].flatMap((record) => record.finishing);
-    this.#adopt(new Share(this.#awaited.size > 0 || this.#isLeaving ? undefined : self, rivals, finishing));
-  }
-
-  /** A loss takes effect at once. A gain waits for the caches to be refreshed. */
-  #adopt(share: Share): void {
-    const last = this.#shares.at(-1) as Share;
-    const isLoss = share.isWithin(last);
-    if (isLoss && last.isWithin(share)) return;
-    this.#shares = [...(isLoss ? this.#shares.slice(0, -1) : this.#shares), share];
-    this.#settings.onShareChanged();
-  }
-
-  #record(): MemberRecord {
-    const share = this.#shares.at(-1) as Share;
-    const finishing = this.#settings.runningKeys().flatMap((key) => (share.has(key) ? [] : [hashText(key)]));
-    return {
-      sees: [...this.#others.keys()],
-      finishing: [...new Set(finishing)],
-      leaving: this.#isLeaving,
-      ...(this.hasUnconfirmedKeys() && { catchingUp: true }),
-    };
   }
 }

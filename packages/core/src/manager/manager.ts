@@ -15,7 +15,7 @@ import { messageOf, toError } from '../base/errors.ts';
 import type { StatusWriter } from '../client/status/status-writer.ts';
 import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../engine/supervisor/options.ts';
-import type { KeySnapshot } from '../engine/supervisor/snapshot.ts';
+import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
 import { Access } from './access.ts';
 import { servicesFor } from './services.ts';
@@ -61,7 +61,7 @@ export class Manager {
     const admit = (): void => {
       if (this.#writing.signal.aborted)
         throw new NotLeaderError('The manager has stopped, and writes no more.');
-      this.#coordinator?.admit();
+      this.#coordinator?.assertCanWrite();
     };
     const services = (this.#services = servicesFor(settings, admit, this.#writing.signal));
     const coordinator = (this.#coordinator =

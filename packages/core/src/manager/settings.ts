@@ -1,20 +1,7 @@
 import type { Cluster } from '../api/cluster.ts';
 import type { Controller } from '../controller/definition.ts';
+import type { LeaseSettings } from '../election/settings.ts';
 import type { Runtime } from '../base/runtime.ts';
-
-/** The Lease through which replicas agree on who works. */
-export interface LeaseSettings {
-  /** `leader`: one replica works. `shard`: each works on its share of the keys. */
-  readonly mode: 'leader' | 'shard';
-  readonly name: string;
-  readonly namespace: string;
-  /** Unique to this manager, and never used again: lower-case letters, digits and dashes. */
-  readonly identity: string;
-  /** 15 s, 10 s and 2 s by default. */
-  readonly leaseDurationMs?: number | undefined;
-  readonly renewDeadlineMs?: number | undefined;
-  readonly retryPeriodMs?: number | undefined;
-}
 
 /** What to run, and the timings and limits that a user can set. */
 export interface EngineSettings {

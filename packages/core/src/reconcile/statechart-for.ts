@@ -1,4 +1,4 @@
-import { fromPromise, type PromiseActorLogic } from 'xstate';
+import { fromPromise, type PromiseActorLogic, type PromiseSnapshot } from 'xstate';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import type { SyncResult } from '../engine/syncer/pass.ts';
@@ -12,6 +12,20 @@ interface StepInput {
   readonly next: Next;
   readonly object?: KubeObject | undefined;
   readonly ctx?: object | undefined;
+}
+
+type StepSnapshot = PromiseSnapshot<string | undefined, StepInput>;
+
+/**
+ * The step's actor logic, with XState's actor scope left open. That type changes between minor versions, and the
+ * `setup` of a user's own XState would refuse logic that names ours.
+ */
+interface StepLogic {
+  transition(snapshot: StepSnapshot, event: { type: string }, scope: unknown): StepSnapshot;
+  getInitialSnapshot(scope: unknown, input: StepInput): StepSnapshot;
+  getPersistedSnapshot(snapshot: StepSnapshot): StepSnapshot;
+  restoreSnapshot?(persisted: unknown, scope: unknown): StepSnapshot;
+  start?(snapshot: StepSnapshot, scope: unknown): void;
 }
 
 /** What goes in a state's `invoke`. */
@@ -31,7 +45,7 @@ export interface StatechartTools<Input extends object, Args extends unknown[]> {
   /** For XState's `setup`. The machine's context is its input: `context: ({ input }) => input`. */
   readonly types: { readonly input?: Input; readonly context?: Input; readonly output?: SyncResult };
   /** For XState's `setup`, beside any actors of your own. It holds the one that runs each `step`. */
-  readonly actors: { readonly step: PromiseActorLogic<string | undefined, StepInput> };
+  readonly actors: { readonly step: PromiseActorLogic<string | undefined, StepInput> & StepLogic };
   /**
    * Makes a state's `invoke` of a function that takes what `reconcile` takes, and then a signal that aborts
    * when the state is left. What it throws fails the pass. The pass does not end before it has settled.

@@ -28,21 +28,21 @@ function check(name: string, { minMs, maxMs, maxRetries }: Required<BackoffOptio
 }
 
 /** Doubles from `minMs` (5 ms) up to `maxMs` (1,000 s), with no limit on retries unless one is given. */
-export function exponentialBackoff(options: BackoffOptions = {}): Backoff {
-  const { minMs = 5, maxMs = Math.max(minMs, 1_000_000), maxRetries = Infinity } = options;
+export function exponentialBackoff(input: BackoffOptions = {}): Backoff {
+  const { minMs = 5, maxMs = Math.max(minMs, 1_000_000), maxRetries = Infinity } = input;
   check('exponentialBackoff', { minMs, maxMs, maxRetries });
   const backoff: Backoff = { maxRetries, delayMs: ({ count }) => Math.min(maxMs, minMs * 2 ** count) };
-  return withWarnings(backoff, unknownOptions('exponentialBackoff', options, OPTIONS));
+  return withWarnings(backoff, unknownOptions('exponentialBackoff', input, OPTIONS));
 }
 
 /** Waits `minMs` (5 s), then one to two times the last wait, up to `maxMs` (600 s), for `maxRetries` (15) retries. */
-export function jitteredBackoff(options: BackoffOptions = {}): Backoff {
-  const { minMs = 5_000, maxMs = Math.max(minMs, 600_000), maxRetries = 15 } = options;
+export function jitteredBackoff(input: BackoffOptions = {}): Backoff {
+  const { minMs = 5_000, maxMs = Math.max(minMs, 600_000), maxRetries = 15 } = input;
   check('jitteredBackoff', { minMs, maxMs, maxRetries });
   const backoff: Backoff = {
     maxRetries,
     delayMs: ({ count, lastDelayMs }, random) =>
       count === 0 ? minMs : Math.min(maxMs, Math.max(minMs, lastDelayMs * (1 + random()))),
   };
-  return withWarnings(backoff, unknownOptions('jitteredBackoff', options, OPTIONS));
+  return withWarnings(backoff, unknownOptions('jitteredBackoff', input, OPTIONS));
 }

@@ -13,7 +13,7 @@ export interface Limiter {
 export class Bucket {
   readonly periodMs: number;
   readonly #burst: number;
-  /** When the bucket will be full again. Turns taken ahead push it further out. */
+  /** When the bucket will be full again. A token that is reserved ahead pushes it further out. */
   #fullAtMs = -Infinity;
 
   constructor(periodMs: number, burst: number) {
@@ -53,8 +53,8 @@ export function bucketOf(limiter: Limiter | null, clock: Clock): Bucket | undefi
 }
 
 /** Lets `burst` retries through at once, and `qps` a second after that. Retries go faster while keys are recovering. */
-export function tokenBucket(options: { readonly qps?: number; readonly burst?: number } = {}): Limiter {
-  const { qps = 10, burst = 100 } = options;
+export function tokenBucket(input: { readonly qps?: number; readonly burst?: number } = {}): Limiter {
+  const { qps = 10, burst = 100 } = input;
   requirePositive('tokenBucket', { qps, burst });
   // One controller definition may run under several clocks, as in tests, and their readings do not compare.
   const buckets = new WeakMap<Clock, Bucket>();
@@ -62,5 +62,5 @@ export function tokenBucket(options: { readonly qps?: number; readonly burst?: n
   const limiter: Limiter = { reserveMs: (clock) => bucketFor(clock).reserveMs(clock.monotonicMs()) };
   // Not enumerable: a copy with another `reserveMs` is the user's own limiter.
   Object.defineProperty(limiter, BUCKET, { value: bucketFor });
-  return withWarnings(limiter, unknownOptions('tokenBucket', options, ['qps', 'burst']));
+  return withWarnings(limiter, unknownOptions('tokenBucket', input, ['qps', 'burst']));
 }

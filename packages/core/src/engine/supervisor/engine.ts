@@ -12,13 +12,20 @@ import type { Runtime } from '../../base/runtime.ts';
 import { follow } from '../../base/sources.ts';
 import { syncerConfig, type PassOptions } from '../syncer/options.ts';
 import type { AbortCause, Pass } from '../syncer/pass.ts';
+import type { KeySnapshot } from '../syncer/snapshot.ts';
 import { HeldKeys, type HoldsKey } from './held-keys.ts';
 import { KeyPool } from './key-pool.ts';
 import { supervisorMachine, type SupervisorHost } from './machine.ts';
 import { DEFAULT_TIMEOUTS, type Periodic, type SupervisorOptions } from './options.ts';
 import { PeriodicTask } from './periodic-task.ts';
-import { keySnapshot, keySnapshots, poolGauges, whyStuck, type KeyExtras } from './pool-report.ts';
-import type { KeySnapshot, SupervisorSnapshot } from './snapshot.ts';
+import {
+  keySnapshot,
+  keySnapshots,
+  poolGauges,
+  whyStuck,
+  type KeyExtras,
+  type SupervisorSnapshot,
+} from './snapshot.ts';
 import type { WakeReason } from './work-queue.ts';
 
 const LOGIC = memoized(supervisorMachine);
@@ -31,7 +38,7 @@ export interface EngineOptions<V> extends Omit<SupervisorOptions<V>, 'sync' | 'p
   readonly onReleased?: (key: string) => void;
 }
 
-/** How a supervisor stands to other replicas, and to its manager. */
+/** Which of a supervisor's work is this replica's, and whom to tell of a crash. A manager provides it. */
 export interface ReplicaScope {
   /** Which keys may start a pass here. All, if absent. */
   readonly holds?: HoldsKey | undefined;
@@ -159,7 +166,7 @@ export class Engine<V = unknown> implements SupervisorHost {
     ];
   }
 
-  /** Those of them that no other replica may start. */
+  /** The running keys that no other replica may start yet: all but those whose pass cannot write. */
   exclusiveKeys(): string[] {
     return this.runningKeys().filter((key) => this.pool.syncers.get(key)?.pass?.isReadOnly !== true);
   }

@@ -1,10 +1,13 @@
 /** Says which keys this replica may start a pass for. The answer can turn false at any moment. */
 export type HoldsKey = (key: string) => boolean;
 
-/** Which of a supervisor's keys are this replica's, and since when. */
+/**
+ * Remembers which of a supervisor's keys are this replica's, and since when, so that it can drop those that it loses
+ * and run those that it gains. election/key-handover.ts decides who holds a key.
+ */
 export class HeldKeys {
   readonly holds: HoldsKey;
-  /** Every known key is in exactly one of these. A key that was ours when we first met it has -Infinity. */
+  /** Every known key is in exactly one of these two. A key that has been ours since its first signal has -Infinity. */
   readonly #heldSinceMs = new Map<string, number>();
   readonly #elsewhere = new Set<string>();
 
@@ -28,7 +31,7 @@ export class HeldKeys {
     return this.#heldSinceMs.get(key) ?? -Infinity;
   }
 
-  /** Asks again about every known key. */
+  /** Asks `holds` about every known key, and gives those whose answer has changed. */
   review(nowMs: number): { readonly lost: string[]; readonly gained: string[] } {
     const lost = [...this.#heldSinceMs.keys()].filter((key) => !this.holds(key));
     const gained = [...this.#elsewhere].filter((key) => this.holds(key));

@@ -23,7 +23,11 @@ const OWN_SIGNALS = { retry: { cause: 'retry' }, requeue: { cause: 'requeue' } }
 const TIMER: WakeReason = { cause: 'timer' };
 const TAKEOVER: WakeReason = { cause: 'takeover', bulk: true };
 
-/** A supervisor's syncers, queue and workers. A key gets its actor only when its turn comes. */
+/**
+ * A supervisor's syncers, queue and workers. This is bookkeeping, and not a machine: the supervisor's machine says
+ * whether keys are dispatched at all, and each syncer's says what its key does next. A key gets a syncer only when
+ * a worker is free for it, so a long queue costs no actors.
+ */
 export class KeyPool<V> implements SyncerOwner<V> {
   readonly syncers = new Map<string, KeySyncer<V>>();
   /** The syncers whose pass is under way. Each holds a worker. */
@@ -35,14 +39,14 @@ export class KeyPool<V> implements SyncerOwner<V> {
   readonly #config: SyncerConfig<V>;
   readonly #settings: PoolSettings;
   readonly #scheduler: PassScheduler;
-  /** Signals that a syncer has been sent, or will be once it has stopped, and that are not yet in the queue. */
+  /** Why each key was woken, from the signal until its syncer asks for a worker, or has stopped and can be replaced. */
   readonly #pending = new Map<string, WakeReason>();
   /** In the order in which they fell idle. */
   readonly #idle = new LinkedList<KeySyncer<V>>();
   /** The syncers that were stopped while their key was removed or lost, until their pass settles. */
   readonly #releasing = new Set<KeySyncer<V>>();
-  /** During a drain, the keys that may still join the queue. */
-  #owed: Set<string> | undefined;
+  /** Set during a drain: the keys that were signalled before it began, and so may still join the queue, once each. */
+  #leftToDrain: Set<string> | undefined;
 
   constructor(config: SyncerConfig<V>, settings: PoolSettings) {
     this.#config = config;
@@ -99,14 +103,14 @@ export class KeyPool<V> implements SyncerOwner<V> {
     }
   }
 
-  /** From now on only the signals that have already come lead to a pass. */
+  /** Begins a drain. From now on, only the signals that have already come lead to a pass. */
   seal(): void {
-    this.#owed = new Set(this.#pending.keys());
+    this.#leftToDrain = new Set(this.#pending.keys());
   }
 
   /** Drops all waiting work and stops every syncer. Passes under way go on. */
   stopAll(): void {
-    this.#owed = undefined;
+    this.#leftToDrain = undefined;
     this.#scheduler.cancel();
     this.queue.clear();
     this.#pending.clear();
@@ -125,7 +129,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void {
     const signal = this.#takePending(syncer.key) ?? (ownCause && OWN_SIGNALS[ownCause]);
     this.#idle.delete(syncer);
-    // With no signal, this is a syncer that is new to its key, whose turn has already come.
+    // With no signal, `#startPass` has just made or reused this syncer, and is about to give it a worker.
     if (signal) this.#addToQueue(syncer.key, signal);
   }
 
@@ -157,7 +161,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   }
 
   #startPass({ key, signal, sinceMs }: QueuedKey): void {
-    const syncer = this.syncers.get(key) ?? this.#borrow(key) ?? this.#create(key);
+    const syncer = this.syncers.get(key) ?? this.#reuseIdle(key) ?? this.#create(key);
     this.#config.metrics.passStarted(this.#nowMs() - sinceMs);
     syncer.grantWorker(signal.cause);
     if (syncer.pass) this.busy.add(syncer);
@@ -170,8 +174,8 @@ export class KeyPool<V> implements SyncerOwner<V> {
     return syncer;
   }
 
-  /** Takes the syncer that the end of this pass would retire. A new actor costs several times as much as a pass. */
-  #borrow(key: string): KeySyncer<V> | undefined {
+  /** At `maxIdleKeys`, reuses the longest idle syncer, which would be dropped anyway. A new actor costs several empty passes. */
+  #reuseIdle(key: string): KeySyncer<V> | undefined {
     const syncer = this.#idle.first;
     if (!syncer || this.#idle.size + this.busy.size < this.#settings.maxIdleKeys) return undefined;
     const oldKey = syncer.key;
@@ -186,7 +190,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   }
 
   #addToQueue(key: string, signal: WakeReason): void {
-    if (this.#owed?.delete(key) === false) return;
+    if (this.#leftToDrain?.delete(key) === false) return;
     if (this.queue.add(key, signal, this.#nowMs())) this.#config.metrics.queued();
     if (this.busy.size < this.#settings.workers) this.requestTurn();
   }

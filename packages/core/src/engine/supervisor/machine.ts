@@ -61,7 +61,10 @@ const failStart = {
   },
 } as const;
 
-/** One controller: its start, its queue and workers, and its shutdown. With no host it only moves between states. */
+/**
+ * One controller's life: its start, when keys are dispatched, its periodic function, and its shutdown. The queue
+ * itself is plain data, in key-pool.ts. With no host, the machine only moves between states.
+ */
 export const supervisorMachine = setup({
   types: {
     context: {} as SupervisorContext,
@@ -107,7 +110,7 @@ export const supervisorMachine = setup({
     cancelStart: ({ context }) => context.host?.failStart('cancelled'),
     reportStopped: ({ context }) => context.host?.reportStopped(),
     takeTurn: raise({ type: 'TURN' }),
-    reviewClaims: raise({ type: 'REASSIGN' }),
+    reviewHeldKeys: raise({ type: 'REASSIGN' }),
   },
 }).createMachine({
   id: 'supervisor',
@@ -150,7 +153,7 @@ export const supervisorMachine = setup({
         },
         working: {
           description: 'Gives free workers the queued keys.',
-          entry: ['beginWork', 'reviewClaims'],
+          entry: ['beginWork', 'reviewHeldKeys'],
           on: {
             TURN: { actions: 'dispatch' },
             STOP: '#supervisor.shuttingDown',

@@ -6,7 +6,7 @@ import type { Periodic } from './options.ts';
 
 /** A supervisor's periodic function. The machine says when it runs. */
 export class PeriodicTask {
-  /** It moves between replicas as a key does. */
+  /** The replica that holds this key runs the function. */
   readonly key: string;
   /** The run under way. */
   pass: Pass | undefined;
@@ -28,7 +28,7 @@ export class PeriodicTask {
   }
 
   run(onDone: () => void): void {
-    // A run that ignored the last stop is still under way, and will answer in place of this one.
+    // A run from before the last stop is still under way. Its `onDone` will tell the machine, so none is started.
     if (this.pass) return;
     const { clock, logger } = this.#runtime;
     const pass = (this.pass = new Pass(this.key, undefined, 'period', clock.monotonicMs()));

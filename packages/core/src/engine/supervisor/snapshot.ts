@@ -1,26 +1,11 @@
-/** One key's actors. States are dotted, as in `running.backingOff`; times are ISO 8601. */
-export interface KeySnapshot {
-  /** The syncer's state. */
-  readonly state: string;
-  /** What caused the last pass, such as `ConfigMap default/site changed`, `retry`, `timer` or `resync`. */
-  readonly cause?: string;
-  /** When the pass under way began. */
-  readonly syncingSince?: string;
-  /** The retry manager's state, and the failures in a row, while the key fails. */
-  readonly retry?: { readonly state: string; readonly count: number };
-  /** The status handler's state, while a status write is pending. */
-  readonly status?: string;
-  /** Why the last pass failed, if it did. */
-  readonly lastError?: string;
-  /** When a retry, a delayed wake-up or a debounced signal is next due. */
-  readonly nextWakeAt?: string;
-  /** Present while the key keeps requeueing itself at once. */
-  readonly looping?: true;
-  /** The states that a statechart reconciler went through in its last pass. */
-  readonly steps?: readonly string[];
-  /** The graces that the last pass found unfinished. */
-  readonly grace?: readonly { readonly action: string; readonly until: string }[];
-}
+import { ensure } from '../../base/ensure.ts';
+import { dotted } from '../../base/actors.ts';
+import { isoTimeAt, type Clock } from '../../base/clock.ts';
+import type { ControllerGauges } from '../../base/metrics.ts';
+import type { KeySyncer } from '../syncer/key-syncer.ts';
+import type { KeySnapshot } from '../syncer/snapshot.ts';
+import type { Wakeups } from '../syncer/wakeups.ts';
+import type { KeyPool } from './key-pool.ts';
 
 export interface SupervisorSnapshot {
   readonly state: string;
@@ -31,4 +16,91 @@ export interface SupervisorSnapshot {
   readonly queued: number;
   /** The keys that have actors or a wake-up ahead, in order of name. */
   readonly keys: Readonly<Record<string, KeySnapshot>>;
+}
+
+/** What a controller knows of its keys, beyond what their syncers do. */
+export interface KeyExtras {
+  /** The state of the key's status handler, if it has one. */
+  statusOf(key: string): string | undefined;
+  readonly debounced: Wakeups | undefined;
+}
+
+/** A key with no actor shows as `queued` or `asleep`. */
+export function keySnapshot<V>(pool: KeyPool<V>, clock: Clock, key: string, extras?: KeyExtras): KeySnapshot {
+  const wakeAtMs = Math.min(pool.wakeups.dueAtMs(key), extras?.debounced?.dueAtMs(key) ?? Infinity);
+  const syncer = pool.syncers.get(key);
+  if (!syncer) {
+    const state = pool.queue.has(key) ? 'queued' : 'asleep';
+    return wakeAtMs < Infinity ? { state, nextWakeAt: isoTimeAt(clock, wakeAtMs) } : { state };
+  }
+  const status = extras?.statusOf(key);
+  return status === undefined ? syncer.snapshot(wakeAtMs) : { ...syncer.snapshot(wakeAtMs), status };
+}
+
+export function keySnapshots<V>(
+  pool: KeyPool<V>,
+  clock: Clock,
+  extras?: KeyExtras,
+): Record<string, KeySnapshot> {
+  const keys = new Set([
+    ...pool.syncers.keys(),
+    ...pool.wakeups.keys(),
+    ...(extras?.debounced?.keys() ?? []),
+  ]);
+  return Object.fromEntries([...keys].sort().map((key) => [key, keySnapshot(pool, clock, key, extras)]));
+}
+
+const MAX_KEYS_NAMED = 8;
+
+/** A pass is stuck once it has ignored its abort for another time-out, but for no less and no more than these. */
+const STUCK_AFTER = { minMs: 30_000, maxMs: 300_000 };
+
+/** Says so if every worker is held by a stuck pass. */
+export function whyStuck<V>(
+  name: string,
+  pool: KeyPool<V>,
+  workers: number,
+  nowMs: number,
+): string | undefined {
+  const isStuck = ({ pass, timeoutMs }: KeySyncer<V>): boolean =>
+    nowMs - (pass?.abortedAtMs ?? Infinity) >=
+    Math.min(STUCK_AFTER.maxMs, Math.max(STUCK_AFTER.minMs, timeoutMs));
+  const keys = [...pool.busy].filter(isStuck).map(({ key }) => key);
+  if (keys.length < workers) return undefined;
+  const others = keys.length > MAX_KEYS_NAMED ? ` and ${keys.length - MAX_KEYS_NAMED} more` : '';
+  return (
+    `Every worker of ${name} is held by a pass that timed out or was aborted, and has long not ended: ` +
+    `${keys.slice(0, MAX_KEYS_NAMED).join(', ')}${others}. Give the pass's signal to whatever it awaits.`
+  );
+}
+
+export function poolGauges<V>(
+  pool: KeyPool<V>,
+  workers: number,
+  nowMs: number,
+  extras?: KeyExtras,
+): ControllerGauges {
+  const actors = new Map<string, { machine: string; state: string; count: number }>();
+  const count = (machine: string, state: string | undefined): void => {
+    if (state !== undefined)
+      ensure(actors, `${machine} ${state}`, () => ({ machine, state, count: 0 })).count++;
+  };
+  let loopingKeys = 0;
+  for (const syncer of pool.syncers.values()) {
+    const retry = syncer.actor.getSnapshot().context.retry;
+    count('syncer', syncer.state);
+    count('retry', retry && dotted(retry.getSnapshot().value));
+    count('status', syncer.pass && extras?.statusOf(syncer.key));
+    if (syncer.isLooping) loopingKeys++;
+  }
+  const agesMs = Array.from(pool.busy, ({ pass }) => nowMs - (pass?.startedAtMs ?? nowMs));
+  return {
+    workers,
+    busyWorkers: pool.busy.size,
+    queueDepth: pool.queue.size,
+    unfinishedMs: agesMs.reduce((sum, ageMs) => sum + ageMs, 0),
+    longestRunningMs: agesMs.reduce((longest, ageMs) => Math.max(longest, ageMs), 0),
+    loopingKeys,
+    actors: [...actors.values()],
+  };
 }

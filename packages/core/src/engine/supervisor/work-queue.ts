@@ -42,7 +42,7 @@ export class WorkQueue {
     return this.#entries.keys();
   }
 
-  /** True if the key was not queued. A queued key keeps its place, unless a change lifts it out of bulk work. */
+  /** True if the key was not queued. A queued key keeps its place, unless a change moves it from the bulk lane to the other. */
   add(key: string, signal: WakeReason, nowMs: number): boolean {
     const queued = this.#entries.get(key);
     if (queued) {

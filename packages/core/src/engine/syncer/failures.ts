@@ -1,18 +1,9 @@
-import { ApiError } from '../../api/api-error.ts';
 import type { RetryContext, RetryHost } from '../retry/machine.ts';
 import { RetryTiming } from '../retry/timing.ts';
-import { messageOf, refuseAsync, TerminalError } from '../../base/errors.ts';
+import { messageOf, refuseAsync, stackOf, TerminalError } from '../../base/errors.ts';
 import { notify, type SyncerConfig } from './options.ts';
-import { PassAborted } from './pass.ts';
 
-/** A stack helps only where the fault may lie in the code. */
-function stackOf(error: unknown): { stack?: string | undefined } {
-  const isExpected =
-    error instanceof ApiError || error instanceof TerminalError || error instanceof PassAborted;
-  return error instanceof Error && !isExpected ? { stack: error.stack } : {};
-}
-
-/** Puts one key's failures to the user's retry policy, and reports them. */
+/** One key's failures in a row: asks `retry.when` whether to retry each, and logs it. `timing` says when. */
 export class Failures<V> implements RetryHost {
   readonly timing: RetryTiming;
   readonly #config: SyncerConfig<V>;

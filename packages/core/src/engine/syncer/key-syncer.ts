@@ -5,7 +5,7 @@ import { memoized } from '../../base/memoized.ts';
 import { isoTimeAt } from '../../base/clock.ts';
 import { messageOf, TerminalError } from '../../base/errors.ts';
 import type { PassOutcome } from '../../base/metrics.ts';
-import type { KeySnapshot } from '../supervisor/snapshot.ts';
+import type { KeySnapshot } from './snapshot.ts';
 import type { SyncerConfig } from './options.ts';
 import { Failures } from './failures.ts';
 import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
@@ -16,7 +16,7 @@ const LOGIC = memoized(syncerMachine);
 /** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
 export interface SyncerOwner<V> {
   valueFor(key: string): V | undefined;
-  /** Answered with `grantWorker`. `ownCause` is set when the key asks by itself, not on a signal. */
+  /** The owner calls `grantWorker` when one is free. `ownCause` is absent when a signal caused the request. */
   requestWorker(syncer: KeySyncer<V>, ownCause: 'retry' | 'requeue' | undefined): void;
   releaseWorker(syncer: KeySyncer<V>): void;
   wakeAfter(key: string, delayMs: number): void;
@@ -80,7 +80,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     return this.#config.reconcilePeriodMs;
   }
 
-  /** Puts an idle syncer to work for another key. False if an observer knows it by its old one. */
+  /** Reuses an idle syncer for another key. False if the inspector has already shown it under its present key. */
   moveTo(key: string): boolean {
     const { name, runtime } = this.#config;
     const { observer } = runtime;

@@ -3,7 +3,7 @@ import { noControllerMetrics } from '../../base/metrics.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import { warnOfUnknownOptions } from '../../base/spelling.ts';
 import { warnOfUnknownRetryOptions } from '../retry/policy.ts';
-import type { KeySnapshot } from '../supervisor/snapshot.ts';
+import type { KeySnapshot } from './snapshot.ts';
 import { checkSyncOptions, SYNC_OPTIONS, syncerConfig, type SyncOptions } from './options.ts';
 import { KeySyncer, type SyncerOwner } from './key-syncer.ts';
 import { PassScheduler } from './pass-scheduler.ts';
@@ -50,10 +50,10 @@ export function newSyncer(
 
   let cause = 'start';
   const signal = (why: string): boolean => {
-    const filled = syncer.actor.getSnapshot().can({ type: 'SYNC' });
-    if (filled) cause = why;
+    const isNew = syncer.actor.getSnapshot().can({ type: 'SYNC' });
+    if (isNew) cause = why;
     syncer.actor.send({ type: 'SYNC' });
-    return filled;
+    return isNew;
   };
   const wakeups = new Wakeups(runtime.clock, () => {
     signal('timer');
@@ -98,7 +98,7 @@ export function newSyncer(
         throw new Error(`Cannot start the syncer of ${key}: it is ${doing}.`);
       }
       syncer.actor.send({ type: 'START' });
-      // The first sync is under way when this returns, and so leaves the pending slot free.
+      // The first pass starts before this returns, so a `sync()` right after it asks for a second one.
       scheduler.cancel();
       syncer.grantWorker('start');
     },

@@ -108,9 +108,10 @@ export const syncerMachine = setup({
     // A healthy key has nothing to clear, and skipping the work keeps its pass cheap.
     hasHistory: ({ context }) => context.retry !== undefined || context.requeues > 0,
   },
+  // An actor with no host runs on XState's own timers, which cannot take Infinity. Its time-out does nothing.
   delays: {
-    timeout: ({ context }) => context.host?.timeoutMs ?? Infinity,
-    timeLeft: ({ context }) => context.host?.timeLeftMs ?? Infinity,
+    timeout: ({ context }) => context.host?.timeoutMs ?? 0,
+    timeLeft: ({ context }) => context.host?.timeLeftMs ?? 0,
     reconcilePeriod: ({ context }) => context.host?.reconcilePeriodMs ?? 0,
   },
   actions: {
@@ -130,8 +131,8 @@ export const syncerMachine = setup({
     },
     countRequeue: assign({ requeues: ({ context }) => context.requeues + 1 }),
     resetRequeues: assign({ requeues: 0 }),
-    // Only `handOverFailure` may build actions as it goes. The others also run inside a supervisor's action,
-    // where XState's development build would warn about that.
+    // XState's development build warns when an action is built, as by `enqueue.sendTo`, inside another action.
+    // Only `handOverFailure` never runs inside a supervisor's action, so the others use actions built in advance.
     handOverFailure: enqueueActions(({ context, event, enqueue, self }) => {
       if (!context.retry) {
         const input = { host: context.host?.retryHost(), syncer: self };

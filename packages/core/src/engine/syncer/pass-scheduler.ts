@@ -1,9 +1,9 @@
 import type { Cancel, Clock } from '../../base/clock.ts';
 
-/** Passes that never wait would chain through microtasks for ever. After this many, timers and sockets go first. */
+/** Passes that never await I/O would follow each other in microtasks for ever. After this many, the event loop gets a turn. */
 const PASSES_BETWEEN_YIELDS = 16;
 
-/** Schedules the moments at which passes start: never inside the caller, and never so as to starve I/O. */
+/** Calls `onTurn` when passes may start: usually in a microtask, and now and then after timers and sockets have run. */
 export class PassScheduler {
   readonly #clock: Clock;
   readonly #onTurn: () => void;
@@ -15,7 +15,7 @@ export class PassScheduler {
     this.#onTurn = onTurn;
   }
 
-  /** Requests that come before the turn share it. */
+  /** Several requests before the next turn bring one turn. */
   request(): void {
     if (this.#cancel) return;
     if (this.#passesLeft <= 0) {

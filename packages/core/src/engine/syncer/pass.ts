@@ -1,3 +1,4 @@
+import { logWithoutStack } from '../../base/errors.ts';
 import { closestName } from '../../base/spelling.ts';
 
 /** Nothing, or a request to run again: at once, or after a delay. */
@@ -50,6 +51,7 @@ export class PassAborted extends Error {
   constructor(key: string, why: AbortCause) {
     super(`The pass of ${key} was aborted: ${ABORT_MESSAGES[why]}.`);
     this.why = why;
+    logWithoutStack(this);
   }
 }
 
@@ -61,8 +63,9 @@ export class Pass<V = unknown> {
   /** By the monotonic clock, as are the other times here. */
   readonly startedAtMs: number;
   aborted: PassAborted | undefined;
+  /** Infinity until its syncer aborts it. */
   abortedAtMs = Infinity;
-  /** A pass that may not write keeps no other replica from its key. */
+  /** Set for a pass that cannot write. Another replica may take its key over without waiting for it. */
   isReadOnly = false;
   /** Kept only while an observer is attached. */
   writes: string[] | undefined;

@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from '../../base/clock.ts';
 
-/** At most one timer a key. They stand apart from the actors, so that they outlive an idle actor's retirement. */
+/** The timers of `requeueAfterMs` and of graces, at most one for each key. They are kept outside the syncers, since an idle key may lose its syncer. */
 export class Wakeups {
   readonly #clock: Clock;
   readonly #wake: (key: string) => void;

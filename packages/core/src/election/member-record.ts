@@ -8,7 +8,7 @@ export const GROUP_IDENTITY = 'kubeactor-shard-group';
 
 /** What a member tells the others, on its own Lease. */
 export interface MemberRecord {
-  /** The members to which it has given way: it starts no pass for a key of theirs. */
+  /** The members that it has acknowledged, by the names of their Leases. It starts no pass for a key of theirs. */
   readonly sees: readonly string[];
   /** Hashes of the keys that are no longer its own, and whose last pass it is still running. */
   readonly finishing: readonly number[];
@@ -18,7 +18,7 @@ export interface MemberRecord {
   readonly catchingUp?: boolean;
 }
 
-/** A record that is missing or unreadable gives way to nobody, which is the safe reading. */
+/** A record that is missing or unreadable acknowledges nobody, so no newcomer takes that member's keys. */
 export function recordOf({ metadata }: Lease): MemberRecord {
   try {
     const { sees, finishing, leaving, catchingUp } = JSON.parse(
@@ -27,7 +27,7 @@ export function recordOf({ metadata }: Lease): MemberRecord {
     if (Array.isArray(sees) && Array.isArray(finishing))
       return { sees, finishing, leaving: leaving === true, catchingUp: catchingUp === true };
   } catch {
-    // As below.
+    // Treated as an empty record.
   }
   return { sees: [], finishing: [], leaving: false };
 }

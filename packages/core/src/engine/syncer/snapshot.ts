@@ -1,0 +1,23 @@
+/** One key's actors. States are dotted, as in `running.backingOff`; times are ISO 8601. */
+export interface KeySnapshot {
+  /** The syncer's state. */
+  readonly state: string;
+  /** What caused the last pass, such as `ConfigMap default/site changed`, `retry`, `timer` or `resync`. */
+  readonly cause?: string;
+  /** When the pass under way began. */
+  readonly syncingSince?: string;
+  /** The retry manager's state, and the failures in a row, while the key fails. */
+  readonly retry?: { readonly state: string; readonly count: number };
+  /** The status handler's state, while a status write is pending. */
+  readonly status?: string;
+  /** Why the last pass failed, if it did. */
+  readonly lastError?: string;
+  /** When a retry, a delayed wake-up or a debounced signal is next due. */
+  readonly nextWakeAt?: string;
+  /** Present while the key keeps requeueing itself at once. */
+  readonly looping?: true;
+  /** The states that a statechart reconciler went through in its last pass. */
+  readonly steps?: readonly string[];
+  /** The graces that the last pass found unfinished. */
+  readonly grace?: readonly { readonly action: string; readonly until: string }[];
+}
