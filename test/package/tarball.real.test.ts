@@ -56,7 +56,7 @@ describe('installed from the tarball, and compiled under strict', () => {
     const files = readdirSync(join(project.folder, DIST)).filter((file) => file.endsWith('.js'));
     const sources = files.flatMap(sourcesOf);
 
-    expect(sources).toContain('../packages/core/src/cluster/api-error.ts');
+    expect(sources).toContain('../packages/core/src/api/api-error.ts');
     expect(sources).toEqual([...new Set(sources)]);
   });
 

@@ -1,11 +1,13 @@
-export { NotLeaderError } from './client/caller.ts';
 export type * from './client/client.ts';
 export * from './api/api-error.ts';
-export type * from './api/cluster.ts';
+export * from './api/cluster.ts';
+export * from './api/field-selector.ts';
+export * from './api/selectable-fields.ts';
 export { ensure } from './base/ensure.ts';
 export type * from './reconcile/context.ts';
 export * from './controller/definition.ts';
-export type * from './controller/permission.ts';
+export type { WatchSnapshot } from './cache/reflector.ts';
+export { isFromPassCall } from './reconcile/pass-calls.ts';
 export * from './reconcile/statechart-for.ts';
 export * from './controller/watch.ts';
 export * from './crd/to-crd.ts';

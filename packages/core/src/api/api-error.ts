@@ -1,5 +1,6 @@
+import { isJsonObject } from '../base/json.ts';
 import { keyOf } from './object.ts';
-import { qualifiedName, type ResourceType } from './resource.ts';
+import { isSecret, qualifiedName, type ResourceType } from './resource.ts';
 import type { ObjectRequest } from './cluster.ts';
 import { logWithoutStack } from '../base/errors.ts';
 
@@ -44,7 +45,14 @@ function missingRule({ verb, type, namespace, subresource }: FailedRequest): str
   return `Grant the RBAC rule { apiGroups: ["${type.group}"], resources: ["${resource}"], verbs: [${verbs}] } ${where}.`;
 }
 
-function cureOf(request: FailedRequest, { code, message = '' }: FailureStatus): string | undefined {
+/** How the server refuses one field because of another, as it does `rollingUpdate` beside `type: Recreate`. */
+const EXCLUDED_FIELD = /may not (be specified|specify|be set|be used)|may only be (used|set)|must be empty/;
+
+function cureOf(request: FailedRequest, { code, message = '', details }: FailureStatus): string | undefined {
+  if (code === 422 && request.verb === 'apply' && EXCLUDED_FIELD.test(message)) {
+    const field = details?.causes?.find((cause) => EXCLUDED_FIELD.test(cause.message ?? ''))?.field;
+    return `If ${field ? `${field}, or a field in it,` : 'the field'} was set by a default or by another writer, remove it with an explicit null in the apply.`;
+  }
   if (code === 401)
     return 'The server did not accept the credentials: check the kubeconfig, or log in again.';
   // Quotas, admission and terminating namespaces answer 403 too, and no rule would cure those.
@@ -57,16 +65,33 @@ function cureOf(request: FailedRequest, { code, message = '' }: FailureStatus): 
   return undefined;
 }
 
-function detailOf({ type }: FailedRequest, status: FailureStatus): string | undefined {
+const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
+
+/** The server cannot decode a Secret with such a value, and so names no field. */
+function undecodableFields({ body }: FailedRequest & { readonly body?: { data?: unknown } }): string[] {
+  const isBase64 = (value: unknown): boolean => {
+    const text = typeof value === 'string' ? value.replace(/[\r\n]/g, '') : '?';
+    return text.length % 4 === 0 && BASE64.test(text);
+  };
+  return Object.entries(isJsonObject(body?.data) ? body.data : {})
+    .filter(([, value]) => value !== null && !isBase64(value))
+    .map(([key]) => `data.${key}, which must be base64 text (plain text goes in stringData)`);
+}
+
+function detailOf(request: FailedRequest, status: FailureStatus): string | undefined {
   // The server's text can quote the whole object, so for a Secret only the field paths are kept.
-  if (type.group === '' && type.plural === 'secrets' && status.code !== 0) {
-    const fields = status.details?.causes?.flatMap((cause) =>
-      cause.field && cause.field !== 'patch' ? [cause.field] : [],
+  if (isSecret(request.type) && status.code !== 0) {
+    const named = (status.details?.causes ?? []).flatMap(({ field }) =>
+      field && field !== 'patch' ? field : [],
     );
-    return fields?.length ? `at ${fields.join(', ')}` : undefined;
+    const fields = [...named, ...([400, 422, 500].includes(status.code) ? undecodableFields(request) : [])];
+    return fields.length > 0 ? `at ${fields.join(', ')}` : undefined;
   }
   return status.message?.trim().slice(0, MAX_DETAIL_CHARS);
 }
+
+/** Kept apart from the error, since a cause's message may quote a Secret, and users log errors whole. */
+const detailsByError = new WeakMap<ApiError, FailureStatus['details']>();
 
 /** A request that the API server refused, or that got no answer. */
 export class ApiError extends Error {
@@ -93,6 +118,7 @@ export class ApiError extends Error {
     this.reason = status.reason ?? '';
     this.verb = request.verb;
     this.object = { kind: request.type.kind, namespace: request.namespace, name: request.name };
+    detailsByError.set(this, status.details);
   }
 }
 
@@ -112,4 +138,22 @@ export function isAlreadyExists(error: unknown): error is ApiError {
 /** Whether the server certainly did not carry the request out. */
 export function isRefusal(error: unknown): error is ApiError {
   return error instanceof ApiError && error.code >= 400 && error.code < 500 && error.code !== 408;
+}
+
+/** Whether a 404 is about the path and not about an object: the server has no such kind, as it was addressed. */
+export function isUnknownPath(error: unknown): error is ApiError {
+  return isNotFound(error) && !detailsByError.get(error)?.name;
+}
+
+/** Whether a creation was refused because its namespace is being deleted. */
+export function isNamespaceTerminating(error: unknown): error is ApiError {
+  const causes = error instanceof ApiError ? detailsByError.get(error)?.causes : undefined;
+  return causes?.some(({ reason }) => reason === 'NamespaceTerminating') === true;
+}
+
+/** The fields for which the server refused an object as invalid, such as `spec.ports[0].port`. */
+export function invalidFieldsOf(error: unknown): string[] {
+  const causes =
+    error instanceof ApiError && error.code === 422 ? detailsByError.get(error)?.causes : undefined;
+  return causes?.flatMap(({ field }) => field ?? []) ?? [];
 }

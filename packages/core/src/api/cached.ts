@@ -1,7 +1,9 @@
+import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
 import type { Cluster } from './cluster.ts';
 import type { KubeObject } from './object.ts';
 import type { Resource } from './resource.ts';
-import { fieldSelectorOf, labelSelectorOf, type FieldSelector, type LabelSelector } from './selector.ts';
+import { fieldSelectorOf, type FieldSelector } from './field-selector.ts';
+import { labelSelectorOf, type LabelSelector } from './selector.ts';
 
 /** Stands in for the API server as the source of one kind. */
 export type ListWatch = Pick<Cluster, 'list' | 'watch'>;
@@ -21,6 +23,8 @@ export interface CacheSettings extends Omit<CacheOptions<KubeObject>, 'labelSele
   readonly metadataOnly?: boolean;
   readonly transform?: (object: KubeObject) => KubeObject;
 }
+
+const OPTIONS = ['labelSelector', 'fieldSelector', 'indexes', 'listWatch', 'metadataOnly', 'transform'];
 
 type MetadataOf<T extends KubeObject> = Pick<T, keyof KubeObject>;
 
@@ -49,7 +53,8 @@ export function cached(kind: Resource, options: CacheOptions<KubeObject>): Resou
     labelSelector: labelSelectorOf(options.labelSelector)?.text,
     fieldSelector: fieldSelectorOf(options.fieldSelector)?.text,
   };
-  return { ...kind, cache };
+  const warnings = unknownOptions(`cached(${kind.kind})`, options, OPTIONS);
+  return withWarnings({ ...kind, cache }, [...warningsOf(kind), ...warnings]);
 }
 
 /** Whether the cache holds less than whole objects. */

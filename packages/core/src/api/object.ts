@@ -72,3 +72,16 @@ export function refOfKey(key: string): Ref {
 export function controllerOf(object: KubeObject): OwnerReference | undefined {
   return object.metadata.ownerReferences?.find((owner) => owner.controller === true);
 }
+
+/** Such as `Deployment default/web`. */
+export function describeObject({ kind, metadata }: KubeObject): string {
+  return `${kind} ${keyOf(metadata)}`;
+}
+
+/**
+ * Orders two resourceVersions of one kind. The API server's are decimal numbers of any size, so the
+ * longer is the greater.
+ */
+export function isOlder(a: string, b: string): boolean {
+  return a.length === b.length ? a < b : a.length < b.length;
+}

@@ -57,3 +57,17 @@ export function qualifiedName(type: ResourceType): string {
 export function isSameType(a: ResourceType, b: ResourceType): boolean {
   return a.plural === b.plural && a.group === b.group && a.version === b.version;
 }
+
+export function isSecret({ group, plural }: ResourceType): boolean {
+  return group === '' && plural === 'secrets';
+}
+
+/** Whether the kind is a question to the server, such as a TokenReview. Creating one stores nothing. */
+export function isReview({ group, plural }: ResourceType): boolean {
+  return /^(authentication|authorization)\.(k8s|openshift)\.io$/.test(group) && plural.endsWith('reviews');
+}
+
+/** Whether a group is one of Kubernetes' own. */
+export function isKubernetesGroup(group: string): boolean {
+  return !group.includes('.') || group.endsWith('.k8s.io');
+}

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { fieldSelectorOf, labelSelectorOf, type LabelSelector } from './selector.ts';
+import { fieldSelectorOf } from './field-selector.ts';
+import { labelSelectorOf, type LabelSelector } from './selector.ts';
 
 const pod = {
   apiVersion: 'v1',

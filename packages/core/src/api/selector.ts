@@ -15,9 +15,6 @@ interface StructuredSelector {
 /** Text as kubectl takes it, a Deployment's `selector`, or a Service's map of labels. */
 export type LabelSelector = string | StructuredSelector | Readonly<Record<string, string>>;
 
-/** Text as kubectl takes it, or a map from field paths to the values that they must equal. */
-export type FieldSelector = string | Readonly<Record<string, string>>;
-
 export interface Selector {
   /** As the API server takes it. */
   readonly text: string;
@@ -66,7 +63,7 @@ const SYMBOLS: Readonly<Record<string, string>> = {
   '<': 'Lt',
 };
 
-function malformed(what: string, selector: unknown, fault: string): Error {
+export function malformed(what: string, selector: unknown, fault: string): Error {
   return new Error(`Malformed ${what} selector ${JSON.stringify(selector)}: ${fault}.`);
 }
 
@@ -137,41 +134,5 @@ export function labelSelectorOf(selector: LabelSelector | undefined): Selector |
       terms.every(({ key, operator, values }) =>
         operator.test(Object.hasOwn(labels, key) ? labels[key] : undefined, values),
       ),
-  };
-}
-
-function fieldText(object: KubeObject, path: readonly string[]): string | undefined {
-  let value: unknown = object;
-  for (const part of path) value = (value as Record<string, unknown> | null | undefined)?.[part];
-  return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
-    ? String(value)
-    : undefined;
-}
-
-/** The server compares a field that is left out as its zero value. */
-const ZERO_VALUES = ['', 'false', '0'];
-
-/** Checks a field selector. One that selects everything gives `undefined`. */
-export function fieldSelectorOf(selector: FieldSelector | undefined): Selector | undefined {
-  if (selector === undefined) return undefined;
-  const texts =
-    typeof selector === 'string'
-      ? (selector.match(/(?:\\.?|[^,\\])+/g) ?? []).map((term) => term.trim()).filter(Boolean)
-      : Object.entries(selector).map(([path, value]) => `${path}=${value.replace(/[\\,=]/g, '\\$&')}`);
-  const terms = texts.map((text) => {
-    const [, path, symbol, value] = /^([\w.-]+)(==|!=|=)((?:\\[\\,=]|[^\\,=])*)$/.exec(text) ?? [];
-    if (path === undefined || value === undefined) {
-      throw malformed('field', selector, `"${text}" is neither field=value nor field!=value`);
-    }
-    return { path: path.split('.'), wanted: symbol !== '!=', value: value.replace(/\\(.)/g, '$1') };
-  });
-  if (terms.length === 0) return undefined;
-  return {
-    text: texts.sort().join(),
-    matches: (object) =>
-      terms.every(({ path, wanted, value }) => {
-        const actual = fieldText(object, path);
-        return (actual === undefined ? ZERO_VALUES.includes(value) : actual === value) === wanted;
-      }),
   };
 }

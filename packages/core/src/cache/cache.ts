@@ -3,10 +3,11 @@ import { clone } from '../base/json.ts';
 import { isSelective, isTrimmed, type CacheSettings } from '../api/cached.ts';
 import { keyOf, type KubeObject, type Ref } from '../api/object.ts';
 import { isSameType, type Resource } from '../api/resource.ts';
-import { fieldSelectorOf, labelSelectorOf, type Selector } from '../api/selector.ts';
+import { fieldSelectorOf } from '../api/field-selector.ts';
+import { labelSelectorOf, type Selector } from '../api/selector.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { Subject } from '../base/rx.ts';
-import { ingester, type Ingest, type IsOurManager } from './ingest.ts';
+import { ingester, type EntriesToKeep, type Ingest } from './ingest.ts';
 import { Reflector, type WatchTimings } from './reflector.ts';
 import type { Change, Store } from './store.ts';
 
@@ -16,7 +17,7 @@ export interface CacheEnvironment {
   /** Empty for all. */
   readonly namespaces: readonly string[];
   readonly timings: WatchTimings;
-  readonly isOurManager: IsOurManager;
+  readonly entriesToKeep: EntriesToKeep;
   readonly onDeleted: (uid: string) => void;
 }
 
@@ -41,16 +42,17 @@ export class Cache {
 
   constructor(
     kind: Resource,
-    { runtime, cluster, namespaces, timings, isOurManager, onDeleted }: CacheEnvironment,
+    { runtime, cluster, namespaces, timings, entriesToKeep, onDeleted }: CacheEnvironment,
   ) {
     const { labelSelector, fieldSelector, metadataOnly, listWatch } = kind.cache ?? {};
     this.kind = kind;
-    this.ingest = ingester(kind.cache, isOurManager, runtime.logger);
+    this.ingest = ingester(kind.cache, entriesToKeep, runtime.logger);
     this.isTrimmed = isTrimmed(kind.cache);
     this.isSelective = isSelective(kind.cache);
-    this.#selectors = [labelSelectorOf(labelSelector), fieldSelectorOf(fieldSelector)].filter(
-      (selector) => selector !== undefined,
-    );
+    this.#selectors = [
+      labelSelectorOf(labelSelector),
+      fieldSelectorOf(fieldSelector, { isForServer: true }),
+    ].filter((selector) => selector !== undefined);
     this.reflectors = namespacesOf(kind, namespaces).map(
       (namespace) =>
         new Reflector({
@@ -104,9 +106,18 @@ export class Cache {
     return stores.every((store) => store.version !== undefined) ? stores : [];
   }
 
-  /** A key that is at hand is found sooner than one that has just been spelled out. */
+  /** Pass `key` if you have it: building the string again makes the lookup slower. */
   get(ref: Ref, key = keyOf(ref)): KubeObject | undefined {
     return this.reflectorFor(ref.namespace)?.store.objects.all.get(key);
+  }
+
+  *objects(): Iterable<KubeObject> {
+    for (const { store } of this.reflectors) yield* store.objects.all.values();
+  }
+
+  /** Whether its objects have a namespace where the kind says that they have none, or the other way round. */
+  get hasWrongScope(): boolean {
+    return this.reflectors.some((reflector) => reflector.hasWrongScope);
   }
 
   *keys(): Iterable<string> {

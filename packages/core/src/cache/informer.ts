@@ -6,7 +6,7 @@ import { typed } from '../api/validation.ts';
 import type { Logger } from '../base/logger.ts';
 import { Observable } from '../base/rx.ts';
 import type { Cache } from './cache.ts';
-import { searchOf, searchStores, type Query } from './query.ts';
+import { searchCache, searchOf, type Query } from './query.ts';
 import type { Change } from './store.ts';
 
 export type InformerChange<T> =
@@ -39,7 +39,7 @@ export function informerOver(cache: Cache, kind: Resource, logger: Logger): Info
     get: (ref) => copy(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
     list(query = {}) {
       const search = searchOf(query, [kind], logger);
-      return searchStores(cache.storesFor(search.namespace), search).map((object) => typed(kind, object));
+      return searchCache(cache, search).map((object) => typed(kind, object));
     },
   };
 }

@@ -1,37 +1,38 @@
 import { clone } from '../base/json.ts';
 import type { CacheSettings } from '../api/cached.ts';
+import { cutAtLimit, isTooDeep, tooDeepMessage } from '../api/nesting.ts';
 import { keyOf, type KubeObject, type ManagedFieldsEntry } from '../api/object.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
 
-/** Holds our own `managedFields` entries as JSON text, which is small and which `clone` leaves behind. */
-const APPLIED = Symbol('applied fields');
+/** Holds the `managedFields` entries that the cache keeps, as JSON text, which is small and which `clone` leaves behind. */
+const KEPT_ENTRIES = Symbol('managed fields');
 
-type Ingested = KubeObject & { [APPLIED]?: string };
+type Ingested = KubeObject & { [KEPT_ENTRIES]?: string };
 
-export type IsOurManager = (fieldManager: string) => boolean;
+/** Picks the `managedFields` entries that a later write will need. */
+export type EntriesToKeep = (entries: readonly ManagedFieldsEntry[]) => readonly ManagedFieldsEntry[];
 
-function isApply(entry: ManagedFieldsEntry): boolean {
-  return entry.operation === 'Apply' && !entry.subresource;
+/** All of the entries of an object that is fresh from the server, and those that were kept of a cached one. */
+export function managedFieldsOf(object: Ingested): readonly ManagedFieldsEntry[] {
+  const kept = object[KEPT_ENTRIES];
+  return kept === undefined
+    ? (object.metadata.managedFields ?? [])
+    : (JSON.parse(kept) as ManagedFieldsEntry[]);
 }
 
-/** The fields that a manager has applied to an object, be it cached or fresh from the server. */
-export function appliedFields(object: Ingested, fieldManager: string): object | undefined {
-  const kept = object[APPLIED];
-  const entries =
-    kept === undefined ? object.metadata.managedFields : (JSON.parse(kept) as ManagedFieldsEntry[]);
-  return entries?.find((entry) => entry.manager === fieldManager && (kept !== undefined || isApply(entry)))
-    ?.fieldsV1;
-}
-
-/** Makes the cache's form of an object. It shares what it keeps with its argument, which it does not change. */
+/** Makes the cache's form of an object. It shares what it keeps with its argument. */
 export type Ingest = (object: KubeObject) => KubeObject;
 
-export function ingester(cache: CacheSettings | undefined, isOurs: IsOurManager, logger: Logger): Ingest {
+export function ingester(cache: CacheSettings | undefined, toKeep: EntriesToKeep, logger: Logger): Ingest {
   return (object) => {
     const { managedFields, ...metadata } = object.metadata;
     const bare = { apiVersion: object.apiVersion, kind: object.kind, metadata };
     const whole = cache?.metadataOnly ? bare : { ...object, metadata };
+    if (isTooDeep(whole)) {
+      cutAtLimit(object);
+      logger.error(tooDeepMessage(whole), { kind: object.kind, key: keyOf(metadata) });
+    }
     if (cache?.transform) {
       try {
         return withIdentity(cache.transform(clone(whole)), bare);
@@ -44,10 +45,12 @@ export function ingester(cache: CacheSettings | undefined, isOurs: IsOurManager,
         return bare;
       }
     }
-    const ours = managedFields?.filter((entry) => isApply(entry) && isOurs(entry.manager ?? ''));
-    if (ours?.length && !cache?.metadataOnly) {
-      const value = JSON.stringify(ours.map(({ manager, fieldsV1 }) => ({ manager, fieldsV1 })));
-      Object.defineProperty(whole, APPLIED, { value });
+    const kept = managedFields && !cache?.metadataOnly ? toKeep(managedFields) : [];
+    if (kept.length > 0) {
+      const value = JSON.stringify(
+        kept.map(({ manager, operation, fieldsV1 }) => ({ manager, operation, fieldsV1 })),
+      );
+      Object.defineProperty(whole, KEPT_ENTRIES, { value });
     }
     return whole;
   };

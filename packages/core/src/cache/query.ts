@@ -3,12 +3,13 @@ import { clone } from '../base/json.ts';
 import type { CacheSettings } from '../api/cached.ts';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
-import { fieldSelectorOf, labelSelectorOf, type FieldSelector, type LabelSelector } from '../api/selector.ts';
+import { fieldSelectorOf, unknownField, type FieldSelector } from '../api/field-selector.ts';
+import { labelSelectorOf, type LabelSelector } from '../api/selector.ts';
 import { typed } from '../api/validation.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
 import type { Indexer } from './indexed-objects.ts';
-import type { Store } from './store.ts';
+import type { Cache } from './cache.ts';
 
 export interface Query {
   /** None means all. */
@@ -74,12 +75,23 @@ export function searchOf(query: Query, kinds: readonly [Resource, ...Resource[]]
   return { ...search, index: { indexer: guard(kinds[0], name, indexer, logger), value } };
 }
 
+/** The cache's own field selector has been judged by the server, on fields that the cache may not keep. */
+function fieldSelectorFor(cache: Cache, { fieldSelector }: Search): Search['fieldSelector'] {
+  return fieldSelector?.text === cache.kind.cache?.fieldSelector ? undefined : fieldSelector;
+}
+
+/** Whether the cache knows every field that the search selects by. If not, only the server can answer. */
+export function canSearch(cache: Cache, search: Search): boolean {
+  return !unknownField(cache.kind, fieldSelectorFor(cache, search), () => cache.objects());
+}
+
 /** Copies of the cached objects that a search finds, in order of key, as the server would list them. */
-export function searchStores(
-  stores: readonly Store[],
-  { namespace, labelSelector, fieldSelector, index }: Search,
-): KubeObject[] {
-  const candidates = stores.flatMap(({ objects }) => {
+export function searchCache(cache: Cache, search: Search): KubeObject[] {
+  const { namespace, labelSelector, index } = search;
+  const fieldSelector = fieldSelectorFor(cache, search);
+  const refusal = unknownField(cache.kind, fieldSelector, () => cache.objects())?.refusal;
+  if (refusal) throw refusal;
+  const candidates = cache.storesFor(namespace).flatMap(({ objects }) => {
     if (index) return objects.find(index.indexer, index.value);
     return namespace === undefined ? [...objects.all.values()] : objects.find(byNamespace, namespace);
   });

@@ -1,18 +1,26 @@
 import type { Actor } from 'xstate';
 import type { ListRequest, WatchEvent } from '../api/cluster.ts';
 import { isEqual } from '../base/json.ts';
-import type { WatchSnapshot } from '../manager/snapshot.ts';
 import type { ListWatch } from '../api/cached.ts';
-import { keyOf, type KubeObject } from '../api/object.ts';
+import { isOlder, keyOf, type KubeObject } from '../api/object.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Ingest } from './ingest.ts';
-import { currentVersion, listQuickly } from './listing.ts';
+import { currentVersion, listQuickly } from '../api/listing.ts';
 import { informerMachine, type InformerEvent, type InformerHost } from './machine.ts';
 import { Store, type Change } from './store.ts';
-import { isOlder } from './version.ts';
+
+export interface WatchSnapshot {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly selector?: string;
+  /** The informer machine's state. */
+  readonly state: string;
+  /** Why it is failing, while it is. */
+  readonly error?: string;
+}
 
 export interface WatchTimings {
   readonly idleTimeoutMs: number;
@@ -38,6 +46,7 @@ const FAILURES_UNTIL_UNREADY = 2;
 export class Reflector implements InformerHost {
   readonly store = new Store();
   readonly scope: ReflectorSettings['scope'];
+  hasWrongScope = false;
   readonly #settings: ReflectorSettings;
   readonly #label: string;
   #actor: Actor<typeof informerMachine>;
@@ -195,11 +204,25 @@ export class Reflector implements InformerHost {
   }
 
   #ingest(raw: KubeObject): KubeObject | undefined {
-    if ((raw as Partial<KubeObject> | undefined)?.metadata?.name) return this.#settings.ingest(raw);
+    if ((raw as Partial<KubeObject> | undefined)?.metadata?.name) {
+      this.#checkScope(raw);
+      return this.#settings.ingest(raw);
+    }
     this.#settings.runtime.logger.warn('Skipped an object that has no name, and so no key', {
       kind: this.scope.type.kind,
     });
     return undefined;
+  }
+
+  /** A list of all namespaces has the same path in either scope, so the server does not notice the mistake. */
+  #checkScope({ metadata }: KubeObject): void {
+    const { kind, scope } = this.scope.type;
+    const actual = metadata.namespace ? 'Namespaced' : 'Cluster';
+    if (actual === scope || this.hasWrongScope) return;
+    this.hasWrongScope = true;
+    this.#settings.runtime.logger.warn(
+      `${kind} is defined with scope: '${scope}', but its objects say '${actual}'. Correct its definition.`,
+    );
   }
 
   #newActor(): Actor<typeof informerMachine> {

@@ -1,7 +1,6 @@
 import { BoundedMap } from '../base/bounded-map.ts';
-import type { KubeObject } from '../api/object.ts';
+import { isOlder, type KubeObject } from '../api/object.ts';
 import { IndexedObjects } from './indexed-objects.ts';
-import { isOlder } from './version.ts';
 
 /** One step in an object's life, as the watch saw it. Its objects are the cache's own, and must not be changed. */
 export type Change =
@@ -9,8 +8,8 @@ export type Change =
   | { readonly type: 'updated'; readonly object: KubeObject; readonly previous: KubeObject }
   | { readonly type: 'deleted'; readonly object: KubeObject; readonly previous: KubeObject };
 
-/** Stands for a key while readers see one of our own writes that the watch has yet to report. */
-interface Ahead {
+/** One of our own writes, which readers see in place of the watch's object until the watch reports it. */
+interface Overlay {
   /** What the watch last said. */
   watched: KubeObject | undefined;
   /** The version that readers see. A deletion has none: it is known by its UID. */
@@ -27,7 +26,7 @@ export class Store {
   readonly objects = new IndexedObjects();
   /** How far the watch has come. Absent until the first list. */
   version: string | undefined;
-  readonly #ahead = new Map<string, Ahead>();
+  readonly #overlays = new Map<string, Overlay>();
   /** The tick of each deletion of ours, by UID, until the watch reports it. */
   readonly #deleted = new BoundedMap<string, number>(MAX_UNCONFIRMED_DELETIONS);
   #tick = 0;
@@ -46,21 +45,21 @@ export class Store {
   }
 
   watched(key: string): KubeObject | undefined {
-    const ahead = this.#ahead.get(key);
-    return ahead ? ahead.watched : this.objects.all.get(key);
+    const overlay = this.#overlays.get(key);
+    return overlay ? overlay.watched : this.objects.all.get(key);
   }
 
   allWatched(): KubeObject[] {
-    return [...new Set([...this.objects.all.keys(), ...this.#ahead.keys()])].flatMap(
+    return [...new Set([...this.objects.all.keys(), ...this.#overlays.keys()])].flatMap(
       (key) => this.watched(key) ?? [],
     );
   }
 
   /** `object` is absent when the write left it outside the watch's selectors. */
   recordWrite(key: string, version: string, object: KubeObject | undefined): void {
-    const known = this.#ahead.get(key)?.version;
+    const known = this.#overlays.get(key)?.version;
     if (this.hasSeen(version) || (known !== undefined && !isOlder(known, version))) return;
-    this.#ahead.set(key, { watched: this.watched(key), version, tick: this.tick() });
+    this.#overlays.set(key, { watched: this.watched(key), version, tick: this.tick() });
     this.#show(key, object);
   }
 
@@ -68,7 +67,8 @@ export class Store {
     this.#deleted.set(uid, this.tick());
     const shown = this.objects.all.get(key);
     if (shown?.metadata.uid !== uid) return;
-    if (!this.#ahead.has(key)) this.#ahead.set(key, { watched: shown, version: undefined, tick: this.#tick });
+    if (!this.#overlays.has(key))
+      this.#overlays.set(key, { watched: shown, version: undefined, tick: this.#tick });
     this.objects.set(key, undefined);
   }
 
@@ -84,7 +84,7 @@ export class Store {
   /** Also ends the overlays of writes that this watch will never report, being outside its selectors. */
   applyBookmark(version: string): void {
     this.version = version;
-    for (const [key, { watched }] of this.#ahead) this.#observe(key, watched);
+    for (const [key, { watched }] of this.#overlays) this.#observe(key, watched);
   }
 
   /**
@@ -99,20 +99,21 @@ export class Store {
   ): Change[] {
     this.version = version;
     for (const [uid, tick] of this.#deleted) if (tick < startTick) this.#deleted.delete(uid);
-    if (!wantsChanges && this.objects.all.size + this.#ahead.size + this.#deleted.size === 0) {
+    if (!wantsChanges && this.objects.all.size + this.#overlays.size + this.#deleted.size === 0) {
       this.objects.adopt(listed);
       return [];
     }
     const changes: Change[] = [];
-    const missing = [...this.objects.all.keys(), ...this.#ahead.keys()].filter((key) => !listed.has(key));
+    const missing = [...this.objects.all.keys(), ...this.#overlays.keys()].filter((key) => !listed.has(key));
     for (const key of [...new Set(missing), ...listed.keys()]) {
       const shown = this.objects.all.get(key);
-      const ahead = this.#ahead.get(key);
+      const overlay = this.#overlays.get(key);
       const object = listed.get(key);
-      if (!ahead && shown === object) continue;
+      if (!overlay && shown === object) continue;
       // Readers may have acted on a write of ours that no watch event will now take back.
-      const previous = this.watched(key) ?? (object || this.#isAhead(ahead, startTick) ? undefined : shown);
-      if (ahead && ahead.tick < startTick) this.#ahead.delete(key);
+      const previous =
+        this.watched(key) ?? (object || this.#isAheadOfWatch(overlay, startTick) ? undefined : shown);
+      if (overlay && overlay.tick < startTick) this.#overlays.delete(key);
       this.#observe(key, object);
       if (previous !== object) changes.push(...changesBetween(previous, object));
       else if (object && shown !== this.objects.all.get(key))
@@ -121,19 +122,19 @@ export class Store {
     return changes;
   }
 
-  #isAhead(ahead: Ahead | undefined, sinceTick = 0): ahead is Ahead {
-    return ahead?.version !== undefined && ahead.tick >= sinceTick && !this.hasSeen(ahead.version);
+  #isAheadOfWatch(overlay: Overlay | undefined, sinceTick = 0): overlay is Overlay {
+    return overlay?.version !== undefined && overlay.tick >= sinceTick && !this.hasSeen(overlay.version);
   }
 
   #observe(key: string, watched: KubeObject | undefined): void {
-    const ahead = this.#ahead.get(key);
-    if (this.#isAhead(ahead)) {
-      ahead.watched = watched;
+    const overlay = this.#overlays.get(key);
+    if (this.#isAheadOfWatch(overlay)) {
+      overlay.watched = watched;
       return;
     }
     if (watched && this.#deleted.has(watched.metadata.uid))
-      this.#ahead.set(key, { watched, version: undefined, tick: this.#tick });
-    else this.#ahead.delete(key);
+      this.#overlays.set(key, { watched, version: undefined, tick: this.#tick });
+    else this.#overlays.delete(key);
     this.#show(key, watched);
   }
 

@@ -1,6 +1,7 @@
-import { clone, isJsonObject, setField, type JsonObject } from '../base/json.ts';
+import { MAX_NESTING } from '../api/nesting.ts';
 import type { ObjectMeta, Ref } from '../api/object.ts';
-import { apiVersionOf, type ResourceType } from '../api/resource.ts';
+import { apiVersionOf, isReview, isSecret, type ResourceType } from '../api/resource.ts';
+import { clone, isJsonObject, setField, type JsonObject } from '../base/json.ts';
 
 /** An object on its way to the server. */
 export interface Manifest extends JsonObject {
@@ -27,15 +28,59 @@ export function resolveRef(type: ResourceType, ref: Ref, defaultNamespace?: stri
   return { namespace: namespaceFor(type, name, ref.namespace, defaultNamespace), name, uid, resourceVersion };
 }
 
-/** A copy of a user's body with its identity filled in. A name is not defaulted beside a `generateName`. */
+/** What is wrong with a value that JSON would garble. It never quotes the value. */
+function faultOf(value: object): string | undefined {
+  if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer)
+    return "is binary. Give it as text, as in buffer.toString('base64')";
+  if (value instanceof Promise) return 'is a Promise. Await it';
+  return value instanceof Map || value instanceof Set
+    ? 'is a Map or a Set. Give a plain object or an array'
+    : undefined;
+}
+
+/** The path to the first such value, and its fault. */
+function findFault(value: unknown, levels: number): { path: string[]; fault: string } | undefined {
+  if (typeof value === 'bigint') return { path: [], fault: 'is a BigInt. Give a number or text' };
+  if (typeof value !== 'object' || value === null) return undefined;
+  const fault =
+    levels === 0
+      ? `is nested more than ${MAX_NESTING.toLocaleString('en')} levels deep, or contains itself`
+      : faultOf(value);
+  if (fault) return { path: [], fault };
+  if (typeof (value as JsonObject).toJSON === 'function') return undefined;
+  for (const key of Object.keys(value)) {
+    const found = findFault((value as JsonObject)[key], levels - 1);
+    if (found) return { ...found, path: [key, ...found.path].slice(0, MAX_PATH_SHOWN) };
+  }
+  return undefined;
+}
+
+const MAX_PATH_SHOWN = 12;
+
+/** Refuses, by the field's name, a body that JSON cannot carry as it is. */
+export function checkJson(type: ResourceType, body: object): void {
+  const found = findFault(body, MAX_NESTING);
+  if (found)
+    throw new TypeError(`Cannot write a ${type.kind}: ${found.path.join('.') || 'the body'} ${found.fault}.`);
+}
+
+/** A copy of a user's body or patch, as the server would store it. */
+export function bodyOf(type: ResourceType, body: object): JsonObject {
+  checkJson(type, body);
+  const copy = clone(body) as JsonObject;
+  return isSecret(type) ? withoutStringData(copy) : copy;
+}
+
+/** `bodyOf`, with the identity filled in. A review has no name, and none is defaulted beside a `generateName`. */
 export function manifestOf(type: ResourceType, body: object, defaults?: Ref): Manifest {
-  const copy = clone(body) as Partial<Manifest>;
+  const copy = bodyOf(type, body) as Partial<Manifest>;
   const { managedFields: _managedFields, namespace: given, ...metadata } = copy.metadata ?? {};
-  const name = metadata.name ?? (metadata.generateName === undefined ? defaults?.name : undefined);
-  if (name === undefined && metadata.generateName === undefined)
+  const needsName = metadata.generateName === undefined && !isReview(type);
+  const name = metadata.name ?? (needsName ? defaults?.name : undefined);
+  if (name === undefined && needsName)
     throw new Error(`A ${type.kind} needs metadata.name, or metadata.generateName.`);
   const namespace = namespaceFor(type, name, given, defaults?.namespace);
-  const manifest = {
+  return {
     ...copy,
     apiVersion: apiVersionOf(type),
     kind: type.kind,
@@ -45,20 +90,22 @@ export function manifestOf(type: ResourceType, body: object, defaults?: Ref): Ma
       ...(namespace !== undefined && { namespace }),
     },
   };
-  return type.group === '' && type.plural === 'secrets' ? withoutStringData(manifest) : manifest;
+}
+
+function base64Of(text: string): string {
+  return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(''));
 }
 
 /** The server never hands `stringData` back, so drift in it would go unseen, and a key that is dropped would stay. */
-function withoutStringData({ stringData, ...secret }: Manifest): Manifest {
+function withoutStringData({ stringData, ...secret }: JsonObject): JsonObject {
   if (!isJsonObject(stringData)) return secret;
+  // A patch that clears `data` and then adds to it cannot be said in `data` alone.
+  if (secret.data === null) return { ...secret, stringData };
   const data = { ...(secret.data as JsonObject | undefined) };
   for (const [key, text] of Object.entries(stringData)) {
-    if (typeof text !== 'string') throw new TypeError(`A Secret's stringData.${key} must be a string.`);
-    setField(
-      data,
-      key,
-      btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join('')),
-    );
+    if (typeof text !== 'string' && text !== null)
+      throw new TypeError(`A Secret's stringData.${key} must be a string.`);
+    setField(data, key, text === null ? null : base64Of(text));
   }
   return { ...secret, data };
 }

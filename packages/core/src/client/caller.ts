@@ -1,16 +1,28 @@
-import type { Cache } from '../cache/cache.ts';
+import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
-import type { Doubts } from './doubts.ts';
-import type { Echoes } from './echoes.ts';
+import type { Cache } from '../cache/cache.ts';
+import { OwnWriteFilter } from './own-write-filter.ts';
+import { UnconfirmedWrites } from './unconfirmed-writes.ts';
 
 /** What a controller's passes share, or the users of `manager.client`. */
-export interface CallerGroup {
+export class CallerGroup {
   readonly fieldManager: string;
   /** The caches that it reads from, and the kinds as it declared them. */
   readonly caches: readonly Cache[];
   readonly kinds: readonly Resource[];
-  readonly echoes: Echoes;
-  readonly doubts: Doubts;
+  readonly ownWrites = new OwnWriteFilter();
+  readonly unconfirmedWrites = new UnconfirmedWrites();
+
+  constructor(fieldManager: string, caches: readonly Cache[], kinds: readonly Resource[]) {
+    this.fieldManager = fieldManager;
+    this.caches = caches;
+    this.kinds = kinds;
+  }
+
+  forget(key: string): void {
+    this.ownWrites.forget(key);
+    this.unconfirmedWrites.forget(key);
+  }
 }
 
 /** On whose behalf a request is made. */
@@ -21,17 +33,14 @@ export interface Caller {
   /** Collects a line for each write, while an observer is attached. */
   readonly writes?: string[] | undefined;
   /** Throws unless a write may be sent at this moment. */
-  admit(): void;
+  assertCanWrite(): void;
+  /** Whether this cache's next change to the object is certain to run the caller again. If absent, none is. */
+  isWokenBy?(cache: Cache, object: KubeObject): boolean;
 }
 
-/** A write was refused because this replica does not lead, or has stopped. */
-export class NotLeaderError extends Error {
-  override readonly name = 'NotLeaderError';
-}
-
-export function mayWrite(caller: Pick<Caller, 'admit'>): boolean {
+export function canWrite(caller: Pick<Caller, 'assertCanWrite'>): boolean {
   try {
-    caller.admit();
+    caller.assertCanWrite();
     return true;
   } catch {
     return false;

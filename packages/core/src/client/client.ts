@@ -18,6 +18,13 @@ export type MergePatch<T> = T extends readonly unknown[]
     ? { readonly [Field in keyof T]?: MergePatch<T[Field]> | null | undefined }
     : T;
 
+/** What `apply` takes: any part of an object, where `null` removes a field whoever set it. */
+export type ApplyBody<T> = T extends readonly (infer Item)[]
+  ? readonly ApplyBody<Item>[]
+  : T extends object
+    ? { readonly [Field in keyof T]?: ApplyBody<T[Field]> | null | undefined }
+    : T;
+
 export interface ApplyOptions {
   /** By default the controller's name, followed by `/` and the key on an object that is not owned. */
   readonly fieldManager?: string;
@@ -45,10 +52,10 @@ export interface ObjectClient<ApplyExtras = unknown, CreateExtras = unknown> {
     kind: Resource<T, View>,
     query?: Query,
   ): Promise<View[]>;
-  /** Server-side apply. A field that an earlier apply set, and this one leaves out, is removed. */
+  /** Server-side apply. A field that an earlier apply set, and this one leaves out, is removed, and so is one set to `null`. */
   apply<T extends KubeObject>(
     kind: Resource<T, KubeObject>,
-    body: NoInfer<DeepPartial<T>>,
+    body: NoInfer<ApplyBody<T>>,
     options?: ApplyOptions & ApplyExtras,
   ): Promise<T>;
   create<T extends KubeObject>(

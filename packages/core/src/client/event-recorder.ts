@@ -1,5 +1,5 @@
-import { mayWrite } from './caller.ts';
-import { isAlreadyExists, isNotFound } from '../api/api-error.ts';
+import { canWrite } from './caller.ts';
+import { isAlreadyExists, isNamespaceTerminating, isNotFound } from '../api/api-error.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { slugOf } from '../api/names.ts';
 import { keyOf, type KubeObject } from '../api/object.ts';
@@ -57,7 +57,7 @@ export interface RecorderSettings {
   readonly runtime: Runtime;
   readonly cluster: Cluster;
   readonly signal: AbortSignal;
-  readonly admit: () => void;
+  readonly assertCanWrite: () => void;
   readonly limit: { readonly burst: number; readonly periodMs: number };
 }
 
@@ -81,7 +81,7 @@ export class EventRecorder {
   /** It never waits, and never throws. */
   record(component: string, object: KubeObject, event: EventInput): void {
     try {
-      if (mayWrite(this.#settings)) this.#count(component, object, event);
+      if (canWrite(this.#settings)) this.#count(component, object, event);
     } catch (error) {
       this.#settings.runtime.logger.warn('Dropped an Event', {
         controller: component,
@@ -178,7 +178,8 @@ export class EventRecorder {
       void this.#write(series)
         .catch((error: unknown) => {
           const { component: controller, involvedObject, reason } = series;
-          const level = mayWrite(this.#settings) ? 'warn' : 'debug';
+          // A namespace that is being deleted takes no Events, and nobody will miss them.
+          const level = canWrite(this.#settings) && !isNamespaceTerminating(error) ? 'warn' : 'debug';
           this.#settings.runtime.logger[level]('Cannot record an Event', {
             controller,
             key: keyOf(involvedObject),
@@ -197,11 +198,11 @@ export class EventRecorder {
 
   /** An Event expires by itself, and a create may have lost its answer, so each verb falls back on the other. */
   async #write(series: Series): Promise<void> {
-    const { cluster, signal, admit } = this.#settings;
+    const { cluster, signal, assertCanWrite } = this.#settings;
     const { name, component, involvedObject, type, reason, message, firstTimestamp, lastTimestamp, count } =
       series;
     const namespace = involvedObject.namespace ?? 'default';
-    const request = { type: EVENTS, namespace, name, fieldManager: component, signal, admit };
+    const request = { type: EVENTS, namespace, name, fieldManager: component, signal, admit: assertCanWrite };
     const repeat = (): Promise<unknown> =>
       cluster.request({ ...request, verb: 'patch', body: { count, lastTimestamp } });
     const create = (): Promise<unknown> => {
@@ -224,7 +225,7 @@ export class EventRecorder {
       };
       return cluster.request({ ...request, verb: 'create', body });
     };
-    admit();
+    assertCanWrite();
     try {
       await (series.isStored ? repeat() : create());
     } catch (error) {

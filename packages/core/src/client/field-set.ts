@@ -4,14 +4,14 @@ import { getField, isEqual, isJsonObject, type JsonObject } from '../base/json.t
  * The server's record of the fields that one manager owns (`fieldsV1`). `f:name` is a field, `k:{…}` a list
  * item known by its keys, `v:…` an item of a set, and `.` the node itself. A node with no children is owned whole.
  */
-type FieldSet = JsonObject;
+export type FieldSet = JsonObject;
 
-function childrenOf(set: FieldSet): [string, FieldSet][] {
+export function childrenOf(set: FieldSet): [string, FieldSet][] {
   return Object.entries(set).filter((entry): entry is [string, FieldSet] => entry[0] !== '.');
 }
 
 /** With `lenient`, an item may leave out a key that the server defaults, such as a port's protocol. */
-function isItem(step: string, item: unknown, lenient: boolean): boolean {
+export function isItem(step: string, item: unknown, lenient: boolean): boolean {
   const identity: unknown = JSON.parse(step.slice(2));
   if (step.startsWith('v:')) return isEqual(identity, item);
   if (!isJsonObject(item) || !isJsonObject(identity)) return false;
@@ -20,9 +20,10 @@ function isItem(step: string, item: unknown, lenient: boolean): boolean {
   );
 }
 
-function follow(value: unknown, step: string): unknown {
+/** The part of a value that one step of a set names. */
+export function follow(value: unknown, step: string, lenient = false): unknown {
   if (step.startsWith('f:')) return isJsonObject(value) ? getField(value, step.slice(2)) : undefined;
-  return Array.isArray(value) ? (value as unknown[]).find((item) => isItem(step, item, false)) : undefined;
+  return Array.isArray(value) ? (value as unknown[]).find((item) => isItem(step, item, lenient)) : undefined;
 }
 
 /** The values that an object holds at the fields of a set, and the order of its list items. */
@@ -94,5 +95,51 @@ export function isApplied(body: JsonObject, object: object, set: object): boolea
     Object.keys(ownable).length > 0 ? { ...rest, metadata: ownable } : rest,
     object,
     set as FieldSet,
+  );
+}
+
+/** A node with no children, or with a `.`, is owned itself, and not just as the way to what it holds. */
+function isMember(set: FieldSet): boolean {
+  return '.' in set || Object.keys(set).length === 0;
+}
+
+/** A node with these children. `undefined` if there is nothing in it to own. */
+function nodeOf(children: readonly [string, FieldSet | undefined][], member: boolean): FieldSet | undefined {
+  const kept = children.filter(([, child]) => child !== undefined);
+  if (kept.length === 0) return member ? {} : undefined;
+  return Object.fromEntries(member ? [['.', {}], ...kept] : kept) as FieldSet;
+}
+
+export function union(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {
+  if (!a || !b) return a ?? b;
+  const steps = new Set([...childrenOf(a), ...childrenOf(b)].map(([step]) => step));
+  return nodeOf(
+    Array.from(steps, (step) => [
+      step,
+      union(a[step] as FieldSet | undefined, b[step] as FieldSet | undefined),
+    ]),
+    isMember(a) || isMember(b),
+  );
+}
+
+/** The set with each child replaced by what `change` gives for it. */
+export function mapChildren(
+  set: FieldSet,
+  change: (child: FieldSet, step: string) => FieldSet | undefined,
+): FieldSet | undefined {
+  return nodeOf(
+    childrenOf(set).map(([step, child]) => [step, change(child, step)]),
+    isMember(set),
+  );
+}
+
+/** The set that owns a value, and every field of the maps in it. */
+export function fieldsOf(value: unknown): FieldSet {
+  const fields = isJsonObject(value) ? Object.entries(value) : [];
+  return (
+    nodeOf(
+      fields.map(([name, child]) => [`f:${name}`, fieldsOf(child)]),
+      true,
+    ) ?? {}
   );
 }

@@ -1,16 +1,24 @@
 import { isNotFound } from '../api/api-error.ts';
+import { isSelective } from '../api/cached.ts';
 import type { Cluster } from '../api/cluster.ts';
+import { currentVersion, listPages } from '../api/listing.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import { isSameType, type Resource } from '../api/resource.ts';
+import { clone } from '../base/json.ts';
+import type { Logger } from '../base/logger.ts';
 import { namespacesOf, type Cache } from '../cache/cache.ts';
 import { cacheFor } from '../cache/caches.ts';
 import { ingester, type Ingest } from '../cache/ingest.ts';
-import { currentVersion, listPages } from '../cache/listing.ts';
-import { searchOf, searchStores, type Query, type Search } from '../cache/query.ts';
-import { clone } from '../base/json.ts';
-import { isSelective } from '../api/cached.ts';
-import type { KubeObject, Ref } from '../api/object.ts';
-import { isSameType, type Resource } from '../api/resource.ts';
-import type { Logger } from '../base/logger.ts';
+import { canSearch, searchCache, searchOf, type Query, type Search } from '../cache/query.ts';
 import type { Caller, CallerGroup } from './caller.ts';
+
+/** An object as a write finds it. A cached one is the cache's own, and must not be changed. */
+export interface Observation {
+  /** `undefined` if there is none, and `null` if RBAC allows the write but no read. */
+  readonly object: KubeObject | undefined | null;
+  /** Absent when the server itself was asked. */
+  readonly cache?: Cache;
+}
 
 /** Checks a query, and finds its index among the kinds that the group watches. */
 export function searchFor(group: CallerGroup, kind: Resource, query: Query, logger: Logger): Search {
@@ -72,65 +80,60 @@ export class Reader {
     const cache = cacheFor(caller.group.caches, kind);
     if (!live && cache && this.trusts(caller, cache, ref.namespace)) {
       const found = cache.get(ref);
-      if (found ?? !isNarrower(cache, kind)) return clone(found);
+      // The server's answer to a kind with the wrong scope names the mistake.
+      const mayLack = isNarrower(cache, kind) || cache.kind.scope !== kind.scope || cache.hasWrongScope;
+      if (found ?? !mayLack) return clone(found);
     }
-    if (cache) await this.#dateDoubts(caller, cache);
+    if (cache) await this.#dateUnconfirmedWrites(caller, cache);
     const object = await this.live(caller, kind, ref);
     // A read that only stands in for the cache answers as the cache would.
     if (object && !live && kind.cache && cache?.selects(object) === false) return undefined;
     return object && this.#ingestFor(kind)(object);
   }
 
-  /** The whole object, if a cache that the caller can trust has it. It is the cache's own, and must not be changed. */
-  cached(caller: Caller, kind: Resource, ref: Ref): KubeObject | undefined {
-    return this.#trustedCaches(caller, kind, ref)
-      .find((cache) => !cache.isTrimmed && cache.get(ref))
-      ?.get(ref);
+  /** What a cache that the caller can trust knows of the whole object: that it is so, or that there is none. */
+  cached(caller: Caller, kind: Resource, ref: Ref): Observation | undefined {
+    let absence: Observation | undefined;
+    for (const cache of caller.group.caches) {
+      if (!isSameType(cache.kind, kind) || !this.trusts(caller, cache, ref.namespace)) continue;
+      const object = cache.get(ref);
+      if (object && !cache.isTrimmed) return { object, cache };
+      if (!object && !cache.isSelective) absence = { object, cache };
+    }
+    return absence;
   }
 
-  /** As `cached`, but asks the server where no cache knows. With `confirmAbsence`, also about an object that a cache lacks. */
-  async current(
-    caller: Caller,
-    kind: Resource,
-    ref: Ref,
-    confirmAbsence: boolean,
-  ): Promise<KubeObject | undefined> {
-    const object = this.cached(caller, kind, ref);
-    if (object) return object;
-    const isAbsent =
-      !confirmAbsence &&
-      this.#trustedCaches(caller, kind, ref).some((cache) => !cache.isSelective && !cache.get(ref));
-    if (isAbsent) return undefined;
+  /** As `live`, for a caller that would have used its cache if it could. */
+  async inPlaceOfCache(caller: Caller, kind: Resource, ref: Ref): Promise<KubeObject | undefined> {
     for (const cache of caller.group.caches)
-      if (isSameType(cache.kind, kind)) await this.#dateDoubts(caller, cache);
+      if (isSameType(cache.kind, kind)) await this.#dateUnconfirmedWrites(caller, cache);
     return this.live(caller, kind, ref);
   }
 
   async list(caller: Caller, kind: Resource, search: Search): Promise<KubeObject[]> {
     const cache = cacheToSearch(caller.group.caches, kind, search);
-    if (cache && this.trusts(caller, cache, search.namespace))
-      return searchStores(cache.storesFor(search.namespace), search);
-    if (cache) await this.#dateDoubts(caller, cache);
+    const knowsFields = cache !== undefined && canSearch(cache, search);
+    if (knowsFields && this.trusts(caller, cache, search.namespace)) return searchCache(cache, search);
+    if (cache) await this.#dateUnconfirmedWrites(caller, cache);
 
     const { labelSelector, fieldSelector, metadataOnly, listWatch } = (cache?.kind ?? kind).cache ?? {};
+    // A cache selects by more fields than the server does, and a list in its place must too.
+    const ownSelector = knowsFields && !metadataOnly ? search.fieldSelector : undefined;
+    const selectors = {
+      labelSelector: both(labelSelector, search.labelSelector?.text),
+      fieldSelector: both(fieldSelector, ownSelector ? undefined : search.fieldSelector?.text),
+    };
     const ingest = this.#ingestFor(kind);
     const found: KubeObject[] = [];
     const keep = (raw: KubeObject): void => {
-      // The server selects by only a few fields, and a watched kind can be queried by any.
-      if (cache && search.fieldSelector?.matches(raw) === false) return;
+      if (ownSelector?.matches(raw) === false) return;
       const object = ingest(raw);
       if (search.index?.indexer(object).includes(search.index.value) !== false) found.push(object);
     };
     for (const namespace of search.namespace ? [search.namespace] : namespacesOf(kind, this.#namespaces)) {
-      const selectors = {
-        labelSelector: both(labelSelector, search.labelSelector?.text),
-        fieldSelector: both(fieldSelector, cache ? undefined : search.fieldSelector?.text),
-      };
-      await listPages(
-        listWatch ?? this.#cluster,
-        { type: kind, namespace, metadataOnly, signal: caller.signal, ...selectors },
-        keep,
-      );
+      const request = { type: kind, namespace, metadataOnly, signal: caller.signal, ...selectors };
+      const foundBefore = found.length;
+      await listPages(listWatch ?? this.#cluster, request, keep, () => found.splice(foundBefore));
     }
     return found;
   }
@@ -138,28 +141,19 @@ export class Reader {
   /** Whether the cache has synced, covers the namespace, and holds all of this caller's writes. */
   trusts({ group, key }: Caller, cache: Cache, namespace: string | undefined): boolean {
     const stores = cache.storesFor(namespace);
-    return stores.length > 0 && stores.every((store) => !group.doubts.about(key, store));
-  }
-
-  #trustedCaches(caller: Caller, kind: Resource, { namespace }: Ref): Cache[] {
-    return caller.group.caches.filter(
-      (cache) => isSameType(cache.kind, kind) && this.trusts(caller, cache, namespace),
-    );
+    return stores.length > 0 && stores.every((store) => !group.unconfirmedWrites.missingFrom(store, key));
   }
 
   /** Learns the version that the watch must reach before the caller can trust it again. */
-  async #dateDoubts({ group, key, signal }: Caller, cache: Cache): Promise<void> {
+  async #dateUnconfirmedWrites({ group, key, signal }: Caller, cache: Cache): Promise<void> {
+    const source = cache.kind.cache?.listWatch ?? this.#cluster;
     for (const { store, scope } of cache.reflectors) {
-      const doubt = group.doubts.about(key, store);
-      if (doubt)
-        doubt.version ??= await currentVersion(cache.kind.cache?.listWatch ?? this.#cluster, {
-          ...scope,
-          signal,
-        });
+      const write = group.unconfirmedWrites.missingFrom(store, key);
+      if (write) write.version ??= await currentVersion(source, { ...scope, signal });
     }
   }
 
   #ingestFor(kind: Resource): Ingest {
-    return ingester(kind.cache, () => false, this.#logger);
+    return ingester(kind.cache, () => [], this.#logger);
   }
 }

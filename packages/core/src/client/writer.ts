@@ -1,168 +1,173 @@
-import { ApiError, isNotFound } from '../api/api-error.ts';
-import { appliedFields } from '../cache/ingest.ts';
-import { applyMergePatch } from '../base/merge-patch.ts';
-import { clone, getField, isEqual, isJsonObject, type JsonObject } from '../base/json.ts';
-import type { KubeObject, Ref } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
-import type { Manifest } from './body.ts';
+import { ApiError, isRefusal } from '../api/api-error.ts';
+import type { Cluster, ObjectAnswer, ObjectRequest } from '../api/cluster.ts';
+import { keyOf, type KubeObject, type ObjectMeta, type Ref } from '../api/object.ts';
+import { isSameType, type Resource } from '../api/resource.ts';
+import { clone } from '../base/json.ts';
+import type { Caches } from '../cache/caches.ts';
+import type { Store } from '../cache/store.ts';
 import type { Caller } from './caller.ts';
-import type { ApplyOptions, DeleteOptions } from './client.ts';
-import { isApplied, valuesAt } from './field-set.ts';
-import type { Gateway, Write } from './gateway.ts';
-import type { Reader } from './reader.ts';
-import type { Rewrites } from './rewrites.ts';
+import { differsAt } from './field-set.ts';
+import type { Authorship } from './own-write-filter.ts';
+import type { Observation, Reader } from './reader.ts';
+import { maySkip } from './skip-write.ts';
 
-/** What the object holds at the fields that a merge patch names. */
-function valuesUnder(value: unknown, patch: unknown): unknown {
-  if (!isJsonObject(patch) || !isJsonObject(value)) return value;
-  return Object.keys(patch)
-    .sort()
-    .map((key) => valuesUnder(getField(value, key), patch[key]));
+export interface WriteRequest extends Omit<ObjectRequest, 'admit' | 'verb'> {
+  readonly verb: Exclude<ObjectRequest['verb'], 'get'>;
 }
 
-function meets({ metadata }: KubeObject, { uid, resourceVersion }: Partial<Ref>): boolean {
-  return (
-    (uid ?? metadata.uid) === metadata.uid &&
-    (resourceVersion ?? metadata.resourceVersion) === metadata.resourceVersion
+/** A write to one object, whose request depends on how that object stands. */
+export interface Write {
+  readonly type: Resource;
+  readonly ref: Ref;
+  /** What the server has just said of the object, if it was asked. */
+  readonly observed?: Observation | undefined;
+  /** The request, or `undefined` if there is nothing to change. It may be asked again, about a newer object. */
+  build(current: Observation['object']): WriteRequest | undefined | Promise<WriteRequest | undefined>;
+}
+
+export interface WriteResult extends Partial<ObjectAnswer> {
+  readonly wasSent: boolean;
+}
+
+/**
+ * Every write to an object takes this road: build the request, ask whether it can be skipped, check the
+ * Lease, send, and record the answer. One that is never skipped joins it at `send`. Events and Leases are
+ * in no cache of a pass, and do not come this way.
+ */
+export class Writer {
+  readonly #cluster: Cluster;
+  readonly #caches: Caches;
+  readonly #reader: Reader;
+
+  constructor(cluster: Cluster, caches: Caches, reader: Reader) {
+    this.#cluster = cluster;
+    this.#caches = caches;
+    this.#reader = reader;
+  }
+
+  /** A write that is skipped answers with a copy of the object as it stands. */
+  async write(caller: Caller, write: Write): Promise<WriteResult> {
+    caller.assertCanWrite();
+    let observed =
+      write.observed ??
+      this.#reader.cached(caller, write.type, write.ref) ??
+      (await this.#askServer(caller, write));
+    let request = await write.build(observed.object);
+    if (!request && !maySkip([caller], observed)) {
+      observed = await this.#askServer(caller, write);
+      request = await write.build(observed.object);
+    }
+    const before = observed.object ?? undefined;
+    if (!request) return { wasSent: false, object: clone(before) };
+    return { wasSent: true, ...(await this.send([caller], request, before)) };
+  }
+
+  /**
+   * A batched status write has several callers, so its watch event wakes them all. `before` is the object as
+   * it was last seen, which helps to prove that a new version is this write's.
+   */
+  async send(
+    callers: readonly [Caller, ...Caller[]],
+    request: WriteRequest,
+    before?: KubeObject,
+  ): Promise<ObjectAnswer> {
+    const admit = (): void => {
+      for (const caller of callers) caller.assertCanWrite();
+    };
+    admit();
+    const [{ group, key, signal }] = callers;
+    const fieldManager = request.fieldManager ?? group.fieldManager;
+    const isShared = callers.some((caller) => caller.group !== group || caller.key !== key);
+    let authorship: Authorship | undefined;
+    group.ownWrites.beginWrite(key);
+    try {
+      const answer = await this.#cluster.request({ signal, ...request, fieldManager, admit });
+      const endedUid = this.#recordInCaches(request, answer);
+      if (endedUid !== undefined) authorship = { uid: endedUid };
+      else if (!isShared) authorship = authorshipOf(request, fieldManager, before, answer);
+      for (const caller of callers) caller.writes?.push(describe(request, answer));
+      return answer;
+    } catch (error) {
+      if (isRefusal(error)) throw error;
+      for (const caller of callers)
+        caller.group.unconfirmedWrites.record(caller.key, storesOf(caller, request));
+      throw error;
+    } finally {
+      group.ownWrites.endWrite(key, authorship, storesOf(callers[0], request));
+    }
+  }
+
+  async #askServer(caller: Caller, { type, ref }: Write): Promise<Observation> {
+    try {
+      return { object: await this.#reader.inPlaceOfCache(caller, type, ref) };
+    } catch (error) {
+      if (error instanceof ApiError && error.code === 403) return { object: null };
+      throw error;
+    }
+  }
+
+  /** Gives the UID of the object if the write ended it. */
+  #recordInCaches(request: WriteRequest, { object, deletedUid }: ObjectAnswer): string | undefined {
+    const endedUid = object ? (isGone(object, request.verb) ? object.metadata.uid : undefined) : deletedUid;
+    for (const cache of this.#caches.ofType(request.type)) {
+      if (endedUid !== undefined)
+        cache.recordDeletion({ namespace: request.namespace, name: request.name ?? '' }, endedUid);
+      else if (object) cache.recordWrite(object);
+    }
+    return endedUid;
+  }
+}
+
+/** The object that a write answered with, for the verbs that always have one. */
+export function storedBy(
+  request: Pick<WriteRequest, 'verb' | 'type'>,
+  { object }: Partial<ObjectAnswer>,
+): KubeObject {
+  if (object) return object;
+  throw new ApiError(request, { code: 0, message: 'the server answered with no object' });
+}
+
+/** An answer can show an object that the request itself has just ended, by deleting it or its last finalizer. */
+function isGone({ apiVersion, kind, metadata }: KubeObject, verb: WriteRequest['verb']): boolean {
+  // A Namespace is held back by finalizers of its own, in its spec.
+  if (apiVersion === 'v1' && kind === 'Namespace') return false;
+  if (!metadata.deletionTimestamp) return verb === 'delete';
+  return !metadata.finalizers?.length && !metadata.deletionGracePeriodSeconds;
+}
+
+/** A write that changes nothing is answered with the last writer's version, so an answer alone proves nothing. */
+function authorshipOf(
+  request: WriteRequest,
+  fieldManager: string,
+  before: KubeObject | undefined,
+  { object, created }: ObjectAnswer,
+): Authorship | undefined {
+  if (!object || request.verb === 'delete') return undefined;
+  const { uid, resourceVersion: version, managedFields } = object.metadata;
+  if (created) return { uid, version };
+  const precondition = (request.body as { metadata?: Partial<ObjectMeta> } | undefined)?.metadata
+    ?.resourceVersion;
+  if (precondition) return precondition === version ? undefined : { uid, version, base: precondition };
+
+  // Whoever changes a field takes it over. So if it changed and is ours, the change was ours.
+  const operation = request.verb === 'apply' ? 'Apply' : 'Update';
+  const ours = managedFields?.find(
+    (entry) => entry.manager === fieldManager && entry.operation === operation && !entry.subresource,
+  );
+  const isOurs =
+    before?.metadata.uid === uid && ours?.fieldsV1 !== undefined && differsAt(before, object, ours.fieldsV1);
+  return isOurs ? { uid, version, base: before.metadata.resourceVersion } : undefined;
+}
+
+function storesOf({ group }: Caller, { type, namespace }: WriteRequest): Store[] {
+  return group.caches.flatMap((cache) =>
+    isSameType(cache.kind, type) ? (cache.reflectorFor(namespace)?.store ?? []) : [],
   );
 }
 
-/** Writes objects, and leaves out the writes that would change nothing. */
-export class Writer {
-  readonly #gateway: Gateway;
-  readonly #reader: Reader;
-  readonly #rewrites: Rewrites;
-
-  constructor(gateway: Gateway, reader: Reader, rewrites: Rewrites) {
-    this.#gateway = gateway;
-    this.#reader = reader;
-    this.#rewrites = rewrites;
-  }
-
-  create(caller: Caller, type: Resource, body: Manifest): Promise<KubeObject> {
-    const { namespace, name } = body.metadata;
-    return this.#store(caller, { verb: 'create', type, namespace, name, body });
-  }
-
-  /** `check` sees the object that is there, if one is known, and may refuse the write. */
-  async apply(
-    caller: Caller,
-    type: Resource,
-    body: Manifest,
-    { fieldManager, force = true }: ApplyOptions & { readonly fieldManager: string },
-    check?: (existing: KubeObject) => void,
-  ): Promise<KubeObject> {
-    const { namespace, name } = body.metadata;
-    if (name === undefined)
-      throw new Error(`Cannot apply a ${type.kind} that has no name. For generateName, use create.`);
-    const before = await this.#peek(caller, type, { namespace, name }, false);
-    if (before) {
-      check?.(before);
-      const fields = appliedFields(before, fieldManager);
-      const isUnchanged =
-        (fields !== undefined && isApplied(body, before, fields)) ||
-        this.#rewrites.explains(
-          before.metadata.uid,
-          fieldManager,
-          body,
-          () => fields && valuesAt(before, fields),
-        );
-      if (isUnchanged && meets(before, body.metadata)) return clone(before);
-    }
-    const stored = await this.#store(caller, {
-      verb: 'apply',
-      type,
-      namespace,
-      name,
-      body,
-      fieldManager,
-      force,
-      before,
-    });
-    const fields = appliedFields(stored, fieldManager);
-    if (fields === undefined || !isApplied(body, stored, fields)) {
-      this.#rewrites.remember(stored.metadata.uid, fieldManager, body, fields && valuesAt(stored, fields));
-    }
-    return stored;
-  }
-
-  async patch(caller: Caller, type: Resource, ref: Ref, changes: object): Promise<KubeObject> {
-    const { namespace, name, uid, resourceVersion } = ref;
-    const patch = clone(changes) as JsonObject;
-    const slot = `patch ${caller.group.fieldManager}`;
-    const before = await this.#peek(caller, type, ref, false);
-    if (before && meets(before, ref)) {
-      const isUnchanged =
-        isEqual(applyMergePatch(before, patch), before) ||
-        this.#rewrites.explains(before.metadata.uid, slot, patch, () => valuesUnder(before, patch));
-      if (isUnchanged) return clone(before);
-    }
-    const preconditions = clone({ uid, resourceVersion });
-    const body =
-      (uid ?? resourceVersion)
-        ? { ...patch, metadata: { ...(patch.metadata as object), ...preconditions } }
-        : patch;
-    const stored = await this.#store(caller, { verb: 'patch', type, namespace, name, body, before });
-    if (!isEqual(applyMergePatch(stored, patch), stored)) {
-      this.#rewrites.remember(stored.metadata.uid, slot, patch, valuesUnder(stored, patch));
-    }
-    return stored;
-  }
-
-  async delete(
-    caller: Caller,
-    type: Resource,
-    ref: Ref,
-    { propagation }: DeleteOptions = {},
-  ): Promise<boolean> {
-    const { namespace, name, uid, resourceVersion } = ref;
-    const before = await this.#peek(caller, type, ref, true);
-    if (before === undefined) return false;
-    if (before?.metadata.deletionTimestamp && meets(before, ref) && !propagation) return false;
-    const preconditions = (uid ?? resourceVersion) ? { uid, resourceVersion } : undefined;
-    const body = {
-      apiVersion: 'v1',
-      kind: 'DeleteOptions',
-      propagationPolicy: propagation ?? 'Background',
-      preconditions,
-    };
-    try {
-      await this.#gateway.send([caller], { verb: 'delete', type, namespace, name, body: clone(body) });
-      return !before?.metadata.deletionTimestamp;
-    } catch (error) {
-      // The object that the ref names is gone, also when another now has its name.
-      const isReplaced =
-        uid !== undefined &&
-        error instanceof ApiError &&
-        error.code === 409 &&
-        (await this.#reader.live(caller, type, ref))?.metadata.uid !== uid;
-      if (isNotFound(error) || isReplaced) return false;
-      throw error;
-    }
-  }
-
-  /** The object as it stands, `undefined` if there is none, or `null` if RBAC allows the write but no look. */
-  async #peek(
-    caller: Caller,
-    type: Resource,
-    ref: Ref,
-    confirmAbsence: boolean,
-  ): Promise<KubeObject | undefined | null> {
-    caller.admit();
-    try {
-      return await this.#reader.current(caller, type, ref, confirmAbsence);
-    } catch (error) {
-      if (error instanceof ApiError && error.code === 403) return null;
-      throw error;
-    }
-  }
-
-  async #store(
-    caller: Caller,
-    write: Omit<Write, 'before'> & { readonly before?: KubeObject | undefined | null },
-  ): Promise<KubeObject> {
-    const { object } = await this.#gateway.send([caller], { ...write, before: write.before ?? undefined });
-    if (!object) throw new ApiError(write, { code: 0, message: 'the server answered with no object' });
-    return object;
-  }
+function describe(
+  { verb, type, namespace, name, subresource }: WriteRequest,
+  { object }: ObjectAnswer,
+): string {
+  return `${subresource ?? verb} ${type.kind} ${keyOf({ namespace, name: name ?? object?.metadata.name ?? '' })}`;
 }

@@ -1,21 +1,35 @@
 import type { Subscribable } from 'rxjs';
 import { isQualifiedName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
+import type { Resource, ResourceType } from '../api/resource.ts';
 import type { RetryOptions } from '../engine/retry/policy.ts';
+import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
 import { requirePositive } from '../base/errors.ts';
 import { checkSupervisorOptions, type Periodic } from '../engine/supervisor/options.ts';
 import type { SyncResult } from '../engine/syncer/pass.ts';
-import type { Context, SingletonContext, TaskContext } from '../reconcile/context.ts';
+import type { Reconciler, SingletonContext, TaskContext } from '../reconcile/context.ts';
 import type { DebounceOptions } from './debouncer.ts';
-import type { Permission } from './permission.ts';
 import { isStatechart, type Statechart } from '../reconcile/statechart.ts';
 import type { Watch } from './watch.ts';
 
-/** Returns nothing, `{ requeue: true }` or `{ requeueAfterMs }`. Throws to fail, and a `TerminalError` to fail with no retry. */
-export type Reconciler<T extends KubeObject, View extends KubeObject = T> =
-  | ((object: View, ctx: Context<T>) => SyncResult | Promise<SyncResult>)
-  | Statechart<{ object: View; ctx: Context<T> }>;
+/** RBAC that code needs beyond what its controller watches and owns. `kubeactor manifests` grants it. */
+export interface Permission {
+  readonly kind: ResourceType;
+  /**
+   * The methods of `ctx` that are called on the kind: each is granted all the requests that it makes. The other
+   * verbs are RBAC's own, for informers, for clients of your own, and for handing out roles.
+   */
+  readonly verbs: readonly (
+    | ('get' | 'list' | 'apply' | 'create' | 'patch' | 'delete' | 'updateStatus')
+    | ('watch' | 'update' | 'bind' | 'escalate')
+  )[];
+  /** Such as `log` or `eviction`. */
+  readonly subresource?: string;
+  /** By default, wherever the operator watches. */
+  readonly namespace?: string;
+  /** By default, every object. RBAC cannot narrow `create` by name, though it can `apply`. */
+  readonly names?: readonly string[];
+}
 
 interface CommonOptions {
   /** A pass's signal aborts after this long. 5 minutes by default. */
@@ -51,6 +65,8 @@ export interface ControllerOptions<
   readonly finalizeUnmatched?: boolean;
   /** Kinds of children, whose changes wake their owner. */
   readonly owns?: readonly Resource[];
+  /** The field managers of an earlier operator, such as `manager`. Their fields on a child become ours when it is applied. */
+  readonly formerManagers?: readonly string[];
   readonly watches?: readonly Watch[];
   /** Objects that it refuses are not reconciled. */
   readonly filter?: (object: View) => boolean;
@@ -96,7 +112,51 @@ export function isKind(value: unknown): value is Resource {
   return typeof (value as Partial<Resource> | undefined)?.plural === 'string';
 }
 
-function finish(definition: Definition): Controller {
+const COMMON_OPTIONS = [
+  'name',
+  'reconcile',
+  'watches',
+  'timeoutMs',
+  'retry',
+  'debounce',
+  'init',
+  'periodic',
+  'resyncMs',
+  'reconcilePeriodMs',
+  'rbac',
+];
+const SINGLETON_OPTIONS = [...COMMON_OPTIONS, 'leaderOnly'];
+const CONTROLLER_OPTIONS = [
+  ...COMMON_OPTIONS,
+  'finalize',
+  'finalizer',
+  'finalizeUnmatched',
+  'owns',
+  'formerManagers',
+  'filter',
+  'workers',
+  'maxIdleKeys',
+];
+
+function misspeltOptions(owner: string, options: CommonOptions, known: readonly string[]): string[] {
+  const { debounce, periodic, rbac = [] } = options;
+  return [
+    ...unknownOptions(owner, options, known),
+    ...unknownOptions(`${owner}, in debounce`, debounce, ['waitMs', 'maxWaitMs']),
+    ...unknownOptions(`${owner}, in periodic`, periodic, ['periodMs', 'run']),
+    ...rbac.flatMap((rule) =>
+      unknownOptions(`${owner}, in rbac`, rule, ['kind', 'verbs', 'subresource', 'namespace', 'names']),
+    ),
+  ];
+}
+
+/** The mistakes in a controller's definition, and in those of its kinds, that do not keep it from running. */
+export function definitionWarnings(definition: Definition): string[] {
+  const kinds = [...watchedKinds(definition), ...(definition.rbac ?? []).map(({ kind }) => kind)];
+  return [definition, ...kinds].flatMap(warningsOf);
+}
+
+function finish(definition: Definition, given: CommonOptions, known: readonly string[]): Controller {
   const { name, reconcile, debounce, resyncMs = 0 } = definition;
   const owner = `Controller ${name}`;
   if (typeof name !== 'string' || name.includes('/') || !isQualifiedName(name)) {
@@ -112,7 +172,7 @@ function finish(definition: Definition): Controller {
   if (debounce)
     requirePositive(owner, { 'debounce.waitMs': debounce.waitMs, 'debounce.maxWaitMs': debounce.maxWaitMs });
   if (!(resyncMs >= 0)) throw new RangeError(`${owner}: resyncMs must be zero or more, not ${resyncMs}.`);
-  return { name, '~definition': definition };
+  return { name, '~definition': withWarnings(definition, misspeltOptions(owner, given, known)) };
 }
 
 /** Describes a controller of one kind. Options that cannot work are refused here. */
@@ -130,8 +190,13 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
     finalize,
     owns = [],
     watches = [],
+    formerManagers = [],
   } = options;
-  const controller = finish({ ...(options as unknown as ControllerOptions), kind, name, finalizer });
+  const controller = finish(
+    { ...(options as unknown as ControllerOptions), kind, name, finalizer },
+    options,
+    CONTROLLER_OPTIONS,
+  );
   const refuse = (problem: string): never => {
     throw new TypeError(`Controller ${name}: ${problem}.`);
   };
@@ -141,6 +206,8 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
     refuse('finalizer and finalizeUnmatched need a finalize function');
   if (finalize !== undefined && typeof finalize !== 'function' && !isStatechart(finalize))
     refuse('finalize must be a function or an XState machine');
+  if (!Array.isArray(formerManagers) || !formerManagers.every((manager) => typeof manager === 'string'))
+    refuse("formerManagers must be a list of names, as in ['manager']");
   if (!owns.every(isKind)) refuse('everything in owns must be a kind');
   if (!watches.every((entry) => 'source' in entry || 'map' in entry))
     refuse('everything in watches must come from watch(Kind, mapper)');
@@ -149,7 +216,7 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
 
 /** Describes a controller with one key and no object, for when many kinds feed one rebuild. It runs once at the start. */
 export function defineSingleton(options: SingletonOptions): Controller {
-  const controller = finish({ ...options, kind: undefined });
+  const controller = finish({ ...options, kind: undefined }, options, SINGLETON_OPTIONS);
   if (!(options.watches ?? []).every((entry) => isKind(entry) || 'subscribe' in entry)) {
     throw new TypeError(
       `Controller ${options.name}: everything in a singleton's watches must be a kind or an Observable.`,

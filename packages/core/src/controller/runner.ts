@@ -1,24 +1,20 @@
 import type { Subscribable, Unsubscribable } from 'rxjs';
-import type { CallerGroup } from '../client/caller.ts';
-import { Doubts } from '../client/doubts.ts';
-import { Echoes } from '../client/echoes.ts';
-import type { Services } from '../client/services.ts';
+import { CallerGroup } from '../client/caller.ts';
+import type { Connection } from '../client/connection.ts';
 import { newGraceExpectations, type GraceExpectations } from '../engine/grace/expectations.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
-import { keyOf } from '../api/object.ts';
+import { keyOf, type KubeObject } from '../api/object.ts';
 import type { Cancel } from '../base/clock.ts';
 import { follow } from '../base/sources.ts';
 import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
 import type { Timeouts } from '../engine/supervisor/supervisor.ts';
 import type { WakeReason } from '../engine/supervisor/work-queue.ts';
 import { Pass, type SyncResult } from '../engine/syncer/pass.ts';
-import type { TaskContext } from '../reconcile/context.ts';
+import type { PassEnvironment } from '../reconcile/pass-calls.ts';
+import { runTask } from '../reconcile/task-pass.ts';
 import { Debouncer } from './debouncer.ts';
-import { watchedKinds, type Definition } from './definition.ts';
-import { PassCaller } from '../reconcile/pass-caller.ts';
-import { TaskPassContext, type ContextOwner } from '../reconcile/pass-context.ts';
-import { runStatechart, type Statechart } from '../reconcile/statechart.ts';
+import { definitionWarnings, watchedKinds, type Definition } from './definition.ts';
 
 export interface RunnerSettings extends Timeouts {
   readonly replicaScope: ReplicaScope;
@@ -30,11 +26,11 @@ const LISTED: WakeReason = { cause: 'start', bulk: true };
 const RESYNC: WakeReason = { cause: 'resync', bulk: true };
 const VERBS = { added: 'added', updated: 'changed', deleted: 'deleted' } as const;
 
-/** A running controller: it feeds a supervisor from the caches, and gives each pass its `ctx`. */
-export abstract class Runner<D extends Definition = Definition> implements ContextOwner {
+/** A running controller: it turns the changes in its caches into keys for a supervisor. */
+export abstract class Runner<D extends Definition = Definition> implements PassEnvironment {
   readonly name: string;
   readonly definition: D;
-  readonly services: Services;
+  readonly connection: Connection;
   readonly engine: Engine<undefined>;
   readonly group: CallerGroup;
   readonly graces: GraceExpectations;
@@ -44,25 +40,23 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   #cancelResync: Cancel | undefined;
   #passes = 0;
 
+  /** `passesOf` gives the function that runs each pass. */
   constructor(
     definition: D,
-    services: Services,
+    connection: Connection,
     { replicaScope, graceTimeoutMs, ...timeouts }: RunnerSettings,
+    passesOf: (environment: PassEnvironment) => (key: string, pass: Pass) => Promise<SyncResult>,
   ) {
     const { name, kind, debounce, init, periodic, retry, timeoutMs, reconcilePeriodMs } = definition;
-    const { runtime, caches, statuses } = services;
+    const { runtime, caches, statuses } = connection;
     const kinds = watchedKinds(definition);
     this.name = name;
     this.definition = definition;
-    this.services = services;
+    this.connection = connection;
     this.graces = newGraceExpectations(runtime.clock);
-    this.group = {
-      fieldManager: name,
-      kinds,
-      caches: [...new Set(kinds.map((watched) => caches.obtain(watched)))],
-      echoes: new Echoes(),
-      doubts: new Doubts(),
-    };
+    this.group = new CallerGroup(name, [...new Set(kinds.map((watched) => caches.obtain(watched)))], kinds);
+    connection.fieldManagers.add(name, definition.kind && definition.formerManagers);
+    for (const warning of definitionWarnings(definition)) connection.warnOnce(warning, { controller: name });
     this.#graceTimeoutMs = graceTimeoutMs;
     this.#debouncer =
       debounce &&
@@ -76,11 +70,11 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
           ? { workers: definition.workers, maxIdleKeys: definition.maxIdleKeys }
           : { workers: 1 }),
         ...{ name, retry, timeoutMs, reconcilePeriodMs },
-        sync: (_key, pass) => this.sync(pass),
-        init: init && (({ signal }) => this.#runTask(init, this.#passUnder(signal))),
+        sync: passesOf(this),
+        init: init && (({ signal }) => runTask(this, init, this.#passUnder(signal))),
         periodic: periodic && {
           periodMs: periodic.periodMs,
-          run: (pass) => this.#runTask(periodic.run, pass),
+          run: (pass) => runTask(this, periodic.run, pass),
         },
         waitFor: ({ signal }) => this.#connect(signal),
         waitingOn: () => this.group.caches.flatMap((cache) => cache.problems()),
@@ -103,7 +97,7 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
     );
   }
 
-  protected abstract sync(pass: Pass): Promise<SyncResult>;
+  abstract wakes(key: string, cache: Cache, object: KubeObject): boolean;
   /** Every key that should have a pass. */
   protected abstract keys(): Iterable<string>;
   protected abstract wants(key: string): boolean;
@@ -138,8 +132,7 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   /** Forgets a key whose last pass has settled. */
   protected release(key: string): void {
     this.graces.delete(key);
-    this.group.echoes.forget(key);
-    this.group.doubts.forget(key);
+    this.group.forget(key);
   }
 
   protected remove(key: string): void {
@@ -152,32 +145,19 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
     else this.engine.signal([key], { cause });
   }
 
-  /** With `evenIfEcho`, the key's own write wakes it too. */
-  protected wakeFor(key: string, cache: Cache, change: Change, evenIfEcho = false): void {
+  /** With `evenIfOwn`, the key's own write wakes it too. */
+  protected wakeFor(key: string, cache: Cache, change: Change, evenIfOwn = false): void {
     const { kind, metadata } = change.object;
     const store = cache.reflectorFor(metadata.namespace)?.store;
     const wake = (): void => {
       if (this.wants(key)) this.wake(key, `${kind} ${keyOf(metadata)} ${VERBS[change.type]}`);
     };
-    if (store && !evenIfEcho) this.group.echoes.wakeUnlessEcho(key, store, change, wake);
+    if (store && !evenIfOwn) this.group.ownWrites.wakeUnlessOwn(key, store, change, wake);
     else wake();
   }
 
   protected follow<T>(source: Subscribable<T>, onItem: (item: T) => void): void {
-    this.#subscriptions.push(follow(this.services.runtime, this.name, source, onItem));
-  }
-
-  /** Runs a user's machine as a pass, and logs the states that it went through. */
-  async runMachine<Input extends { ctx: Pick<TaskContext, 'log'> }>(
-    machine: Statechart<Input>,
-    pass: Pass,
-    input: Input,
-  ): Promise<SyncResult> {
-    try {
-      return await runStatechart(this.services.runtime, this.name, pass, machine, input);
-    } finally {
-      input.ctx.log.info('The statechart ran', { steps: pass.steps });
-    }
+    this.#subscriptions.push(follow(this.connection.runtime, this.name, source, onItem));
   }
 
   async #connect(signal: AbortSignal): Promise<void> {
@@ -198,7 +178,7 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   }
 
   #scheduleResync(): void {
-    const { clock, random } = this.services.runtime;
+    const { clock, random } = this.connection.runtime;
     const { resyncMs = DEFAULT_RESYNC_MS } = this.definition;
     if (resyncMs === 0 || resyncMs === Infinity) return;
     this.#cancelResync = clock.after(
@@ -212,19 +192,15 @@ export abstract class Runner<D extends Definition = Definition> implements Conte
   }
 
   #passUnder(signal: AbortSignal): Pass {
-    const pass = new Pass(`${this.name}:init`, undefined, 'start', this.services.runtime.clock.monotonicMs());
+    const pass = new Pass(
+      `${this.name}:init`,
+      undefined,
+      'start',
+      this.connection.runtime.clock.monotonicMs(),
+    );
     signal.addEventListener('abort', () => {
       pass.abort('shutdown');
     });
     return pass;
-  }
-
-  async #runTask(task: (ctx: TaskContext) => unknown, pass: Pass): Promise<void> {
-    const caller = new PassCaller(this.group, pass, this.services.admit);
-    try {
-      await task(new TaskPassContext(this, caller, true) as TaskContext);
-    } finally {
-      caller.hasEnded = true;
-    }
   }
 }

@@ -1,13 +1,9 @@
-import { NotLeaderError } from '../client/caller.ts';
-import type { Services } from '../client/services.ts';
+import { singletonPasses } from '../reconcile/task-pass.ts';
+import type { Connection } from '../client/connection.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
 import type { HoldsKey } from '../engine/supervisor/held-keys.ts';
-import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
-import type { SingletonContext } from '../reconcile/context.ts';
 import { isKind, type SingletonOptions } from './definition.ts';
-import { PassCaller } from '../reconcile/pass-caller.ts';
-import { TaskPassContext } from '../reconcile/pass-context.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 
 /** Runs a controller whose one key is its name. */
@@ -17,22 +13,23 @@ export class SingletonRunner extends Runner<SingletonOptions> {
   /** Since when it has led without a break, in that case. */
   #leadingSinceMs: number | undefined;
 
-  constructor(definition: SingletonOptions, services: Services, settings: RunnerSettings) {
+  constructor(definition: SingletonOptions, connection: Connection, settings: RunnerSettings) {
     const { holds } = settings.replicaScope;
     const isEverywhere = definition.leaderOnly === false;
     super(
       definition,
-      services,
+      connection,
       isEverywhere
         ? { ...settings, replicaScope: { ...settings.replicaScope, holds: undefined, holdsPeriodic: holds } }
         : settings,
+      (environment) => singletonPasses(environment, definition.reconcile, isEverywhere ? holds : undefined),
     );
     this.#leads = isEverywhere ? holds : undefined;
   }
 
   override heldSinceMs(key: string): number {
     // It can lead for a moment before it is told so.
-    const untoldMs = this.#leads?.(key) ? this.services.runtime.clock.monotonicMs() : -Infinity;
+    const untoldMs = this.#leads?.(key) ? this.connection.runtime.clock.monotonicMs() : -Infinity;
     return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? untoldMs);
   }
 
@@ -40,33 +37,13 @@ export class SingletonRunner extends Runner<SingletonOptions> {
     if (!this.#leads) return;
     if (!this.#leads(this.name)) this.#leadingSinceMs = undefined;
     else if (this.#leadingSinceMs === undefined) {
-      this.#leadingSinceMs = this.services.runtime.clock.monotonicMs();
+      this.#leadingSinceMs = this.connection.runtime.clock.monotonicMs();
       this.engine.signal(this.keys(), { cause: 'takeover' });
     }
   }
 
-  protected async sync(pass: Pass): Promise<SyncResult> {
-    const { reconcile } = this.definition;
-    // A pass that began on a standby read a cache from before the election, and stays read-only.
-    const leading = this.#leads?.(this.name) ?? true;
-    pass.isReadOnly = !leading;
-    const caller = new PassCaller(this.group, pass, () => {
-      if (!leading)
-        throw new NotLeaderError(`${this.name} may not write on this replica, which does not lead.`);
-      this.services.admit();
-    });
-    const ctx = new TaskPassContext(this, caller, leading) as SingletonContext;
-    try {
-      return await (typeof reconcile === 'function'
-        ? reconcile(ctx)
-        : this.runMachine(reconcile, pass, { ctx }));
-    } catch (error) {
-      if (leading || !(error instanceof NotLeaderError)) throw error;
-      ctx.log.debug('The pass ended at its first write, since this replica does not lead');
-      return undefined;
-    } finally {
-      caller.hasEnded = true;
-    }
+  wakes(): boolean {
+    return true;
   }
 
   protected keys(): Iterable<string> {

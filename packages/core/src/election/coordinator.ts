@@ -1,5 +1,5 @@
 import type { Actor } from 'xstate';
-import { NotLeaderError } from '../client/caller.ts';
+import { NotLeaderError } from '../api/cluster.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred } from '../base/deferred.ts';

@@ -1,6 +1,6 @@
 import { isAlreadyExists, isConflict, isNotFound } from '../api/api-error.ts';
 import type { Cluster, ObjectRequest } from '../api/cluster.ts';
-import { listPages } from '../cache/listing.ts';
+import { listPages } from '../api/listing.ts';
 import type { KubeObject, ObjectMeta } from '../api/object.ts';
 import type { ResourceType } from '../api/resource.ts';
 import type { Clock } from '../base/clock.ts';
@@ -59,9 +59,8 @@ export class LeaseClient {
 
   async list(labelSelector: string, { signal, onThrottled }: Attempt): Promise<Lease[]> {
     const leases: Lease[] = [];
-    await listPages(this.#cluster, { ...this.#scope, labelSelector, signal, onThrottled }, (lease) =>
-      leases.push(lease),
-    );
+    const request = { ...this.#scope, labelSelector, signal, onThrottled };
+    await listPages(this.#cluster, request, (lease) => leases.push(lease), () => leases.splice(0));
     return leases;
   }
 

@@ -1,6 +1,6 @@
-import { NotLeaderError } from '../client/caller.ts';
+import { NotLeaderError } from '../api/cluster.ts';
 import type { Client } from '../client/client.ts';
-import type { Services } from '../client/services.ts';
+import { Connection } from '../client/connection.ts';
 import { definitionOf } from '../controller/definition.ts';
 import { ObjectRunner } from '../controller/object-runner.ts';
 import type { Runner, RunnerSettings } from '../controller/runner.ts';
@@ -17,9 +17,8 @@ import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../engine/supervisor/options.ts';
 import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
-import { Access } from './access.ts';
-import { servicesFor } from './services.ts';
-import type { ManagerSettings } from './settings.ts';
+import { SharedClient } from './shared-client.ts';
+import { connectionSettingsOf, type ManagerSettings } from './settings.ts';
 import type { ManagerSnapshot } from './snapshot.ts';
 
 type StopKind = Parameters<Engine['stop']>[0];
@@ -41,12 +40,12 @@ type AnyEngine = Pick<
 export class Manager {
   readonly client: Client;
   readonly statusWriter: StatusWriter;
-  readonly #services: Services;
+  readonly #connection: Connection;
   readonly #runnerSettings: RunnerSettings & Record<keyof typeof DEFAULT_TIMEOUTS, number>;
   readonly #runners: Runner[];
   readonly #engines = new Map<string, AnyEngine>();
   readonly #coordinator: Coordinator | undefined;
-  readonly #access: Access;
+  readonly #shared: SharedClient;
   readonly #done = deferred();
   /** The first aborts when a stop begins, and the second when it has stopped waiting for writes. */
   readonly #running = new AbortController();
@@ -58,18 +57,20 @@ export class Manager {
   constructor(settings: ManagerSettings) {
     const { controllers, cluster, runtime, lease, graceTimeoutMs, maxWaitingStatusUpdates = 100 } = settings;
     const definitions = controllers.map(definitionOf);
-    const admit = (): void => {
+    const assertCanWrite = (): void => {
       if (this.#writing.signal.aborted)
         throw new NotLeaderError('The manager has stopped, and writes no more.');
       this.#coordinator?.assertCanWrite();
     };
-    const services = (this.#services = servicesFor(settings, admit, this.#writing.signal));
+    const { signal } = this.#writing;
+    const connection = new Connection({ ...connectionSettingsOf(settings), assertCanWrite, signal });
+    this.#connection = connection;
     const coordinator = (this.#coordinator =
       lease &&
       new Coordinator(lease, cluster, runtime, {
         runningKeys: () => [...this.#engines.values()].flatMap((engine) => engine.exclusiveKeys()),
         refreshCaches: async () => {
-          await Promise.all(services.caches.reflectors.map((reflector) => reflector.refresh()));
+          await Promise.all(connection.caches.reflectors.map((reflector) => reflector.refresh()));
         },
         // The coordinator is in the middle of a transition, and cannot answer for its new state until that ends.
         onKeysChanged: () =>
@@ -95,15 +96,15 @@ export class Manager {
     this.#runners = definitions.map((definition) => {
       this.#checkName(definition.name);
       const runner = definition.kind
-        ? new ObjectRunner(definition, services, this.#runnerSettings)
-        : new SingletonRunner(definition, services, this.#runnerSettings);
+        ? new ObjectRunner(definition, connection, this.#runnerSettings)
+        : new SingletonRunner(definition, connection, this.#runnerSettings);
       this.#engines.set(runner.name, runner.engine);
       return runner;
     });
 
-    this.#access = new Access(services, maxWaitingStatusUpdates);
-    this.client = this.#access.client;
-    this.statusWriter = this.#access.statusWriter;
+    this.#shared = new SharedClient(connection, maxWaitingStatusUpdates);
+    this.client = this.#shared.client;
+    this.statusWriter = this.#shared.statusWriter;
     // Whoever ignores `done` still has the log, and must not get an unhandled rejection.
     this.#done.promise.catch(() => undefined);
   }
@@ -127,7 +128,7 @@ export class Manager {
 
   /** The shared cache of a kind. It starts with the manager, or now if that is running. */
   informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View> {
-    return this.#access.informer(kind) as Informer<View>;
+    return this.#shared.informer(kind) as Informer<View>;
   }
 
   /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and only for this replica's keys. */
@@ -135,7 +136,7 @@ export class Manager {
     this.#checkName(supervisor.name);
     if (this.#stopping) throw new Error(`Cannot add ${supervisor.name}: the manager has stopped.`);
     const { replicaScope, graceTimeoutMs: _graceTimeoutMs, ...timeouts } = this.#runnerSettings;
-    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#services.runtime, replicaScope, timeouts);
+    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#connection.runtime, replicaScope, timeouts);
     if (!engine) throw new TypeError('manager.add takes a supervisor from createSupervisor.');
     this.#engines.set(engine.name, engine);
     if (!this.#hasStarted) return;
@@ -147,7 +148,7 @@ export class Manager {
   /** Why the process is not ready. Empty when it is. */
   unready(): string[] {
     if (this.#stopping) return ['the manager is stopping'];
-    const problems = this.#services.caches.all.flatMap((cache) => cache.problems());
+    const problems = this.#connection.caches.all.flatMap((cache) => cache.problems());
     return problems.length === 0 && !this.#hasStarted ? ['the manager has not started'] : problems;
   }
 
@@ -166,7 +167,7 @@ export class Manager {
       controllers: Object.fromEntries(
         Array.from(this.#engines, ([name, engine]) => [name, engine.snapshot()]),
       ),
-      watches: this.#services.caches.reflectors.map((reflector) => reflector.snapshot()),
+      watches: this.#connection.caches.reflectors.map((reflector) => reflector.snapshot()),
       ...(this.#coordinator && { leadership: this.#coordinator.snapshot() }),
     };
   }
@@ -186,7 +187,7 @@ export class Manager {
       // An `init` may call back into the manager, so `start` must have returned before any runs.
       await Promise.resolve();
       this.#running.signal.throwIfAborted();
-      const informers = this.#access.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
+      const informers = this.#shared.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
       await Promise.all([informers, ...this.#runners.map(({ engine }) => engine.start())]);
       for (const [name, engine] of this.#engines) {
         this.#running.signal.throwIfAborted();
@@ -208,7 +209,7 @@ export class Manager {
   }
 
   async #stop(how: StopKind): Promise<StopReport> {
-    const { runtime, statuses, events, caches } = this.#services;
+    const { runtime, statuses, events, caches } = this.#connection;
     const { shutdownTimeoutMs, flushTimeoutMs } = this.#runnerSettings;
     const startedAtMs = runtime.clock.monotonicMs();
     for (const runner of this.#runners) runner.disconnect();
@@ -235,7 +236,7 @@ export class Manager {
   }
 
   #fail(error: Error, how: 'STOP' | 'LEASE_LOST'): void {
-    this.#services.runtime.logger.error('The manager is stopping', { error: messageOf(error) });
+    this.#connection.runtime.logger.error('The manager is stopping', { error: messageOf(error) });
     this.#done.reject(error);
     if (how === 'LEASE_LOST') {
       this.#writing.abort(new NotLeaderError(error.message));

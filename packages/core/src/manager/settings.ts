@@ -1,4 +1,5 @@
 import type { Cluster } from '../api/cluster.ts';
+import type { ConnectionSettings } from '../client/connection.ts';
 import type { Controller } from '../controller/definition.ts';
 import type { LeaseSettings } from '../election/settings.ts';
 import type { Runtime } from '../base/runtime.ts';
@@ -30,4 +31,18 @@ export interface ManagerSettings extends EngineSettings {
   readonly cluster: Cluster;
   readonly runtime: Runtime;
   readonly lease?: LeaseSettings | undefined;
+}
+
+export function connectionSettingsOf(
+  settings: ManagerSettings,
+): Omit<ConnectionSettings, 'assertCanWrite' | 'signal'> {
+  const { runtime, cluster, namespaces, watchIdleTimeoutMs: idleTimeoutMs = 70_000 } = settings;
+  const { minMs: minBackoffMs, maxMs: maxBackoffMs } = settings.watchBackoff ?? { minMs: 800, maxMs: 30_000 };
+  return {
+    runtime,
+    cluster,
+    namespaces: [...new Set(namespaces)],
+    timings: { idleTimeoutMs, minBackoffMs, maxBackoffMs },
+    eventLimit: settings.eventLimit ?? { burst: 25, periodMs: 300_000 },
+  };
 }

@@ -3,9 +3,16 @@ import type { EventInput } from '../client/event-recorder.ts';
 import type { GraceAction } from '../engine/grace/expectations.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
+import type { SyncResult } from '../engine/syncer/pass.ts';
+import type { Statechart } from './statechart.ts';
 import type { Logger } from '../base/logger.ts';
 import type { ConditionInput } from '../client/status/conditions.ts';
 import type { StatusMutator, StatusOf } from '../client/status/mutator.ts';
+
+/** Returns nothing, `{ requeue: true }` or `{ requeueAfterMs }`. Throws to fail, and a `TerminalError` to fail with no retry. */
+export type Reconciler<T extends KubeObject, View extends KubeObject = T> =
+  | ((object: View, ctx: Context<T>) => SyncResult | Promise<SyncResult>)
+  | Statechart<{ object: View; ctx: Context<T> }>;
 
 interface BaseContext {
   /** `namespace/name`, or `name`. For a singleton, its name. */

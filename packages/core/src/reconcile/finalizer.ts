@@ -1,12 +1,12 @@
 import type { Caller } from '../client/caller.ts';
-import type { Services } from '../client/services.ts';
+import type { Connection } from '../client/connection.ts';
 import { isConflict, isNotFound } from '../api/api-error.ts';
 import type { KubeObject } from '../api/object.ts';
-import type { ObjectDefinition } from '../controller/definition.ts';
+import type { ObjectOptions } from './object-options.ts';
 
 const MAX_ATTEMPTS = 4;
 
-export function holdsFinalizer({ finalize, finalizer }: ObjectDefinition, object: KubeObject): boolean {
+export function holdsFinalizer({ finalize, finalizer }: ObjectOptions, object: KubeObject): boolean {
   return finalize !== undefined && object.metadata.finalizers?.includes(finalizer) === true;
 }
 
@@ -16,9 +16,9 @@ export function holdsFinalizer({ finalize, finalizer }: ObjectDefinition, object
  * or to `undefined` if it is gone or has been replaced.
  */
 export async function setFinalizer(
-  { gateway, reader }: Services,
+  { writer, reader }: Connection,
   caller: Caller,
-  definition: ObjectDefinition,
+  definition: ObjectOptions,
   known: KubeObject,
   wanted: boolean,
 ): Promise<KubeObject | undefined> {
@@ -32,7 +32,7 @@ export async function setFinalizer(
     const finalizers = wanted ? [...present, finalizer] : present.filter((other) => other !== finalizer);
     try {
       const body = { metadata: { uid, resourceVersion, finalizers } };
-      return (await gateway.send([caller], { verb: 'patch', type, namespace, name, body })).object;
+      return (await writer.send([caller], { verb: 'patch', type, namespace, name, body })).object;
     } catch (error) {
       if (isNotFound(error)) return undefined;
       if (!isConflict(error) || attempt === MAX_ATTEMPTS) throw error;

@@ -1,97 +1,144 @@
-import { clone } from '../base/json.ts';
+import { isNamespaceTerminating } from '../api/api-error.ts';
 import { refOfKey, type KubeObject } from '../api/object.ts';
 import { parseObject, typed } from '../api/validation.ts';
 import { messageOf, TerminalError } from '../base/errors.ts';
+import { clone } from '../base/json.ts';
+import type { Cache } from '../cache/cache.ts';
 import { statusOf } from '../client/status/mutator.ts';
 import { requeueDelayOf, type Pass, type SyncResult } from '../engine/syncer/pass.ts';
-import type { Context } from './context.ts';
-import type { Reconciler } from '../controller/definition.ts';
+import { isStillThere, ObjectDefaults } from './children.ts';
+import type { Reconciler } from './context.ts';
 import { holdsFinalizer, setFinalizer } from './finalizer.ts';
-import { ObjectContext } from './object-context.ts';
-import type { ObjectRunner } from '../controller/object-runner.ts';
-import { PassCaller } from './pass-caller.ts';
+import type { KeyNotes } from './key-notes.ts';
+import { objectContext } from './object-context.ts';
+import { passesFilter, type ObjectOptions } from './object-options.ts';
+import { PassCaller, type PassEnvironment } from './pass-calls.ts';
+import { PendingStatus } from './pending-status.ts';
+import { runStatechart } from './statechart.ts';
+
+/** What the passes of one kind's controller share. */
+export interface ObjectEnvironment {
+  readonly environment: PassEnvironment;
+  readonly options: ObjectOptions;
+  /** The cache of the controller's own kind. */
+  readonly cache: Cache;
+  readonly notes: KeyNotes;
+}
+
+/** The function that the engine calls for each pass. */
+export function objectPasses(shared: ObjectEnvironment): (key: string, pass: Pass) => Promise<SyncResult> {
+  return (_key, pass) => new ObjectPass(shared, pass).run();
+}
 
 /** One pass over one object: it decides between reconciling, finalizing and leaving alone, and writes the status. */
-export class ObjectPass {
-  readonly #runner: ObjectRunner;
+class ObjectPass {
+  readonly #shared: ObjectEnvironment;
   readonly #pass: Pass;
   readonly #caller: PassCaller;
+  #defaults: ObjectDefaults | undefined;
 
-  constructor(runner: ObjectRunner, pass: Pass) {
-    this.#runner = runner;
+  constructor(shared: ObjectEnvironment, pass: Pass) {
+    this.#shared = shared;
     this.#pass = pass;
-    this.#caller = new PassCaller(runner.group, pass, runner.services.admit);
+    this.#caller = new PassCaller(shared.environment, pass);
   }
 
   async run(): Promise<SyncResult> {
+    const { cache, environment, options, notes } = this.#shared;
+    const { reader } = environment.connection;
+    const { key } = this.#pass;
+    const ref = refOfKey(key);
     try {
-      const { cache, services, definition, strays } = this.#runner;
-      const { key } = this.#pass;
-      const ref = refOfKey(key);
-      const wasStray = strays.has(key);
-      const isCached = services.reader.trusts(this.#caller, cache, ref.namespace) && !wasStray;
-      const stored = isCached
-        ? cache.get(ref, key)
-        : await services.reader.get(this.#caller, definition.kind, ref, true);
+      if (notes.lostChild.has(key) && !(await this.#isAlive(cache.get(ref, key)))) return undefined;
+      const wasOutside = notes.outsideSelectors.has(key);
+      const isCached = reader.trusts(this.#caller, cache, ref.namespace) && !wasOutside;
+      const stored = isCached ? cache.get(ref, key) : await reader.get(this.#caller, options.kind, ref, true);
       const result = stored && (await this.#handle(stored, isCached || (await this.#isSelected(stored))));
-      // An object that strayed during this pass, or strayed again, is owed a pass of its own.
-      const isOwed = !wasStray || this.#pass.aborted !== undefined;
-      if (strays.has(key) && !isOwed && this.#isFinished(result)) this.#runner.dismissStray(key);
+      // An object that left the selectors during this pass, or left them again, is owed a pass of its own.
+      const isOwed = !wasOutside || this.#pass.aborted !== undefined;
+      if (notes.outsideSelectors.has(key) && !isOwed && this.#isFinished(result)) notes.onSettledOutside(key);
       return result;
+    } catch (error) {
+      // The watch is about to remove the key or bring its finalization, so there is nothing to retry.
+      if (!this.#defaults?.isOwnerGone) this.#rethrow(error, ref.namespace);
+      return undefined;
     } finally {
       this.#caller.hasEnded = true;
     }
   }
 
+  /** Nothing can be created in a namespace that is being deleted, and the object goes with it. So that is said once. */
+  #rethrow(error: unknown, namespace: string | undefined): void {
+    const refusal = [error, (error as Partial<Error> | undefined)?.cause].find(isNamespaceTerminating);
+    if (!refusal || refusal.object.namespace !== namespace) throw error;
+    const { inTerminatingNamespace } = this.#shared.notes;
+    if (inTerminatingNamespace.has(this.#pass.key)) return;
+    inTerminatingNamespace.add(this.#pass.key);
+    throw new TerminalError(messageOf(error));
+  }
+
+  /**
+   * A child's deletion can be heard of before its owner's. Making the child again would then race the collector
+   * for as long as the owner's watch lags, so the server is asked. If the owner is leaving, its watch will say so.
+   */
+  async #isAlive(cached: KubeObject | undefined): Promise<boolean> {
+    const { options, notes } = this.#shared;
+    const isAlive =
+      !cached ||
+      cached.metadata.deletionTimestamp ||
+      (await isStillThere(this.#caller, options.kind, cached));
+    if (isAlive) notes.lostChild.delete(this.#pass.key);
+    return Boolean(isAlive);
+  }
+
   /** A trimmed object may lack the fields that selectors look at, so those are judged on the whole one. */
   async #isSelected(stored: KubeObject): Promise<boolean> {
-    const { cache, services } = this.#runner;
+    const { cache, environment } = this.#shared;
     if (!cache.isSelective) return true;
     const whole = cache.isTrimmed
-      ? await services.reader.live(this.#caller, cache.kind, stored.metadata)
+      ? await environment.connection.reader.live(this.#caller, cache.kind, stored.metadata)
       : stored;
     return whole !== undefined && cache.selects(whole);
   }
 
   async #handle(stored: KubeObject, isSelected: boolean): Promise<SyncResult> {
-    const { definition, services } = this.#runner;
-    const { kind, filter, reconcile, finalize, finalizeUnmatched } = definition;
-    const holds = holdsFinalizer(definition, stored);
-    if (stored.metadata.deletionTimestamp && finalize)
-      return holds ? this.#finalize(finalize, stored) : undefined;
-    if (stored.metadata.deletionTimestamp) return undefined;
+    const { options, environment, cache, notes } = this.#shared;
+    const { kind, filter, reconcile, finalize, finalizeUnmatched } = options;
+    const holds = holdsFinalizer(options, stored);
+    if (stored.metadata.deletionTimestamp) {
+      if (!holds || !finalize) return undefined;
+      const isOurs =
+        (isSelected && passesFilter(options, stored)) || notes.sharedFinalizer.mayFinalize(stored);
+      return isOurs ? this.#finalize(finalize, stored) : undefined;
+    }
 
     const { object, invalid } = await parseObject(kind, stored);
     const isMatched =
-      isSelected &&
-      (invalid ? this.#runner.passesFilter(stored) : !filter || filter(typed(kind, clone(stored))));
+      isSelected && (invalid ? passesFilter(options, stored) : !filter || filter(typed(kind, clone(stored))));
     if (!isMatched) {
-      if (holds && finalize && finalizeUnmatched) return this.#finalize(finalize, stored);
-      if (holds && !isSelected) this.#warnOfStray(stored);
+      if (holds && finalize && finalizeUnmatched)
+        return notes.sharedFinalizer.mayFinalize(stored) ? this.#finalize(finalize, stored) : undefined;
+      if (holds && !isSelected) this.#warnOfUnmatched(stored);
       return undefined;
     }
     if (invalid) throw invalid;
     if (!finalize || holds) return this.#call(reconcile, stored, object, true);
 
     // The answer may show a newer object than the one that was judged, so it is judged again.
-    const held = await setFinalizer(services, this.#caller, definition, stored, true);
-    return held && this.#handle(this.#runner.cache.ingest(held), this.#runner.cache.selects(held));
+    const held = await setFinalizer(environment.connection, this.#caller, options, stored, true);
+    return held && this.#handle(cache.ingest(held), cache.selects(held));
   }
 
   /** An object that does not fit its schema is finalized all the same, with its spec as it is stored. */
   async #finalize(finalize: Reconciler<KubeObject>, stored: KubeObject): Promise<SyncResult> {
-    const { definition, services, cache } = this.#runner;
-    const { object } = await parseObject(definition.kind, stored);
+    const { options, environment, cache } = this.#shared;
+    const { object } = await parseObject(options.kind, stored);
+    this.#caller.isRunAgainOnChange = false;
     const result = await this.#call(finalize, stored, object, false);
     if (!this.#isFinished(result) || this.#pass.aborted?.why === 'removed') return result;
     const latest = cache.get(stored.metadata);
-    await setFinalizer(
-      services,
-      this.#caller,
-      definition,
-      latest?.metadata.uid === stored.metadata.uid ? latest : stored,
-      false,
-    );
+    const known = latest?.metadata.uid === stored.metadata.uid ? latest : stored;
+    await setFinalizer(environment.connection, this.#caller, options, known, false);
     return result;
   }
 
@@ -105,38 +152,46 @@ export class ObjectPass {
     object: KubeObject,
     observes: boolean,
   ): Promise<SyncResult> {
-    const { kind } = this.#runner.definition;
+    const { options, environment, cache } = this.#shared;
     const { generation } = stored.metadata;
-    const ctx = new ObjectContext(this.#runner, this.#caller, stored);
-    const input = { object, ctx: ctx as Context };
+    const caller = this.#caller;
+    const status = new PendingStatus(caller, options.kind, stored);
+    const defaults = (this.#defaults = new ObjectDefaults(caller, options, cache, stored));
+    const ctx = objectContext(caller, stored, defaults, status);
     let result: SyncResult;
     try {
-      result = await (typeof reconciler === 'function'
-        ? reconciler(object, input.ctx)
-        : this.#runner.runMachine(reconciler, this.#pass, input));
+      result = await caller.run(() =>
+        typeof reconciler === 'function'
+          ? reconciler(object, ctx)
+          : runStatechart(environment.connection.runtime, environment.name, this.#pass, reconciler, {
+              object,
+              ctx,
+            }),
+      );
     } catch (error) {
-      await ObjectContext.writeCollected(ctx).catch((statusError: unknown) => {
+      await status.close().catch((statusError: unknown) => {
         // A terminal failure is not retried, but a status that was not written must be.
         if (error instanceof TerminalError) throw statusError;
-        ctx.log.warn('Cannot write the status of a pass that failed', { error: messageOf(statusError) });
+        caller.log.warn('Cannot write the status of a pass that failed', { error: messageOf(statusError) });
       });
       throw error;
     }
     // A mutator that returns a new status drops the generation, however current it was.
-    const mayLag = ObjectContext.hasSetStatus(ctx) || statusOf(stored).observedGeneration !== generation;
-    if (observes && kind.definition && !this.#pass.aborted && mayLag) {
-      ctx.setStatus({ observedGeneration: generation });
-    }
-    await ObjectContext.writeCollected(ctx);
+    const mayLag = status.wasUsed || statusOf(stored).observedGeneration !== generation;
+    if (observes && options.kind.definition && !this.#pass.aborted && mayLag)
+      status.add({ observedGeneration: generation });
+    await status.close();
     return result;
   }
 
-  #warnOfStray(stored: KubeObject): void {
-    const { name, definition, services } = this.#runner;
+  #warnOfUnmatched(stored: KubeObject): void {
+    const { options, environment } = this.#shared;
+    const { name, connection } = environment;
     const message =
-      `${stored.kind} ${this.#pass.key} no longer matches the controller's selector, but holds the finalizer ${definition.finalizer}. ` +
-      'Nothing was cleaned up. Make it match again, or set finalizeUnmatched.';
-    services.runtime.logger.warn(message, { controller: name, key: this.#pass.key });
-    services.events.record(name, stored, { type: 'Warning', reason: 'Unmatched', message });
+      `${stored.kind} ${this.#pass.key} no longer matches the controller's selector, but holds the finalizer ${options.finalizer}. ` +
+      'Nothing was cleaned up. Make it match again, or set finalizeUnmatched. ' +
+      'If it belongs to another install of this controller, give each a finalizer name of its own.';
+    connection.runtime.logger.warn(message, { controller: name, key: this.#pass.key });
+    connection.events.record(name, stored, { type: 'Warning', reason: 'Unmatched', message });
   }
 }

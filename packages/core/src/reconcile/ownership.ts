@@ -1,6 +1,6 @@
 import type { Manifest } from '../client/body.ts';
 import { hashText } from '../base/hash.ts';
-import { controllerOf, keyOf, type KubeObject, type OwnerReference } from '../api/object.ts';
+import { controllerOf, describeObject, type KubeObject, type OwnerReference } from '../api/object.ts';
 import type { ResourceType } from '../api/resource.ts';
 
 const MAX_FIELD_MANAGER_CHARS = 128;
@@ -20,10 +20,6 @@ export function refersTo({ apiVersion, kind }: OwnerReference, type: ResourceTyp
   return kind === type.kind && apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/'))) === type.group;
 }
 
-function describe({ kind, metadata }: KubeObject): string {
-  return `${kind} ${keyOf(metadata)}`;
-}
-
 /** Makes `owner` the controller of a body that is about to be sent. */
 export function setOwner(child: Manifest, type: ResourceType, owner: KubeObject): void {
   const { namespace, name, uid } = owner.metadata;
@@ -31,7 +27,7 @@ export function setOwner(child: Manifest, type: ResourceType, owner: KubeObject)
     const where =
       type.scope === 'Cluster' ? 'is cluster-scoped' : `is in namespace ${child.metadata.namespace ?? ''}`;
     throw new Error(
-      `${describe(owner)} cannot own a ${type.kind} that ${where}: Kubernetes allows no owner across namespaces. ` +
+      `${describeObject(owner)} cannot own a ${type.kind} that ${where}: Kubernetes allows no owner across namespaces. ` +
         'Pass { owned: false }, and delete it in finalize.',
     );
   }
@@ -47,27 +43,31 @@ export function setOwner(child: Manifest, type: ResourceType, owner: KubeObject)
   child.metadata.ownerReferences = [...others, reference];
 }
 
-/** Refuses to take a child from another controller, or to adopt one unasked. */
-export function checkClaim(
+/** How an object that exists stands to the owner that applies it. */
+export function relationOf(
   child: KubeObject,
   owner: KubeObject,
   ownerType: ResourceType,
-  adopt: boolean,
-): void {
+): 'ours' | 'orphan' | 'inherited' {
   const controller = controllerOf(child);
-  if (!controller) {
-    if (adopt) return;
-    throw new Error(
-      `${describe(child)} exists and has no controller, so ${describe(owner)} leaves it alone. Pass { adopt: true } to take it over.`,
-    );
-  }
-  // An owner of the same kind and name with another UID has been deleted, and this one is its successor.
-  if (
-    controller.uid === owner.metadata.uid ||
-    (refersTo(controller, ownerType) && controller.name === owner.metadata.name)
-  )
-    return;
+  if (!controller) return 'orphan';
+  if (controller.uid === owner.metadata.uid) return 'ours';
+  // Of two owners with one kind and name, one has been deleted. The child goes to the one that lives.
+  if (refersTo(controller, ownerType) && controller.name === owner.metadata.name) return 'inherited';
   throw new Error(
-    `${describe(child)} is controlled by ${controller.kind} ${controller.name}, so ${describe(owner)} leaves it alone. Give the child another name.`,
+    `${describeObject(child)} is controlled by ${controller.kind} ${controller.name}, so ${describeObject(owner)} leaves it alone. Give the child another name.`,
   );
+}
+
+export function notAdoptedError(child: KubeObject, owner: KubeObject): Error {
+  return new Error(
+    `${describeObject(child)} exists and has no controller, so ${describeObject(owner)} leaves it alone. Pass { adopt: true } to take it over.`,
+  );
+}
+
+/** The body without its reference to `owner`. */
+export function withoutOwner(child: Manifest, owner: KubeObject): Manifest {
+  const { ownerReferences = [], ...metadata } = child.metadata;
+  const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
+  return { ...child, metadata: others.length > 0 ? { ...metadata, ownerReferences: others } : metadata };
 }

@@ -1,106 +1,85 @@
-import { Requests } from '../client/requests.ts';
-import type { Services } from '../client/services.ts';
+import type { KubeObject } from '../api/object.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import { checkGrace, type GraceExpectations } from '../engine/grace/expectations.ts';
-import type { KubeObject, Ref } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
-import { withFields, type Logger } from '../base/logger.ts';
-import type { AnyStatusMutator } from '../client/status/mutator.ts';
-import type { PassCaller } from './pass-caller.ts';
+import { ClientMethods, clientOf } from '../client/methods.ts';
+import { checkGrace } from '../engine/grace/expectations.ts';
+import type { Pass } from '../engine/syncer/pass.ts';
+import type { SingletonContext } from './context.ts';
+import type { PassCaller } from './pass-calls.ts';
 
-/** What a context needs of its controller. */
-export interface ContextOwner {
-  readonly name: string;
-  readonly services: Services;
-  readonly graces: GraceExpectations;
-  heldSinceMs(key: string): number;
-  nextPassId(): number;
-}
+// `ctx` is a plain object, composed of a client's methods and the pass's own parts.
 
-/** The part of `ctx` that needs no object. */
-export class PassContext extends Requests {
-  readonly key: string;
-  protected readonly owner: ContextOwner;
-  declare protected readonly caller: PassCaller;
-  readonly #id: number;
-  #log: Logger | undefined;
+/** Gives `ctx` a `signal` that is made when it is first read, since an AbortSignal costs more than many a pass. */
+class WithLazySignal {
+  static readonly #property: PropertyDescriptor & ThisType<WithLazySignal> = {
+    enumerable: true,
+    configurable: true,
+    get() {
+      return this.#pass.signal;
+    },
+    set(value: unknown) {
+      Object.defineProperty(this, 'signal', { value, writable: true });
+    },
+  };
+  readonly #pass: Pass;
 
-  constructor(owner: ContextOwner, caller: PassCaller) {
-    super(owner.services, caller);
-    this.key = caller.key;
-    this.owner = owner;
-    this.#id = owner.nextPassId();
-  }
-
-  get signal(): AbortSignal {
-    return this.caller.signal;
-  }
-
-  get log(): Logger {
-    return (this.#log ??= withFields(this.services.runtime.logger, {
-      controller: this.owner.name,
-      key: this.key,
-      pass: this.#id,
-    }));
-  }
-
-  get now() {
-    return (): Date => new Date(this.services.runtime.clock.wallMs());
-  }
-
-  get grace() {
-    return async (
-      action: string,
-      graceMs: number,
-      change: () => boolean | Promise<boolean>,
-    ): Promise<boolean> => {
-      checkGrace(action, graceMs);
-      const { graces } = this.owner;
-      const { pass } = this.caller;
-      // A change that failed may still have happened.
-      let changed = true;
-      try {
-        const answer: unknown = await change();
-        if (typeof answer !== 'boolean')
-          throw new TypeError(`The change of the grace "${action}" must return whether it changed anything.`);
-        changed = answer;
-      } finally {
-        if (changed) graces.expect(this.key, action);
-        // Also tells the cleaner how long the stamp is needed.
-        graces.satisfied(this.key, action, graceMs);
-      }
-      // Another process may have made the change just before this one took the key over.
-      const nowMs = this.services.runtime.clock.monotonicMs();
-      const remainingMs = Math.max(
-        graces.satisfied(this.key, action, graceMs).remainingMs,
-        this.owner.heldSinceMs(this.key) + graceMs - nowMs,
-      );
-      if (remainingMs > 0) (pass.graces ??= new Map()).set(action, nowMs + remainingMs);
-      return remainingMs <= 0;
-    };
-  }
-
-  protected recordEvent(object: KubeObject, event: EventInput): void {
-    this.services.events.record(this.owner.name, object, event);
+  constructor(pass: Pass) {
+    this.#pass = pass;
+    Object.defineProperty(this, 'signal', WithLazySignal.#property);
   }
 }
 
-/** `ctx` for a singleton, `init` and a periodic function. */
-export class TaskPassContext extends PassContext {
-  readonly leading: boolean;
-
-  constructor(owner: ContextOwner, caller: PassCaller, leading: boolean) {
-    super(owner, caller);
-    this.leading = leading;
+async function grace(
+  { environment, pass, key }: PassCaller,
+  action: string,
+  graceMs: number,
+  change: () => boolean | Promise<boolean>,
+): Promise<boolean> {
+  checkGrace(action, graceMs);
+  const { graces, connection } = environment;
+  // A change that failed may still have happened.
+  let changed = true;
+  try {
+    const answer: unknown = await change();
+    if (typeof answer !== 'boolean')
+      throw new TypeError(`The change of the grace "${action}" must return whether it changed anything.`);
+    changed = answer;
+  } finally {
+    if (changed) graces.expect(key, action);
+    // Also tells the cleaner how long the stamp is needed.
+    graces.satisfied(key, action, graceMs);
   }
+  // Another process may have made the change just before this one took the key over.
+  const nowMs = connection.runtime.clock.monotonicMs();
+  const remainingMs = Math.max(
+    graces.satisfied(key, action, graceMs).remainingMs,
+    environment.heldSinceMs(key) + graceMs - nowMs,
+  );
+  if (remainingMs > 0) (pass.graces ??= new Map()).set(action, nowMs + remainingMs);
+  return remainingMs <= 0;
+}
 
-  get event() {
-    return (object: KubeObject, event: EventInput): void => {
-      if (this.leading) this.recordEvent(object, event);
-    };
-  }
+/** The client's methods, the parts that every pass has, and `parts`. */
+export function composeContext(caller: PassCaller, methods: ClientMethods, parts: object): object {
+  const { clock } = caller.environment.connection.runtime;
+  const common = {
+    key: caller.key,
+    log: caller.log,
+    now: (): Date => new Date(clock.wallMs()),
+    grace: (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
+      caller.track('grace', grace(caller, action, graceMs, change)),
+  };
+  return Object.assign(new WithLazySignal(caller.pass), clientOf(methods, caller.track), common, parts);
+}
 
-  protected override async writeStatus(kind: Resource, ref: Ref, mutator: AnyStatusMutator): Promise<void> {
-    if (this.leading) await super.writeStatus(kind, ref, mutator);
-  }
+/** `ctx` for a singleton, `init` and a periodic function. Where it does not lead, statuses and Events are dropped. */
+export function taskContext(caller: PassCaller, leading: boolean): SingletonContext {
+  const { name, connection } = caller.environment;
+  const parts = {
+    leading,
+    event(object: KubeObject, event: EventInput): void {
+      if (leading) connection.events.record(name, object, event);
+    },
+    ...(!leading && { updateStatus: (): Promise<void> => Promise.resolve() }),
+  };
+  return composeContext(caller, new ClientMethods(connection, caller), parts) as SingletonContext;
 }

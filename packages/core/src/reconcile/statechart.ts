@@ -9,6 +9,7 @@ import {
 } from 'xstate';
 import { rootActor } from '../base/actors.ts';
 import type { Cancel } from '../base/clock.ts';
+import type { Logger } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
 import { RunningSteps } from './statechart-steps.ts';
@@ -70,7 +71,7 @@ function stopOrphans(family: Iterable<ActorRefLike>): void {
  * Runs a machine to its final state, and notes in the pass the states that it went through. However the
  * machine ends, this settles only once its steps have, so that no step runs on beside the key's next pass.
  */
-export async function runStatechart<Input extends { readonly ctx: object }>(
+export async function runStatechart<Input extends { readonly ctx: { readonly log: Logger } }>(
   runtime: Runtime,
   controller: string,
   pass: Pass,
@@ -131,5 +132,6 @@ export async function runStatechart<Input extends { readonly ctx: object }>(
     cancelReset?.();
     stopOrphans(family);
     await steps.end();
+    input.ctx.log.info('The statechart ran', { steps: states });
   }
 }

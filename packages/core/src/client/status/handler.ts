@@ -1,11 +1,15 @@
 import type { Actor } from 'xstate';
-import { mayWrite, NotLeaderError, type Caller } from '../caller.ts';
-import type { Gateway } from '../gateway.ts';
-import type { Reader } from '../reader.ts';
-import type { Rewrites } from '../rewrites.ts';
+import { NotLeaderError } from '../../api/cluster.ts';
+import { typedWhenReady, untrimmed } from '../../api/validation.ts';
+import { checkJson } from '../body.ts';
+import { canWrite, type Caller } from '../caller.ts';
+import type { Observation, Reader } from '../reader.ts';
+import type { ServerNormalizations } from '../server-normalizations.ts';
+import { maySkip } from '../skip-write.ts';
+import type { Writer } from '../writer.ts';
 import { ApiError, isConflict, isNotFound } from '../../api/api-error.ts';
 import { mergePatchBetween } from '../../base/merge-patch.ts';
-import { getField, isEqual, type JsonObject } from '../../base/json.ts';
+import { clone, getField, isEqual, type JsonObject } from '../../base/json.ts';
 import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
 import { qualifiedName, type Resource } from '../../api/resource.ts';
 import { rootActor } from '../../base/actors.ts';
@@ -30,8 +34,8 @@ export interface StatusUpdate {
 export interface StatusEnvironment {
   readonly runtime: Runtime;
   readonly reader: Reader;
-  readonly gateway: Gateway;
-  readonly rewrites: Rewrites;
+  readonly writer: Writer;
+  readonly normalizations: ServerNormalizations;
   /** Aborts when the manager has stopped. */
   readonly signal: AbortSignal;
 }
@@ -123,30 +127,36 @@ export class StatusHandler implements StatusHost {
     // Updates sent in one go share the write, and no mutator runs inside the machine's action.
     await Promise.resolve();
     if (!isRetry) this.#batch = this.#waiting.splice(0);
-    const object = await this.#read(isRetry);
+    const observed = await this.#read(isRetry);
+    const { object } = observed;
     if (!object) return 'gone';
 
     const { uid, resourceVersion } = object.metadata;
-    const { gateway, rewrites, signal } = this.#environment;
+    const { writer, normalizations, signal } = this.#environment;
     const current = statusOf(object);
-    const desired = this.#mutateAll(object);
+    // Only a mutator that takes the object pays for parsing its spec.
+    const needsSpec = this.#batch.some(({ mutators }) => mutators.some(({ length }) => length !== 1));
+    const desired = needsSpec
+      ? this.#mutateAll(await typedWhenReady(untrimmed(this.#kind), clone(object)), true)
+      : this.#mutateAll(object, false);
     const [first, ...rest] = this.#batch.map(({ caller }) => caller);
     if (!first) return 'noop';
     // Two controllers may each set a condition that the server trims, and must not erase each other's memory.
     const slot = (field: string): string => `status ${field} ${first.group.fieldManager}`;
     const changed = Object.keys({ ...current, ...desired }).filter((field) => {
       const [before, after] = [comparable(current, field), comparable(desired, field)];
-      return !isEqual(before, after) && !rewrites.explains(uid, slot(field), after, () => before);
+      return !isEqual(before, after) && !normalizations.explains(uid, slot(field), after, () => before);
     });
-    if (changed.length === 0) return 'noop';
+    if (changed.length === 0) return maySkip([first, ...rest], observed) ? 'noop' : this.#write(true);
 
     const { namespace, name } = this.#ref;
     const body = {
       metadata: { uid, resourceVersion },
       status: mergePatchBetween(pick(current, changed), pick(desired, changed)),
     };
+    checkJson(this.#kind, body);
     try {
-      const answer = await gateway.send([first, ...rest], {
+      const answer = await writer.send([first, ...rest], {
         verb: 'patch',
         subresource: 'status',
         type: this.#kind,
@@ -158,15 +168,15 @@ export class StatusHandler implements StatusHost {
       const stored = answer.object ? statusOf(answer.object) : desired;
       for (const field of changed) {
         const [sent, kept] = [comparable(desired, field), comparable(stored, field)];
-        if (!isEqual(sent, kept)) rewrites.remember(uid, slot(field), sent, kept);
+        if (!isEqual(sent, kept)) normalizations.remember(uid, slot(field), sent, kept);
       }
       return 'written';
     } catch (error) {
       // A caller that lost its right to write on the way must not take the others' updates with it.
-      if (!(error instanceof ApiError) && this.#isPartlyAdmitted()) return this.#write(true);
+      if (!(error instanceof ApiError) && this.#canOnlySomeWrite()) return this.#write(true);
       // A missing object and a missing subresource give the same 404.
       if (!isNotFound(error)) throw error;
-      if ((await this.#read(true))?.metadata.uid !== uid) return 'gone';
+      if ((await this.#read(true)).object?.metadata.uid !== uid) return 'gone';
       throw new Error(
         `Cannot write the status of ${this.#kind.kind} ${keyOf(this.#ref)}: ${qualifiedName(this.#kind)} has no status subresource.`,
         { cause: error },
@@ -174,22 +184,23 @@ export class StatusHandler implements StatusHost {
     }
   }
 
-  #isPartlyAdmitted(): boolean {
-    return new Set(this.#batch.map(({ caller }) => mayWrite(caller))).size === 2;
+  #canOnlySomeWrite(): boolean {
+    return new Set(this.#batch.map(({ caller }) => canWrite(caller))).size === 2;
   }
 
   /** Only the server can confirm that an object is gone or replaced: the cache may be behind the caller. */
-  async #read(live: boolean): Promise<KubeObject | undefined> {
+  async #read(live: boolean): Promise<Observation> {
     const { reader, signal } = this.#environment;
     const caller = this.#batch[0]?.caller;
     const known = caller && !live ? reader.cached(caller, this.#kind, this.#ref) : undefined;
     const isExpected =
-      known && this.#batch.every(({ uid }) => uid === undefined || uid === known.metadata.uid);
-    return isExpected ? known : reader.live({ signal }, this.#kind, this.#ref);
+      known?.object &&
+      this.#batch.every(({ uid }) => uid === undefined || uid === known.object?.metadata.uid);
+    return isExpected ? known : { object: await reader.live({ signal }, this.#kind, this.#ref) };
   }
 
   /** An update that fails or no longer applies is settled here, and holds up no other. */
-  #mutateAll(object: KubeObject): JsonObject {
+  #mutateAll(object: KubeObject, isParsed: boolean): JsonObject {
     let status = statusOf(object);
     this.#batch = this.#batch.filter((update) => {
       if (update.uid !== undefined && update.uid !== object.metadata.uid) {
@@ -197,8 +208,8 @@ export class StatusHandler implements StatusHost {
         return false;
       }
       try {
-        update.caller.admit();
-        status = mutate(update.mutators, object, status);
+        update.caller.assertCanWrite();
+        status = mutate(update.mutators, object, status, isParsed);
         return true;
       } catch (error) {
         update.reject(error);

@@ -22,8 +22,13 @@ export function mutate(
   mutators: readonly AnyStatusMutator[],
   object: KubeObject,
   status: JsonObject,
+  isParsed = false,
 ): JsonObject {
-  const draft = clone({ ...object, status });
+  // A parsed spec may hold values that are not JSON, such as Dates, which a copy would turn back into text.
+  const { spec } = object as { spec?: unknown };
+  const draft = isParsed
+    ? { ...clone({ ...object, spec: undefined, status }), spec }
+    : clone({ ...object, status });
   for (const mutator of mutators) {
     const edited = collectParts(draft.status, new Set([draft]));
     const result = mutator(draft.status, draft);

@@ -1,5 +1,6 @@
 import { resolveRef } from '../body.ts';
-import { mayWrite, NotLeaderError, type Caller } from '../caller.ts';
+import { NotLeaderError } from '../../api/cluster.ts';
+import { canWrite, type Caller } from '../caller.ts';
 import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
 import type { Resource } from '../../api/resource.ts';
 import { deferred, type Deferred } from '../../base/deferred.ts';
@@ -21,7 +22,10 @@ export interface StatusWriter {
   ): Promise<boolean>;
 }
 
-/** It is the sender that waits and not the update, so that a slow object's backlog holds up no other object. */
+/**
+ * Every update goes to its object's handler at once. Past `maxWaiting`, only the promise that `send` returns
+ * is delayed, which slows a fast sender down, and lets no slow object hold up the updates of another.
+ */
 export function newStatusWriter(
   handlers: StatusHandlers,
   caller: Caller,
@@ -32,13 +36,13 @@ export function newStatusWriter(
   /** One for each update past the limit, oldest first. */
   const senders = new Set<Deferred<boolean>>();
 
-  /** An update that ends frees its own sender, who must not wait on other objects, or else the oldest. */
+  /** When an update ends, its own `send` resolves if that still waits. Otherwise the oldest waiting one does. */
   const makeRoom = (own: Deferred<boolean>, wasDropped: boolean): void => {
     waiting--;
     const [freed] = senders.has(own) ? [own] : senders;
     if (!freed) return;
     senders.delete(freed);
-    freed.resolve(freed === own ? !wasDropped : mayWrite(caller));
+    freed.resolve(freed === own ? !wasDropped : canWrite(caller));
   };
 
   return {
@@ -46,7 +50,7 @@ export function newStatusWriter(
       const ref = resolveRef(kind, given);
       if (typeof mutator !== 'function')
         throw new TypeError(`The status update of ${kind.kind} ${keyOf(ref)} needs a mutator function.`);
-      if (!mayWrite(caller)) return false;
+      if (!canWrite(caller)) return false;
       const sender = deferred<boolean>();
       handlers.update(caller, kind, ref, [mutator as AnyStatusMutator]).then(
         () => {

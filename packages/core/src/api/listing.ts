@@ -1,7 +1,7 @@
-import { ApiError } from '../api/api-error.ts';
-import type { ListRequest } from '../api/cluster.ts';
-import type { ListWatch } from '../api/cached.ts';
-import type { KubeObject } from '../api/object.ts';
+import { ApiError } from './api-error.ts';
+import type { ListRequest } from './cluster.ts';
+import type { ListWatch } from './cached.ts';
+import type { KubeObject } from './object.ts';
 
 const PAGE_SIZE = 500;
 
@@ -13,20 +13,31 @@ export async function currentVersion(source: ListWatch, request: ListRequest): P
   return page.resourceVersion;
 }
 
-/** Lists the present state, page by page. Resolves to its version. */
+/**
+ * Lists the present state, page by page. Resolves to its version. If the pages expire on the way, it calls
+ * `restart` to discard what was handed over, and lists again in one piece, which cannot expire.
+ */
 export async function listPages(
   source: ListWatch,
   request: ListRequest,
   onObject: OnObject,
+  restart: () => void,
 ): Promise<string> {
-  let page = await source.list({ limit: PAGE_SIZE, ...request }, onObject);
-  while (page.continue) {
-    page = await source.list(
-      { ...request, limit: PAGE_SIZE, notOlderThan: undefined, continue: page.continue },
-      onObject,
-    );
+  const fromFirstPage = async (first: ListRequest): Promise<string> => {
+    let page = await source.list(first, onObject);
+    while (page.continue) {
+      const next = { ...request, limit: PAGE_SIZE, notOlderThan: undefined, continue: page.continue };
+      page = await source.list(next, onObject);
+    }
+    return page.resourceVersion;
+  };
+  try {
+    return await fromFirstPage({ limit: PAGE_SIZE, ...request });
+  } catch (error) {
+    if (!(error instanceof ApiError && error.code === 410)) throw error;
+    restart();
+    return fromFirstPage({ ...request, limit: undefined, notOlderThan: undefined });
   }
-  return page.resourceVersion;
 }
 
 /**
@@ -47,10 +58,11 @@ export async function listQuickly(
       source,
       { ...request, limit: undefined, notOlderThan: probe.resourceVersion },
       onObject,
+      restart,
     );
   } catch (error) {
     if (!(error instanceof ApiError) || request.signal?.aborted) throw error;
     restart();
-    return listPages(source, request, onObject);
+    return listPages(source, request, onObject, restart);
   }
 }

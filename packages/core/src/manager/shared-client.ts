@@ -1,9 +1,9 @@
-import { NotLeaderError, type Caller } from '../client/caller.ts';
+import { NotLeaderError } from '../api/cluster.ts';
+import { warningsOf } from '../base/spelling.ts';
+import { CallerGroup, type Caller } from '../client/caller.ts';
 import type { Client } from '../client/client.ts';
-import { Doubts } from '../client/doubts.ts';
-import { Echoes } from '../client/echoes.ts';
-import { Requests } from '../client/requests.ts';
-import type { Services } from '../client/services.ts';
+import type { Connection } from '../client/connection.ts';
+import { ClientMethods, clientOf } from '../client/methods.ts';
 import type { EventInput } from '../client/event-recorder.ts';
 import { informerOver, type Informer } from '../cache/informer.ts';
 import type { KubeObject } from '../api/object.ts';
@@ -11,55 +11,53 @@ import type { Resource } from '../api/resource.ts';
 import { within } from '../base/clock.ts';
 import { deferred } from '../base/deferred.ts';
 import { newStatusWriter, type StatusWriter } from '../client/status/status-writer.ts';
-import { CLIENT_NAME } from './services.ts';
+
+/** The field manager of `manager.client`, and the source of its Events. */
+const CLIENT_NAME = 'kubeactor';
 
 /** The cluster as a manager offers it to code outside any controller. */
-export class Access {
+export class SharedClient {
   readonly client: Client;
   readonly statusWriter: StatusWriter;
-  readonly #services: Services;
+  readonly #connection: Connection;
   /** The kinds that `informer` was asked for. */
   readonly #kinds: Resource[] = [];
   /** Aborts when the manager begins to stop. Absent until it starts. */
   #running: AbortSignal | undefined;
 
-  constructor(services: Services, maxWaitingStatusUpdates: number) {
-    const { caches, events, statuses, runtime, admit } = services;
-    const group = {
-      fieldManager: CLIENT_NAME,
-      caches: caches.all,
-      kinds: this.#kinds,
-      echoes: new Echoes(),
-      doubts: new Doubts(),
-    };
-    const caller: Caller = { group, key: CLIENT_NAME, signal: undefined, admit };
+  constructor(connection: Connection, maxWaitingStatusUpdates: number) {
+    const { caches, events, statuses, runtime, assertCanWrite } = connection;
+    const group = new CallerGroup(CLIENT_NAME, caches.all, this.#kinds);
+    const caller: Caller = { group, key: CLIENT_NAME, signal: undefined, assertCanWrite };
     const event = (object: KubeObject, input: EventInput): void => {
       events.record(CLIENT_NAME, object, input);
     };
-    const admitOnceStarted = (): void => {
+    const assertHasStarted = (): void => {
       if (!this.#running) throw new NotLeaderError('The manager has not started.');
-      admit();
+      assertCanWrite();
     };
-    this.#services = services;
-    this.client = Object.assign(new Requests(services, caller), { event }) as Client;
+    connection.fieldManagers.add(CLIENT_NAME);
+    this.#connection = connection;
+    this.client = { ...clientOf(new ClientMethods(connection, caller)), event } as Client;
     this.statusWriter = newStatusWriter(
       statuses,
-      { ...caller, admit: admitOnceStarted },
+      { ...caller, assertCanWrite: assertHasStarted },
       maxWaitingStatusUpdates,
       runtime.logger,
     );
   }
 
   informer(kind: Resource): Informer<KubeObject> {
-    const cache = this.#services.caches.obtain(kind);
+    const cache = this.#connection.caches.obtain(kind);
+    for (const warning of warningsOf(kind)) this.#connection.warnOnce(warning);
     if (!this.#kinds.includes(kind)) this.#kinds.push(kind);
     if (this.#running?.aborted === false) void cache.sync();
-    return informerOver(cache, kind, this.#services.runtime.logger);
+    return informerOver(cache, kind, this.#connection.runtime.logger);
   }
 
   /** Resolves once the informers that were asked for have synced. */
   async start(running: AbortSignal, timeoutMs: number): Promise<void> {
-    const { caches, runtime } = this.#services;
+    const { caches, runtime } = this.#connection;
     this.#running = running;
     const wanted = this.#kinds.map((kind) => caches.obtain(kind));
     if (wanted.length === 0) return;

@@ -3,7 +3,7 @@ import type { CallerGroup } from '../client/caller.ts';
 import { searchFor } from '../client/reader.ts';
 import type { Cache } from '../cache/cache.ts';
 import { cacheFor } from '../cache/caches.ts';
-import { searchStores } from '../cache/query.ts';
+import { searchCache } from '../cache/query.ts';
 import { clone } from '../base/json.ts';
 import { controllerOf, keyOf, type KubeObject, type Ref } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
@@ -37,9 +37,7 @@ function readsOf(group: CallerGroup, defaultNamespace: string | undefined, logge
     typed(kind, clone(cacheOf(kind).get(resolveRef(kind, ref, defaultNamespace))));
   const list = (kind: Resource, query = {}): KubeObject[] => {
     const search = searchFor(group, kind, query, logger);
-    return searchStores(cacheOf(kind).storesFor(search.namespace), search).map((object) =>
-      typed(kind, object),
-    );
+    return searchCache(cacheOf(kind), search).map((object) => typed(kind, object));
   };
   return { get, list } as CacheReads;
 }

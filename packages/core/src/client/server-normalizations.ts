@@ -10,18 +10,17 @@ const MAX_SLOTS_PER_OBJECT = 1_000;
  * Remembers where the server stored something other than what was sent (`500m` for `0.5`, nothing for a
  * zero), so that sending it again can be seen to change nothing.
  */
-export class Rewrites {
-  readonly #byUid = new BoundedMap<string, BoundedMap<string, string>>(MAX_OBJECTS);
+export class ServerNormalizations {
+  readonly #byUid = new BoundedMap<string, Map<string, string>>(MAX_OBJECTS);
 
   /** `slot` tells apart the writes to one object, such as those of two field managers. */
   remember(uid: string, slot: string, sent: unknown, stored: unknown): void {
-    ensure(this.#byUid, uid, () => new BoundedMap<string, string>(MAX_SLOTS_PER_OBJECT)).set(
-      slot,
-      fingerprint([sent, stored]),
-    );
+    const slots = ensure(this.#byUid, uid, () => new Map<string, string>());
+    if (slots.size >= MAX_SLOTS_PER_OBJECT) slots.clear();
+    slots.set(slot, fingerprint([sent, stored]));
   }
 
-  /** Whether sending `sent` is known to leave what `stored` gives as it is. */
+  /** Whether the server answered `sent` with what `stored` now gives. That is called only if there is a memory. */
   explains(uid: string, slot: string, sent: unknown, stored: () => unknown): boolean {
     const known = this.#byUid.get(uid)?.get(slot);
     return known !== undefined && known === fingerprint([sent, stored()]);

@@ -1,0 +1,86 @@
+import { ensure } from '../base/ensure.ts';
+import type { Change, Store } from '../cache/store.ts';
+
+/** Proof that one of a key's own writes made a version of an object, or ended it. */
+export interface Authorship {
+  readonly uid: string;
+  /** Absent for a deletion. */
+  readonly version?: string | undefined;
+  /** The version that it was made from. Absent for a creation. */
+  readonly base?: string | undefined;
+}
+
+interface ExpectedChange extends Authorship {
+  readonly store: Store;
+}
+
+interface HeldChange {
+  readonly store: Store;
+  readonly change: Change;
+  readonly wake: () => void;
+}
+
+interface KeyWrites {
+  writesInFlight: number;
+  expected: ExpectedChange[];
+  /** Changes that came while a write was in flight. Its answer may show that the write itself made them. */
+  readonly held: HeldChange[];
+}
+
+function isOwnChange({ uid, version, base }: Authorship, { type, object, previous }: Change): boolean {
+  if (object.metadata.uid !== uid) return false;
+  if (version === undefined) return type === 'deleted';
+  return object.metadata.resourceVersion === version && previous?.metadata.resourceVersion === base;
+}
+
+function isOutstanding({ store, uid, version }: ExpectedChange): boolean {
+  return version === undefined ? store.awaitsDeletion(uid) : !store.hasSeen(version);
+}
+
+/** Keeps a key from being woken by its own writes. A change that is not proven to be its own wakes it. */
+export class OwnWriteFilter {
+  readonly #byKey = new Map<string, KeyWrites>();
+
+  beginWrite(key: string): void {
+    ensure(this.#byKey, key, () => ({ writesInFlight: 0, expected: [], held: [] })).writesInFlight++;
+  }
+
+  /** `stores` are those that may report the write to this key. */
+  endWrite(key: string, authorship: Authorship | undefined, stores: readonly Store[]): void {
+    const writes = this.#byKey.get(key);
+    if (!writes) return;
+    if (authorship) writes.expected.push(...stores.map((store) => ({ ...authorship, store })));
+    if (--writes.writesInFlight > 0) return;
+    for (const { store, change, wake } of writes.held.splice(0))
+      if (!this.#consume(writes, store, change)) wake();
+    writes.expected = writes.expected.filter(isOutstanding);
+    this.#tidy(key, writes);
+  }
+
+  /** Calls `wake`, now or when the key's writes have been answered, unless one of them made the change. */
+  wakeUnlessOwn(key: string, store: Store, change: Change, wake: () => void): void {
+    const writes = this.#byKey.get(key);
+    if (writes && this.#consume(writes, store, change)) this.#tidy(key, writes);
+    else if (writes && writes.writesInFlight > 0) writes.held.push({ store, change, wake });
+    else wake();
+  }
+
+  forget(key: string): void {
+    const writes = this.#byKey.get(key);
+    if (!writes) return;
+    writes.expected = [];
+    this.#tidy(key, writes);
+  }
+
+  #consume({ expected }: KeyWrites, store: Store, change: Change): boolean {
+    const index = expected.findIndex(
+      (candidate) => candidate.store === store && isOwnChange(candidate, change),
+    );
+    if (index >= 0) expected.splice(index, 1);
+    return index >= 0;
+  }
+
+  #tidy(key: string, { writesInFlight, expected }: KeyWrites): void {
+    if (writesInFlight + expected.length === 0) this.#byKey.delete(key);
+  }
+}

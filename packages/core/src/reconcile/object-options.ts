@@ -1,0 +1,26 @@
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { typed } from '../api/validation.ts';
+import { clone } from '../base/json.ts';
+import type { Reconciler } from './context.ts';
+
+/** The part of a controller's definition that a pass over an object obeys. */
+export interface ObjectOptions {
+  readonly kind: Resource;
+  readonly reconcile: Reconciler<KubeObject>;
+  readonly finalize?: Reconciler<KubeObject>;
+  readonly finalizer: string;
+  readonly finalizeUnmatched?: boolean;
+  readonly filter?: (object: KubeObject) => boolean;
+  readonly owns?: readonly Resource[];
+  readonly formerManagers?: readonly string[];
+}
+
+/** A filter that throws lets the object through, so that its pass fails and the fault is seen. */
+export function passesFilter({ kind, filter }: ObjectOptions, object: KubeObject): boolean {
+  try {
+    return !filter || filter(typed(kind, clone(object)));
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,56 @@
+import { NotLeaderError } from '../api/cluster.ts';
+import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
+import type { SingletonContext, TaskContext } from './context.ts';
+import { PassCaller, type PassEnvironment } from './pass-calls.ts';
+import { taskContext } from './pass-context.ts';
+import { runStatechart, type Statechart } from './statechart.ts';
+
+// The passes that have no object.
+
+/** Runs `init`, or a periodic function. */
+export async function runTask(
+  environment: PassEnvironment,
+  task: (ctx: TaskContext) => unknown,
+  pass: Pass,
+): Promise<void> {
+  const caller = new PassCaller(environment, pass);
+  caller.isRunAgainOnChange = false;
+  try {
+    await caller.run(() => task(taskContext(caller, true)));
+  } finally {
+    caller.hasEnded = true;
+  }
+}
+
+/** A singleton's passes. `leads` is for one that runs on every replica, and so has to ask whether it may write. */
+export function singletonPasses(
+  environment: PassEnvironment,
+  reconcile:
+    ((ctx: SingletonContext) => SyncResult | Promise<SyncResult>) | Statechart<{ ctx: SingletonContext }>,
+  leads: ((key: string) => boolean) | undefined,
+): (key: string, pass: Pass) => Promise<SyncResult> {
+  const { name, connection } = environment;
+  return async (key, pass) => {
+    // A pass that began on a standby read a cache from before the election, and stays read-only.
+    const leading = leads?.(key) ?? true;
+    pass.isReadOnly = !leading;
+    const caller = new PassCaller(environment, pass, () => {
+      if (!leading) throw new NotLeaderError(`${name} may not write on this replica, which does not lead.`);
+      connection.assertCanWrite();
+    });
+    const ctx = taskContext(caller, leading);
+    try {
+      return await caller.run(() =>
+        typeof reconcile === 'function'
+          ? reconcile(ctx)
+          : runStatechart(connection.runtime, name, pass, reconcile, { ctx }),
+      );
+    } catch (error) {
+      if (leading || !(error instanceof NotLeaderError)) throw error;
+      ctx.log.debug('The pass ended at its first write, since this replica does not lead');
+      return undefined;
+    } finally {
+      caller.hasEnded = true;
+    }
+  };
+}
