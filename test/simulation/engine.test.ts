@@ -33,6 +33,26 @@ describe('under faults, the engine', () => {
       }),
   );
 
+  it.each([false, true])(
+    'leaves alive the children of an owner that orphans them, with adopt: %s',
+    (adopt) => {
+      const polling = defineController(Greeting, {
+        owns: [ConfigMap],
+        async reconcile(_, ctx) {
+          await ctx.apply(ConfigMap, { data: { polledAt: ctx.now().toISOString() } }, { adopt });
+          return { requeueAfterMs: 20 };
+        },
+      });
+      return passes([polling], async (env) => {
+        await greet(env, 'one');
+        await env.settle();
+        await env.delete(Greeting, 'hello', { propagation: 'Orphan' });
+        await env.advance(4_000);
+        expect(await env.get(ConfigMap, 'hello')).toBeDefined();
+      });
+    },
+  );
+
   it('repairs drift, and tells a recreated owner from the old one', () =>
     passes([greetings], async (env) => {
       await greet(env, 'one');

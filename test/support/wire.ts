@@ -31,12 +31,14 @@ function matches(match: Match, request: Sent): boolean {
 /** One process's connection to any cluster. It records every request, and lets a test hold or replace it. */
 export class Wire implements Cluster {
   readonly sent: Sent[] = [];
+  readonly discover: Cluster['discover'];
   readonly #cluster: Cluster;
   readonly #rules = new Set<{ match: Match; interceptor: Interceptor; times: number }>();
   #paused: Promise<void> | undefined;
 
   constructor(cluster: Cluster) {
     this.#cluster = cluster;
+    this.discover = cluster.discover?.bind(cluster);
   }
 
   /** The writes so far, Events and Leases aside, as `apply ConfigMap name` or `status Widget name`. */

@@ -14,7 +14,7 @@ import { controlPlane, freshNamespace, installCrd, uniqueName } from '../support
 import { eventually } from '../support/eventually.ts';
 import { Gadget } from '../support/gadget.ts';
 import { Wire } from '../support/wire.ts';
-import { recordingLogger, userOf } from '../support/world.ts';
+import { recordingLogger, userOf, type LogLine } from '../support/world.ts';
 
 export type Step<T> = (ctx: Context<Gadget>, gadget: Gadget) => T | Promise<T>;
 
@@ -30,6 +30,7 @@ export async function openStage(test: TestContext) {
   async function start(options: Partial<ControllerOptions<Gadget>> = {}) {
     const wire = new Wire(cluster);
     const passes: PassRecord[] = [];
+    const logs: LogLine[] = [];
     const scripted = new Map<string, Step<void>>();
     const controller = defineController(Gadget, {
       ...options,
@@ -39,7 +40,7 @@ export async function openStage(test: TestContext) {
     const runtime = {
       clock: systemClock,
       random: Math.random,
-      logger: recordingLogger([]),
+      logger: recordingLogger(logs),
       metrics: noMetrics,
       observer,
     };
@@ -100,7 +101,8 @@ export async function openStage(test: TestContext) {
           cause === 'resync' || cause === 'start' ? [] : [cause.replace(`${namespace}/`, '')],
         );
     writes();
-    return { manager, wire, pass, caughtUp, writes, wakes };
+    const warnings = () => logs.filter(({ level }) => level === 'warn').map(({ message }) => message);
+    return { manager, wire, logs, warnings, pass, caughtUp, writes, wakes };
   }
 
   return { namespace, user, cluster, start };

@@ -53,5 +53,6 @@ export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Log
       authorize({ ...request, verb: 'watch' });
       return cluster.watch(request);
     },
+    discover: cluster.discover?.bind(cluster),
   };
 }

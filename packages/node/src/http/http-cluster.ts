@@ -3,6 +3,7 @@ import {
   apiVersionOf,
   type Cluster,
   type FailedRequest,
+  isNotFound,
   type KubeObject,
   type ListPage,
   type ListRequest,
@@ -10,6 +11,7 @@ import {
   type ObjectAnswer,
   type ObjectRequest,
   Observable,
+  type ResourceType,
   silentLogger,
   type WatchEvent,
   type WatchRequest,
@@ -17,8 +19,10 @@ import {
 import { systemClock } from '../clock.ts';
 import { findTarget, type TargetOptions } from '../kubeconfig/find-target.ts';
 import type { Target } from '../kubeconfig/target.ts';
+import { DISCOVERY_ACCEPT, kindsIn } from './discovery.ts';
+import { hasUnsafeInteger, withStoredIntegers } from './exact-integers.ts';
 import type { Exchange } from './exchange.ts';
-import { UnreadableAnswer } from './json-buffer.ts';
+import { parseJson, UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
 import { listPath, objectPath, watchPath } from './route.ts';
 import { ServerWarnings } from './server-warnings.ts';
@@ -52,11 +56,13 @@ const VERBS = {
   delete: { method: 'DELETE', headers: sending(JSON_TYPE) },
 } as const;
 
-/** `/version` is no resource, and this only names it in errors. */
-const VERSION: FailedRequest = {
+/** A path that is no resource, as errors name it. */
+const nonResource = (plural: string): FailedRequest => ({
   verb: 'get',
-  type: { group: '', version: '', kind: '', plural: "the API server's version", scope: 'Cluster' },
-};
+  type: { group: '', version: '', kind: '', plural, scope: 'Cluster' },
+});
+const VERSION = nonResource("the API server's version");
+const DISCOVERY = nonResource('the kinds that the API server serves');
 
 const laneOf = ({ type }: FailedRequest): Call['lane'] =>
   type.plural === 'leases' && type.group === 'coordination.k8s.io' ? 'lease' : 'work';
@@ -81,17 +87,32 @@ export class HttpCluster implements Cluster {
     return (this.#target ??= findTarget(this.#options));
   }
 
-  request(request: ObjectRequest): Promise<ObjectAnswer> {
-    const { type, signal, admit } = request;
-    const { method, headers } = VERBS[request.verb];
+  async request(request: ObjectRequest): Promise<ObjectAnswer> {
+    const { verb, type, signal, admit } = request;
+    const path = objectPath(request);
+    const call = { subject: request, lane: laneOf(request), ...VERBS[verb], path, signal, admit };
+    let body = encodeBody(request);
+    if (body && verb !== 'create' && hasUnsafeInteger(body))
+      body = withStoredIntegers(request, body, await this.#storedJson(request));
     return this.#call(
-      () => {
-        const path = objectPath(request);
-        const body = encodeBody(request);
-        return { subject: request, lane: laneOf(request), method, path, headers, body, signal, admit };
-      },
+      () => ({ ...call, body }),
       (exchange) => answerOf(exchange, apiVersionOf(type), type.kind),
     );
+  }
+
+  async discover(): Promise<ResourceType[]> {
+    const call = {
+      subject: DISCOVERY,
+      lane: 'work',
+      method: 'GET',
+      headers: { accept: DISCOVERY_ACCEPT },
+    } as const;
+    const kindsAt = (path: string): Promise<ResourceType[]> =>
+      this.#call(
+        () => ({ ...call, path }),
+        ({ body }) => kindsIn(parseJson(body.text())),
+      );
+    return (await Promise.all([kindsAt('/api'), kindsAt('/apis')])).flat();
   }
 
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {
@@ -173,6 +194,20 @@ export class HttpCluster implements Cluster {
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.#transport?.close();
+  }
+
+  /** The text of the object that a write is for, or none if there is no such object. */
+  async #storedJson({ type, namespace, name, signal }: ObjectRequest): Promise<string> {
+    const subject = { verb: 'get', type, namespace, name } as const;
+    try {
+      return await this.#call(
+        () => ({ subject, lane: 'work', ...VERBS.get, path: objectPath(subject), signal }),
+        ({ body }) => body.text(),
+      );
+    } catch (error) {
+      if (isNotFound(error)) return '';
+      throw error;
+    }
   }
 
   /** `describe` is a function so that a bad name rejects, like every other failure, and does not throw. */

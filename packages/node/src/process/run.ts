@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { basename } from 'node:path';
-import { messageOf, type Controller, type Logger } from '@kubeactor/core';
+import { isFromPassCall, messageOf, type Controller, type Logger } from '@kubeactor/core';
 import type { Manager } from '../manager/manager.ts';
 import { NodeManager } from '../manager/node-manager.ts';
 import type { ManagerOptions } from '../manager/options.ts';
@@ -44,6 +44,12 @@ async function operate(manager: NodeManager, logger: Logger): Promise<void> {
     logger.info('Stopping once the passes under way have ended. A second signal exits at once.', { signal });
     void manager.stop();
   };
+  // A helper that a pass did not await can fail with nobody listening, and that must not end the operator.
+  process.on('unhandledRejection', (error) => {
+    if (isFromPassCall(error))
+      logger.warn('A call on ctx failed in code that its pass did not await', { error: messageOf(error) });
+    else if (process.listenerCount('unhandledRejection') === 1) throw error;
+  });
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
     if (manager.registry) addProcessMetrics(manager.registry);

@@ -44,18 +44,6 @@ export const WITH_GENERATION = new Set([
   'validatingwebhookconfigurations',
 ]);
 
-/** Beyond `metadata.name` and `metadata.namespace`. */
-export const SELECTABLE_FIELDS: Readonly<Record<string, RegExp>> = {
-  pods: /^(spec\.(nodeName|restartPolicy|schedulerName|serviceAccountName|hostNetwork)|status\.(phase|podIP|nominatedNodeName))$/,
-  events: /^(involvedObject\.\w+|regarding\.\w+|reason|reportingComponent|reportingController|source|type)$/,
-  secrets: /^type$/,
-  services: /^spec\.(clusterIP|type)$/,
-  namespaces: /^status\.phase$/,
-  nodes: /^spec\.unschedulable$/,
-  replicasets: /^status\.replicas$/,
-  jobs: /^status\.successful$/,
-};
-
 /** A Secret's `stringData` is only a way to write its `data`. */
 export function foldStringData({ stringData, ...secret }: JsonObject): JsonObject {
   if (!isJsonObject(stringData)) return secret;

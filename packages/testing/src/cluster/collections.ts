@@ -141,8 +141,8 @@ export class Collections {
     const kind = this.#kinds.of(request.type);
     try {
       const labels = labelSelectorOf(request.labelSelector);
-      const fields = fieldSelectorOf(request.fieldSelector);
-      for (const [field] of fields?.text.matchAll(/(?<=^|(?<!\\),)[\w.-]+/g) ?? []) {
+      const fields = fieldSelectorOf(request.fieldSelector, { isForServer: true });
+      for (const field of fields?.fields ?? []) {
         if (field !== 'metadata.name' && field !== 'metadata.namespace' && !kind.isSelectable(field)) {
           throw new Error(`field label not supported: ${field}`);
         }

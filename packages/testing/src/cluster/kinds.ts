@@ -1,5 +1,6 @@
 import {
   apiVersionOf,
+  builtInFieldsOf,
   qualifiedName,
   toCrd,
   type JsonObject,
@@ -8,7 +9,7 @@ import {
   type ResourceType,
 } from '@kubeactor/core';
 import * as builtInKinds from '@kubeactor/core/kinds';
-import { SELECTABLE_FIELDS, WITH_GENERATION, WITH_STATUS } from './built-in-rules.ts';
+import { WITH_GENERATION, WITH_STATUS } from './built-in-rules.ts';
 import { BUILT_IN_FIELDS, objectShape, STATUS } from './schema/built-in-shapes.ts';
 import { UNTYPED, type Shape } from './schema/shape.ts';
 
@@ -60,7 +61,7 @@ function builtInModel(type: ResourceType): KindModel {
     hasStatus,
     hasGeneration: WITH_GENERATION.has(type.plural),
     blank: { spec: {}, status: {} },
-    isSelectable: (field) => SELECTABLE_FIELDS[type.plural]?.test(field) ?? false,
+    isSelectable: (field) => builtInFieldsOf(apiVersionOf(type), type.kind)?.has(field) ?? false,
   };
 }
 

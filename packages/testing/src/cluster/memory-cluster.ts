@@ -2,6 +2,7 @@ import {
   ApiError,
   apiVersionOf,
   clone,
+  isReview,
   type Clock,
   type Cluster,
   type KubeObject,
@@ -21,6 +22,7 @@ import { GarbageCollector } from './garbage-collector.ts';
 import { Kinds, modelsOfCrd } from './kinds.ts';
 import { ObjectWrite } from './object-write.ts';
 import { badRequest, notFound } from './refusals.ts';
+import { answerReview } from './reviews.ts';
 import { Stamps } from './stamps.ts';
 import { Store, type Change, type Entry } from './store.ts';
 
@@ -134,6 +136,7 @@ export class MemoryCluster implements Cluster {
     const request = kind.type.scope === 'Cluster' ? { ...sent, namespace: undefined } : sent;
     const { verb, namespace, name, subresource } = request;
     if (kind.type.scope === 'Namespaced' && !namespace) throw badRequest(request, 'a namespace is required');
+    if (verb === 'create' && isReview(kind.type)) return { object: answerReview(request), created: true };
     if (subresource && !kind.hasStatus) throw notFound(request);
     const stored = name === undefined ? undefined : this.#store.get(kind.type, { namespace, name });
     if (verb !== 'get' && verb !== 'delete') {

@@ -5,6 +5,7 @@ import {
   labelSelectorOf,
   qualifiedName,
   refOfKey,
+  unknownField,
   type KubeObject,
   type Ref,
   type ResourceType,
@@ -37,7 +38,10 @@ export function viewOf(entries: () => readonly Entry[]): ClusterView {
       }),
     list: (kind, { namespace, labelSelector, fieldSelector } = {}) =>
       read(kind, (objects) => {
-        const selectors = [labelSelectorOf(labelSelector), fieldSelectorOf(fieldSelector)];
+        const fields = fieldSelectorOf(fieldSelector);
+        const refusal = unknownField({ ...kind, cache: undefined }, fields, () => objects)?.refusal;
+        if (refusal) throw refusal;
+        const selectors = [labelSelectorOf(labelSelector), fields];
         return objects
           .filter((object) => !namespace || object.metadata.namespace === namespace)
           .filter((object) => selectors.every((selector) => selector?.matches(object) ?? true))

@@ -1,0 +1,249 @@
+import {
+  cached,
+  defineController,
+  defineResource,
+  defineSingleton,
+  type Context,
+  type Controller,
+  type ControllerOptions,
+} from 'kubeactor';
+import { ConfigMap, Pod, SubjectAccessReview } from 'kubeactor/kinds';
+import { createTestEnv, type TestEnv } from 'kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
+import { Gadget } from '../support/gadget.ts';
+import { createWorld } from '../support/world.ts';
+
+const warningsOf = (env: TestEnv) =>
+  env.logs().flatMap(({ level, message }) => (level === 'warn' ? message : []));
+
+async function reconcileOnce(
+  reconcile: (ctx: Context<Gadget>) => unknown,
+  options: Partial<ControllerOptions<Gadget>> = {},
+  prepare?: (env: TestEnv) => unknown,
+) {
+  const controller = defineController(Gadget, {
+    ...options,
+    reconcile: async (_, ctx) => void (await reconcile(ctx)),
+  });
+  const env = await createTestEnv({ controllers: [controller] });
+  await prepare?.(env);
+  await env.create(Gadget, { metadata: { name: 'g' }, spec: {} });
+  await env.settle();
+  return env;
+}
+
+describe('a call on ctx with no await', () => {
+  const missingAwait = expect.stringMatching(/default\/g.*ctx\.(apply|patch).*missing await/);
+
+  it('is carried out, with a warning that names the key', async () => {
+    const env = await reconcileOnce((ctx) => void ctx.apply(ConfigMap, {}));
+    expect(warningsOf(env)).toEqual([missingAwait]);
+    expect(await env.get(ConfigMap, 'g')).toBeDefined();
+  });
+
+  it('has its failure in that warning, even if it fails before the pass ends', async () => {
+    const env = await reconcileOnce(async (ctx) => {
+      void ctx.patch(ConfigMap, { name: 'absent' }, {});
+      for (const name of ['a', 'b', 'c']) await ctx.apply(ConfigMap, { metadata: { name } });
+    });
+    expect(env.logs()).toMatchObject([
+      { message: missingAwait, fields: { error: expect.stringContaining('404') } },
+    ]);
+  });
+
+  it('is noticed inside an async callback of forEach, whose later calls are made too', async () => {
+    const env = await reconcileOnce((ctx) => {
+      const write = async (name: string) => {
+        await ctx.apply(ConfigMap, { metadata: { name } });
+        await ctx.patch(ConfigMap, { name }, { data: { done: 'yes' } });
+      };
+      ['a', 'b'].forEach((name) => void write(name));
+    });
+    expect(warningsOf(env)).toEqual([missingAwait]);
+    expect((await env.list(ConfigMap)).map(({ data }) => data?.done)).toEqual(['yes', 'yes']);
+  });
+
+  it('gets a warning when it comes after the pass, as do setStatus and setCondition', async () => {
+    let kept!: Context<Gadget>;
+    const env = await reconcileOnce((ctx) => (kept = ctx));
+    kept.setStatus({ text: 'late' });
+    kept.setCondition({ type: 'Ready', status: true, reason: 'Late' });
+    void kept.apply(ConfigMap, {});
+    expect(warningsOf(env)).toEqual(
+      ['setStatus', 'setCondition', 'apply'].map((method): unknown =>
+        expect.stringContaining(`ctx.${method} was called after the pass of default/g`),
+      ),
+    );
+  });
+
+  it('is not suspected where calls are awaited later, together, or in a Promise.all that fails', async () => {
+    const env = await reconcileOnce(
+      async (ctx) => {
+        const early = ctx.apply(ConfigMap, { metadata: { name: 'early' } });
+        await Promise.all([early, ...['a', 'b'].map((name) => ctx.apply(ConfigMap, { metadata: { name } }))]);
+        return ctx.get(ConfigMap, { name: 'a' });
+      },
+      {},
+      (given) => given.fail({ name: 'a' }),
+    );
+    expect(warningsOf(env)).toEqual([]);
+  });
+});
+
+it('gives a ctx whose spread keeps every method, and shows nothing else', async () => {
+  const env = await reconcileOnce(async (ctx) => {
+    const copy = { ...ctx };
+    expect(Object.keys(copy).sort()).toEqual(
+      'apply create delete event flushStatus get grace key list log now owned patch setCondition setStatus signal updateStatus'.split(
+        ' ',
+      ),
+    );
+    expect(copy.signal).toBe(ctx.signal);
+    Object.assign(ctx, { get: 'replaced', signal: 'replaced' });
+    expect([Reflect.get(ctx, 'get'), ctx.signal]).toEqual(['replaced', 'replaced']);
+    await copy.apply(ConfigMap, {});
+  });
+  expect(await env.get(ConfigMap, 'g')).toBeDefined();
+});
+
+describe('a misspelt option', () => {
+  const reconcile = () => undefined;
+  const loose = (options: object) => options as never;
+  const Misnamed = defineResource(
+    loose({ group: 'a.test', version: 'v1', kind: 'A', spec: z.object({}), shortnames: ['a'] }),
+  );
+  const cases: [string, Controller][] = [
+    ['workers', defineController(Gadget, loose({ reconcile, worker: 2 }))],
+    ['timeoutMs', defineController(Gadget, loose({ reconcile, timeout: 2 }))],
+    ['maxWaitMs', defineController(Gadget, loose({ reconcile, debounce: { waitMs: 1, maxWait: 2 } }))],
+    ['leaderOnly', defineSingleton(loose({ name: 'one', reconcile, leaderonly: false }))],
+    ['shortNames', defineController(cached(Misnamed, {}), { reconcile })],
+    [
+      'labelSelector',
+      defineController(Gadget, { reconcile, owns: [cached(Pod, loose({ labelSelectors: 'a' }))] }),
+    ],
+  ];
+
+  it.for(cases)('gets a warning that names %s', async ([meant, controller]) => {
+    expect(warningsOf(await createTestEnv({ controllers: [controller] }))).toEqual([
+      expect.stringContaining(`Did you mean ${meant}?`),
+    ]);
+  });
+
+  it('gets one in a call too', async () => {
+    const env = await reconcileOnce((ctx) => ctx.list(Pod, loose({ labelselector: 'a' })));
+    expect(warningsOf(env)).toEqual([expect.stringContaining('Did you mean labelSelector?')]);
+  });
+});
+
+it("warns once of a child that its kind's selector leaves out", async () => {
+  const Labelled = cached(ConfigMap, { labelSelector: 'app=x' });
+  const env = await reconcileOnce(
+    async (ctx) => {
+      await ctx.apply(ConfigMap, { metadata: { name: 'seen', labels: { app: 'x' } } });
+      for (const n of ['1', '2']) await ctx.apply(ConfigMap, { metadata: { name: 'unseen' }, data: { n } });
+    },
+    { owns: [Labelled] },
+  );
+  expect(warningsOf(env)).toEqual([expect.stringMatching(/ConfigMap default\/unseen.*app=x/)]);
+});
+
+it.for([false, true])(
+  'gives the parsed spec to a status mutator, and from reads and writes (async schema: %s)',
+  async (isAsync) => {
+    const words = z
+      .string()
+      .transform((text) => (isAsync ? Promise.resolve(text.split(' ')) : text.split(' ')));
+    const Line = defineResource({ group: 'a.test', version: 'v1', kind: 'Line', spec: z.object({ words }) });
+    const seen: unknown[] = [];
+    const controller = defineController(Line, {
+      async reconcile(_, ctx) {
+        const ref = { name: 'g' };
+        seen.push((await ctx.get(Line, ref))?.spec, (await ctx.list(Line))[0]?.spec);
+        seen.push((await ctx.patch(cached(Line, { metadataOnly: true }), ref, {})).spec);
+        ctx.setStatus((_status, { spec }) => void seen.push(spec));
+      },
+    });
+    const env = await createTestEnv({ controllers: [controller] });
+    await env.create(Line, { metadata: { name: 'g' }, spec: { words: 'a b' as never } });
+    await env.settle();
+    expect(seen).toEqual(Array(4).fill({ words: ['a', 'b'] }));
+  },
+);
+
+it('answers a review in memory, and stores nothing', async () => {
+  let status: unknown;
+  const env = await reconcileOnce(
+    async (ctx) => ({ status } = await ctx.create(SubjectAccessReview, { spec: { user: 'a' } })),
+  );
+  expect(status).toEqual({ allowed: true });
+  expect(await env.list(SubjectAccessReview)).toEqual([]);
+});
+
+it('removes in memory what an apply drops after a create, or sets to null', async () => {
+  const env = await reconcileOnce(
+    async (ctx) => {
+      await ctx.create(ConfigMap, { data: { a: '1', b: '2', c: '3' } });
+      await ctx.apply(ConfigMap, { data: { a: '1', b: '2' } });
+      await ctx.apply(ConfigMap, { data: { a: '1', c: null } });
+    },
+    { owns: [ConfigMap] },
+  );
+  expect((await env.get(ConfigMap, 'g'))?.data).toEqual({ a: '1' });
+});
+
+it('refuses a misspelt field selector in a test as the server does', async () => {
+  const env = await reconcileOnce(() => undefined);
+  await expect(env.list(Pod, { fieldSelector: 'spec.nodename=a' })).rejects.toThrow(
+    'field label not supported',
+  );
+});
+
+describe('one controller installed twice, with two filters and one finalizer', () => {
+  async function installTwice(finalizeUnmatched: boolean) {
+    const world = createWorld([Gadget]);
+    const finalized: string[] = [];
+    const install = (name: string) => {
+      const finalize = () => {
+        finalized.push(name);
+        if (name === 'a') throw new Error('Not yet.');
+      };
+      const filter = ({ spec }: Gadget) => spec.text === name;
+      return world.start({
+        controllers: [defineController(Gadget, { filter, finalize, finalizeUnmatched, reconcile() {} })],
+      });
+    };
+    const [a, b] = [await install('a'), await install('b')];
+    await world.user.create(Gadget, 'g', { spec: { text: 'a' } });
+    const warnings = () =>
+      [...a.logs, ...b.logs].filter(({ level }) => level === 'warn').map(({ message }) => message);
+    return { ...world, a, b, finalized, warnings };
+  }
+
+  it.for([false, true])(
+    "leaves each other's objects alone, and says why once (finalizeUnmatched: %s)",
+    async (unmatched) => {
+      const { a, b, user, clock, finalized, warnings } = await installTwice(unmatched);
+      const noHotLoop = () => expect(b.wire.writes).toEqual([]);
+      await clock.advance(3_000, noHotLoop);
+      await user.delete(Gadget, 'g');
+      await clock.advance(3_000, noHotLoop);
+
+      expect(a.wire.writes.filter((write) => write.startsWith('patch'))).toHaveLength(1);
+      expect(new Set(finalized)).toEqual(new Set(['a']));
+      expect(await user.get(Gadget, 'g')).toBeDefined();
+      expect(warnings()).toEqual([expect.stringMatching(/installed twice.*finalizer name of its own/)]);
+    },
+  );
+
+  it('is not suspected where an object merely stops matching', async () => {
+    const filter = ({ spec }: Gadget) => spec.text === '';
+    const env = await reconcileOnce(() => undefined, { filter, finalize() {} });
+    await env.patch(Gadget, 'g', { spec: { text: 'other' } });
+    await env.delete(Gadget, 'g');
+    await env.settle();
+    expect(await env.get(Gadget, 'g')).toBeUndefined();
+    expect(warningsOf(env)).toEqual([]);
+  });
+});
