@@ -38,7 +38,9 @@ type SupervisorEvent =
   | { type: 'START' }
   | { type: 'ENQUEUE'; keys: Iterable<string>; signal: Signal; value?: unknown }
   | { type: 'REMOVE'; key: string }
+  /** The keys that this replica holds have changed. */
   | { type: 'REASSIGN' }
+  /** A worker or a key may have become free. */
   | { type: 'TURN' }
   | { type: 'PERIODIC_DONE' }
   | { type: 'STOP' }
