@@ -7,28 +7,50 @@
 // Kinds and objects
 export { cached, defineResource, toCrd } from '@kubeactor/core';
 export type {
+  CacheOptions,
   Condition,
+  FieldSelector,
   KubeObject,
+  LabelSelector,
   ObjectMeta,
   ObjectOf,
   OwnerReference,
+  PrinterColumn,
   Query,
   Ref,
   Resource,
+  ResourceType,
+  Schema,
 } from '@kubeactor/core';
 
 // Controllers
 export { defineController, defineSingleton, statechartFor, TerminalError, watch } from '@kubeactor/core';
 export type {
+  AdoptOptions,
+  ApplyBody,
+  ApplyOptions,
+  CacheReads,
+  ConditionInput,
   Context,
   Controller,
   ControllerOptions,
+  DebounceOptions,
   DeepPartial,
+  DeleteOptions,
+  EventInput,
+  MergePatch,
+  OwnedOptions,
+  Periodic,
   Permission,
+  Reconciler,
   SingletonContext,
+  SingletonOptions,
+  StatusMutator,
   StatechartTools,
   SyncResult,
+  Targets,
   TaskContext,
+  Watch,
 } from '@kubeactor/core';
 
 // Failed requests
@@ -36,22 +58,40 @@ export { ApiError, isAlreadyExists, isConflict, isNotFound } from '@kubeactor/co
 
 // Running controllers
 export { createManager, run } from '@kubeactor/node';
-export type { Manager, ManagerOptions, RunOptions } from '@kubeactor/node';
+export type { KubeConfigLike, Manager, ManagerOptions, RunOptions, RuntimeOptions } from '@kubeactor/node';
 export type {
   Client,
   Clock,
-  Cluster,
   Informer,
-  ListWatch,
+  InformerChange,
+  KeySnapshot,
+  LeadershipSnapshot,
+  LogFields,
   Logger,
   ManagerSnapshot,
   StatusWriter,
+  StopReport,
+  SupervisorSnapshot,
+  WatchSnapshot,
+} from '@kubeactor/core';
+
+// A cluster, or a source of one kind, of your own
+export type {
+  Cluster,
+  ListPage,
+  ListRequest,
+  ListWatch,
+  ObjectAnswer,
+  ObjectRequest,
+  WatchEvent,
+  WatchRequest,
 } from '@kubeactor/core';
 
 // The engine, for any keys
 export { createGraceExpectations, createSupervisor, createSyncer } from '@kubeactor/node';
 export type {
   GraceExpectations,
+  SourceItem,
   Supervisor,
   SupervisorOptions,
   Syncer,
@@ -67,7 +107,14 @@ export {
   retryUpTo,
   tokenBucket,
 } from '@kubeactor/core';
-export type { RetryOptions } from '@kubeactor/core';
+export type {
+  Backoff,
+  BackoffOptions,
+  Limiter,
+  RetryHistory,
+  RetryOptions,
+  RetryWhen,
+} from '@kubeactor/core';
 
 // The machines, for Stately's tools and for tests
 export { retryMachine, statusMachine, supervisorMachine, syncerMachine } from './machines.ts';

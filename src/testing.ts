@@ -7,11 +7,13 @@ export {
   type ControlPlane,
   type ControlPlaneOptions,
   type FailureRule,
+  type FaultKind,
   type SimulationOptions,
   type SimulationReport,
   type TestEnv,
   type TestEnvOptions,
   type TestEvent,
   type TestLogLine,
+  type TestRef,
   type TestWrite,
 } from '@kubeactor/testing';

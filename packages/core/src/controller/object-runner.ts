@@ -7,14 +7,13 @@ import type { Change } from '../cache/store.ts';
 import type { Connection } from '../client/connection.ts';
 import { MAX_EVENT_MESSAGE_BYTES } from '../client/event-recorder.ts';
 import { holdsFinalizer } from '../reconcile/finalizer.ts';
-import { KeyNotes } from '../reconcile/key-notes.ts';
 import { passesFilter } from '../reconcile/object-options.ts';
-import { objectPasses } from '../reconcile/object-pass.ts';
+import { KeyNotes, objectPasses } from '../reconcile/object-pass.ts';
 import { SharedFinalizerCheck } from '../reconcile/shared-finalizer.ts';
 import type { ObjectDefinition } from './definition.ts';
-import { keysOfTargets, mappingsOf, type Mapping } from './mappings.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 import { searchOutsideSelectors } from './unmatched-search.ts';
+import { keysOfTargets, mappingsOf, type Mapping } from './watch.ts';
 
 /** Runs a controller of one kind, with a key for each object. */
 export class ObjectRunner extends Runner<ObjectDefinition> {
@@ -127,7 +126,12 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
   protected override reportOverdue(key: string, timeoutMs: number): void {
     const object = this.#cache.get(refOfKey(key));
     const message = `The pass ran past its time-out of ${timeoutMs / 1_000} s, and has not ended. It keeps its worker until it does: give ctx.signal to whatever it awaits.`;
-    if (object) this.connection.events.record(this.name, object, { type: 'Warning', reason: 'ReconcileFailed', message });
+    if (object)
+      this.connection.events.record(this.name, object, {
+        type: 'Warning',
+        reason: 'ReconcileFailed',
+        message,
+      });
   }
 
   #onOwnKindChange(change: Change): void {

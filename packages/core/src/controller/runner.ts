@@ -11,7 +11,7 @@ import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
 import type { Timeouts } from '../engine/supervisor/supervisor.ts';
 import type { WakeReason } from '../engine/supervisor/work-queue.ts';
 import { Pass, type SyncResult } from '../engine/syncer/pass.ts';
-import type { PassEnvironment } from '../reconcile/pass-calls.ts';
+import type { PassEnvironment } from '../reconcile/pass-caller.ts';
 import { runTask } from '../reconcile/task-pass.ts';
 import { Debouncer } from './debouncer.ts';
 import { definitionWarnings, watchedKinds, type Definition } from './definition.ts';

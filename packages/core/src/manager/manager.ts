@@ -1,25 +1,27 @@
 import { NotLeaderError } from '../api/cluster.ts';
-import type { Client } from '../client/client.ts';
-import { Connection } from '../client/connection.ts';
-import { definitionOf } from '../controller/definition.ts';
-import { ObjectRunner } from '../controller/object-runner.ts';
-import type { Runner, RunnerSettings } from '../controller/runner.ts';
-import { SingletonRunner } from '../controller/singleton-runner.ts';
-import type { Informer } from '../cache/informer.ts';
-import { Coordinator } from '../election/coordinator.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { within } from '../base/clock.ts';
 import { deferred } from '../base/deferred.ts';
 import { messageOf, toError } from '../base/errors.ts';
+import type { Informer } from '../cache/informer.ts';
+import type { WatchSnapshot } from '../cache/reflector.ts';
+import type { Client } from '../client/client.ts';
+import { Connection } from '../client/connection.ts';
 import type { StatusWriter } from '../client/status/status-writer.ts';
+import { definitionOf } from '../controller/definition.ts';
+import { ObjectRunner } from '../controller/object-runner.ts';
+import type { Runner, RunnerSettings } from '../controller/runner.ts';
+import { SingletonRunner } from '../controller/singleton-runner.ts';
+import { Coordinator } from '../election/coordinator.ts';
+import type { LeadershipSnapshot } from '../election/protocol.ts';
 import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../engine/supervisor/options.ts';
-import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
+import type { SupervisorSnapshot } from '../engine/supervisor/snapshot.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
-import { SharedClient } from './shared-client.ts';
+import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
 import { connectionSettingsOf, type ManagerSettings } from './settings.ts';
-import type { ManagerSnapshot } from './snapshot.ts';
+import { SharedClient } from './shared-client.ts';
 
 type StopKind = Parameters<Engine['stop']>[0];
 
@@ -255,4 +257,11 @@ export class Manager {
     if (this.#engines.has(name))
       throw new Error(`Two controllers are named ${name}. Give one of them another name.`);
   }
+}
+
+/** The actor tree as plain JSON. It holds names, states and error messages, and no object's body. */
+export interface ManagerSnapshot {
+  readonly controllers: Readonly<Record<string, SupervisorSnapshot>>;
+  readonly watches: readonly WatchSnapshot[];
+  readonly leadership?: LeadershipSnapshot;
 }

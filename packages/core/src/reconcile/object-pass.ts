@@ -6,14 +6,14 @@ import { clone } from '../base/json.ts';
 import type { Cache } from '../cache/cache.ts';
 import { statusOf } from '../client/status/mutator.ts';
 import { requeueDelayOf, type Pass, type SyncResult } from '../engine/syncer/pass.ts';
-import { isStillThere, ObjectDefaults } from './children.ts';
+import { objectContext } from './compose-context.ts';
 import type { Reconciler } from './context.ts';
 import { holdsFinalizer, setFinalizer } from './finalizer.ts';
-import type { KeyNotes } from './key-notes.ts';
-import { objectContext } from './object-context.ts';
 import { passesFilter, type ObjectOptions } from './object-options.ts';
-import { PassCaller, type PassEnvironment } from './pass-calls.ts';
+import { isStillThere, ObjectDefaults } from './ownership.ts';
+import { PassCaller, type PassEnvironment } from './pass-caller.ts';
 import { PendingStatus } from './pending-status.ts';
+import type { SharedFinalizerCheck } from './shared-finalizer.ts';
 import { runStatechart } from './statechart.ts';
 
 /** What the passes of one kind's controller share. */
@@ -193,5 +193,29 @@ class ObjectPass {
       'If it belongs to another install of this controller, give each a finalizer name of its own.';
     connection.runtime.logger.warn(message, { controller: name, key: this.#pass.key });
     connection.events.record(name, stored, { type: 'Warning', reason: 'Unmatched', message });
+  }
+}
+
+/** What a controller's watches have shown about some keys, beyond what its cache holds. Their next passes act on it. */
+export class KeyNotes {
+  /** Objects that hold our finalizer and have left the cache's selectors. Their passes read from the server. */
+  readonly outsideSelectors = new Set<string>();
+  /** Objects that have lost a child, perhaps to the garbage collector, since they were last known to be alive. */
+  readonly lostChild = new Set<string>();
+  /** Objects whose namespace is being deleted, once a pass has failed for that reason and said so. */
+  readonly inTerminatingNamespace = new Set<string>();
+  readonly sharedFinalizer: SharedFinalizerCheck;
+  /** Told that a key outside the selectors needs no further pass. */
+  readonly onSettledOutside: (key: string) => void;
+
+  constructor(sharedFinalizer: SharedFinalizerCheck, onSettledOutside: (key: string) => void) {
+    this.sharedFinalizer = sharedFinalizer;
+    this.onSettledOutside = onSettledOutside;
+  }
+
+  /** For a key whose last pass has settled. */
+  release(key: string): void {
+    this.lostChild.delete(key);
+    this.inTerminatingNamespace.delete(key);
   }
 }

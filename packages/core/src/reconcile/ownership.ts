@@ -1,7 +1,21 @@
-import type { Manifest } from '../client/body.ts';
+import {
+  controllerOf,
+  describeObject,
+  type KubeObject,
+  type OwnerReference,
+  type Ref,
+} from '../api/object.ts';
+import { isSameType, type ResourceType, type Resource } from '../api/resource.ts';
 import { hashText } from '../base/hash.ts';
-import { controllerOf, describeObject, type KubeObject, type OwnerReference } from '../api/object.ts';
-import type { ResourceType } from '../api/resource.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { ApplySettings } from '../client/apply.ts';
+import { manifestOf, resolveRef, type Manifest } from '../client/body.ts';
+import type { ApplyOptions } from '../client/client.ts';
+import { appliedFields } from '../client/field-ownership.ts';
+import type { CallDefaults } from '../client/methods.ts';
+import type { AdoptOptions, OwnedOptions } from './context.ts';
+import type { ObjectOptions } from './object-options.ts';
+import type { PassCaller } from './pass-caller.ts';
 
 const MAX_FIELD_MANAGER_CHARS = 128;
 
@@ -9,7 +23,7 @@ const MAX_FIELD_MANAGER_CHARS = 128;
  * The field manager for an object that the key does not own. It is the key's own, since keys that shared one
  * would erase each other's fields. These names live in users' clusters, and must never change.
  */
-export function sharedFieldManager(controller: string, key: string): string {
+function sharedFieldManager(controller: string, key: string): string {
   const name = `${controller}/${key}`;
   if (name.length <= MAX_FIELD_MANAGER_CHARS) return name;
   return `${name.slice(0, MAX_FIELD_MANAGER_CHARS - 9)}~${hashText(key).toString(16).padStart(8, '0')}`;
@@ -21,7 +35,7 @@ export function refersTo({ apiVersion, kind }: OwnerReference, type: ResourceTyp
 }
 
 /** Makes `owner` the controller of a body that is about to be sent. */
-export function setOwner(child: Manifest, type: ResourceType, owner: KubeObject): void {
+function setOwner(child: Manifest, type: ResourceType, owner: KubeObject): void {
   const { namespace, name, uid } = owner.metadata;
   if (namespace !== undefined && child.metadata.namespace !== namespace) {
     const where =
@@ -44,7 +58,7 @@ export function setOwner(child: Manifest, type: ResourceType, owner: KubeObject)
 }
 
 /** How an object that exists stands to the owner that applies it. */
-export function relationOf(
+function relationOf(
   child: KubeObject,
   owner: KubeObject,
   ownerType: ResourceType,
@@ -59,15 +73,140 @@ export function relationOf(
   );
 }
 
-export function notAdoptedError(child: KubeObject, owner: KubeObject): Error {
+function notAdoptedError(child: KubeObject, owner: KubeObject): Error {
   return new Error(
     `${describeObject(child)} exists and has no controller, so ${describeObject(owner)} leaves it alone. Pass { adopt: true } to take it over.`,
   );
 }
 
 /** The body without its reference to `owner`. */
-export function withoutOwner(child: Manifest, owner: KubeObject): Manifest {
+function withoutOwner(child: Manifest, owner: KubeObject): Manifest {
   const { ownerReferences = [], ...metadata } = child.metadata;
   const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
   return { ...child, metadata: others.length > 0 ? { ...metadata, ownerReferences: others } : metadata };
+}
+
+/** Whether the server still has the object, and it is not being deleted unless it already was. */
+export async function isStillThere(
+  caller: PassCaller,
+  kind: Resource,
+  { metadata }: KubeObject,
+): Promise<boolean> {
+  // A kind with a source of its own may not be on the server at all.
+  if (kind.cache?.listWatch) return true;
+  const live = (await caller.environment.connection.reader.live(caller, kind, metadata))?.metadata;
+  return live?.uid === metadata.uid && live.deletionTimestamp === metadata.deletionTimestamp;
+}
+
+/** Fills in a pass's calls from its object, and makes children of what it writes. */
+export class ObjectDefaults implements CallDefaults {
+  readonly extraOptions = ['owned', 'adopt'];
+  /** Set once the server has said that the object is gone or being deleted, which its watch has yet to. */
+  isOwnerGone = false;
+  readonly #caller: PassCaller;
+  readonly #options: ObjectOptions;
+  readonly #ownCache: Cache;
+  /** The engine's own view of the object, which user code cannot reach. */
+  readonly #owner: KubeObject;
+
+  constructor(caller: PassCaller, options: ObjectOptions, ownCache: Cache, owner: KubeObject) {
+    this.#caller = caller;
+    this.#options = options;
+    this.#ownCache = ownCache;
+    this.#owner = owner;
+  }
+
+  /** A ref to the pass's own object gets its UID, so that no write reaches a later object of that name. */
+  ref(kind: Resource, given: Ref): Ref {
+    const ref = resolveRef(kind, given, this.#owner.metadata.namespace);
+    return this.#isSelf(kind, ref) ? { ...ref, uid: ref.uid ?? this.#owner.metadata.uid } : ref;
+  }
+
+  manifest(kind: Resource, body: object, options: OwnedOptions): Manifest {
+    const { metadata } = this.#owner;
+    const manifest = manifestOf(kind, body, metadata);
+    if (!this.#isOwned(kind, manifest, options)) return manifest;
+    // This process has deleted the owner, though the watch has yet to say so.
+    if (this.#ownCache.reflectorFor(metadata.namespace)?.store.awaitsDeletion(metadata.uid))
+      this.#caller.pass.abort('removed');
+    setOwner(manifest, kind, this.#owner);
+    return manifest;
+  }
+
+  applySettings(kind: Resource, manifest: Manifest, options: ApplyOptions & AdoptOptions): ApplySettings {
+    const { name } = this.#caller.environment;
+    const isOwned = this.#isOwned(kind, manifest, options);
+    const {
+      fieldManager = isOwned ? name : sharedFieldManager(name, this.#caller.key),
+      force,
+      adopt = false,
+    } = options;
+    if (this.#isSelf(kind, manifest.metadata)) manifest.metadata.uid ??= this.#owner.metadata.uid;
+    if (!isOwned) return { fieldManager, force };
+    const claim = (child: KubeObject): Manifest | Promise<Manifest> =>
+      relationOf(child, this.#owner, this.#options.kind) === 'ours'
+        ? manifest
+        : this.#takeOver(child, manifest, fieldManager, adopt);
+    return { fieldManager, force, claim, formerManagers: this.#options.formerManagers };
+  }
+
+  /** Warns of a child that the controller's cache will never show. */
+  afterWrite(kind: Resource, stored: KubeObject): void {
+    if (controllerOf(stored)?.uid !== this.#owner.metadata.uid) return;
+    const { name: controller, group, connection } = this.#caller.environment;
+    const caches = group.caches.filter(
+      (cache) => isSameType(cache.kind, kind) && this.#options.owns?.some((owned) => cache.serves(owned)),
+    );
+    const { namespace } = stored.metadata;
+    const [first] = caches;
+    if (!first || caches.some((cache) => cache.reflectorFor(namespace) && cache.selects(stored))) return;
+    const { labelSelector, fieldSelector } = first.kind.cache ?? {};
+    const why = first.reflectorFor(namespace)
+      ? `does not match ${[labelSelector, fieldSelector].filter(Boolean).join(' ')}, the selector in owns. Make it match`
+      : 'is outside the namespaces that are watched. Watch its namespace';
+    connection.warnOnce(
+      `The child ${describeObject(stored)} ${why}, or ctx.owned will not find it and its changes will wake nothing.`,
+      { controller, key: this.#caller.key },
+    );
+  }
+
+  /**
+   * A child may have lost its reference because its owner was deleted with `--cascade=orphan`, or gone to that
+   * owner's successor, and this pass's object may be older than that. Putting the reference back would have the
+   * garbage collector delete the child, so the server is asked about the owner first.
+   */
+  async #takeOver(
+    child: KubeObject,
+    manifest: Manifest,
+    fieldManager: string,
+    adopt: boolean,
+  ): Promise<Manifest> {
+    const owner = this.#owner;
+    const mayTake = adopt || controllerOf(child) !== undefined;
+    if (!mayTake && !appliedFields(child, fieldManager)) throw notAdoptedError(child, owner);
+    if (!(await isStillThere(this.#caller, this.#options.kind, owner))) {
+      this.isOwnerGone = true;
+      this.#caller.pass.abort('removed');
+      this.#caller.assertCanWrite();
+    }
+    if (owner.metadata.deletionTimestamp && !controllerOf(child)) return withoutOwner(manifest, owner);
+    if (!mayTake) throw notAdoptedError(child, owner);
+    return manifest;
+  }
+
+  #isOwned(kind: Resource, { metadata }: Manifest, { owned }: OwnedOptions): boolean {
+    const { owns = [] } = this.#options;
+    return owned ?? (owns.some((child) => isSameType(child, kind)) && !this.#isSelf(kind, metadata));
+  }
+
+  #isSelf(kind: Resource, { namespace, name }: Partial<Ref>): boolean {
+    const { metadata } = this.#owner;
+    const own = this.#options.kind;
+    return (
+      kind.plural === own.plural &&
+      kind.group === own.group &&
+      name === metadata.name &&
+      namespace === metadata.namespace
+    );
+  }
 }

@@ -4,7 +4,7 @@ import { clone, setField, type JsonObject } from '../base/json.ts';
 import type { Caller } from '../client/caller.ts';
 import { putCondition } from '../client/status/conditions.ts';
 import type { AnyStatusMutator } from '../client/status/mutator.ts';
-import type { PassCaller } from './pass-calls.ts';
+import type { PassCaller } from './pass-caller.ts';
 
 /** The changes that a pass has asked for in its object's status, until they are written. */
 export class PendingStatus {

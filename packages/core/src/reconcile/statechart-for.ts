@@ -3,7 +3,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import type { SyncResult } from '../engine/syncer/pass.ts';
 import type { Context, SingletonContext } from './context.ts';
-import { RunningSteps } from './statechart-steps.ts';
+import { RunningSteps } from './statechart.ts';
 
 type Next = string | Readonly<Record<string, string>>;
 

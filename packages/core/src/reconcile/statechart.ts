@@ -12,7 +12,6 @@ import type { Cancel } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
-import { RunningSteps } from './statechart-steps.ts';
 
 /** An XState machine that takes `Input`. It starts afresh on every pass, and its output is the pass's result. */
 export interface Statechart<Input> {
@@ -133,5 +132,39 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
     stopOrphans(family);
     await steps.end();
     input.ctx.log.info('The statechart ran', { steps: states });
+  }
+}
+
+/** The steps of one pass that have yet to settle. XState forgets a promise when its state is left, but it runs on. */
+export class RunningSteps {
+  static readonly #byContext = new WeakMap<object, RunningSteps>();
+  readonly #running = new Map<Promise<unknown>, AbortController>();
+
+  constructor(ctx: object) {
+    RunningSteps.#byContext.set(ctx, this);
+  }
+
+  /** Runs a step of the pass that `ctx` belongs to. Its signal aborts with `left`, and when the machine ends. */
+  static async run<T>(ctx: object, left: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const steps = RunningSteps.#byContext.get(ctx);
+    // A user's own test may run the machine outside any pass.
+    if (!steps) return work(left);
+    const controller = new AbortController();
+    left.addEventListener('abort', () => {
+      controller.abort();
+    });
+    const promise = work(controller.signal);
+    steps.#running.set(promise, controller);
+    try {
+      return await promise;
+    } finally {
+      steps.#running.delete(promise);
+    }
+  }
+
+  /** Tells the steps that the machine has ended, and waits for them. */
+  async end(): Promise<void> {
+    for (const controller of this.#running.values()) controller.abort();
+    await Promise.allSettled(this.#running.keys());
   }
 }

@@ -1,8 +1,8 @@
 import { NotLeaderError } from '../api/cluster.ts';
 import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
+import { taskContext } from './compose-context.ts';
 import type { SingletonContext, TaskContext } from './context.ts';
-import { PassCaller, type PassEnvironment } from './pass-calls.ts';
-import { taskContext } from './pass-context.ts';
+import { PassCaller, type PassEnvironment } from './pass-caller.ts';
 import { runStatechart, type Statechart } from './statechart.ts';
 
 // The passes that have no object.

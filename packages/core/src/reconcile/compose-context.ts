@@ -1,10 +1,16 @@
 import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { timestamp } from '../base/clock.ts';
+import { byController } from '../cache/query.ts';
 import type { EventInput } from '../client/event-recorder.ts';
 import { ClientMethods, clientOf } from '../client/methods.ts';
+import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
 import { checkGrace } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
-import type { SingletonContext } from './context.ts';
-import type { PassCaller } from './pass-calls.ts';
+import type { SingletonContext, Context } from './context.ts';
+import type { ObjectDefaults } from './ownership.ts';
+import type { PassCaller } from './pass-caller.ts';
+import type { PendingStatus } from './pending-status.ts';
 
 // `ctx` is a plain object, composed of a client's methods and the pass's own parts.
 
@@ -59,7 +65,7 @@ async function grace(
 }
 
 /** The client's methods, the parts that every pass has, and `parts`. */
-export function composeContext(caller: PassCaller, methods: ClientMethods, parts: object): object {
+function composeContext(caller: PassCaller, methods: ClientMethods, parts: object): object {
   const { clock } = caller.environment.connection.runtime;
   const common = {
     key: caller.key,
@@ -82,4 +88,36 @@ export function taskContext(caller: PassCaller, leading: boolean): SingletonCont
     ...(!leading && { updateStatus: (): Promise<void> => Promise.resolve() }),
   };
   return composeContext(caller, new ClientMethods(connection, caller), parts) as SingletonContext;
+}
+
+/** `ctx` for a pass over one object. */
+export function objectContext(
+  caller: PassCaller,
+  object: KubeObject,
+  defaults: ObjectDefaults,
+  status: PendingStatus,
+): Context {
+  const { name, connection } = caller.environment;
+  const { namespace, uid, generation } = object.metadata;
+  const methods = new ClientMethods(connection, caller, defaults);
+  const owned = async (kind: Resource): Promise<KubeObject[]> =>
+    methods.search(kind, {
+      namespace: kind.scope === 'Namespaced' ? namespace : undefined,
+      index: { indexer: byController, value: uid },
+    });
+  return composeContext(caller, methods, {
+    owned: (kind: Resource) => caller.track('owned', owned(kind)),
+    setStatus(change: object): void {
+      if (status.isClosed) caller.warnOfLateCall('setStatus');
+      else status.add(change);
+    },
+    setCondition(input: ConditionInput): void {
+      if (status.isClosed) caller.warnOfLateCall('setCondition');
+      else status.addCondition(conditionOf(input, generation, timestamp(connection.runtime.clock)));
+    },
+    flushStatus: () => caller.track('flushStatus', status.flush()),
+    event(event: EventInput): void {
+      connection.events.record(name, object, event);
+    },
+  }) as Context;
 }
