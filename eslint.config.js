@@ -1,25 +1,21 @@
 import { builtinModules } from 'node:module';
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import tseslint from 'typescript-eslint';
 
 const TESTS = ['**/*.test.ts', '**/test/**', '**/fixtures/**'];
 
-const NO_REACHING = {
-  regex: String.raw`^\.\./(.*/)?(packages|apps|src)/`,
-  message: 'Import another workspace by its name.',
-};
-
 /** A workspace's source may import only the workspaces named here. Tests may import anything. */
-function imports(files, allowed, { patterns = [], ignores = [] } = {}) {
+function imports(files, allowed, patterns = []) {
   const others = {
     regex: `^(kubeactor|@kubeactor/[^/]+)(?<!${allowed.join('|') || '^'})($|/)`,
     message: `Imports point towards core. From here: ${allowed.join(', ') || 'no other workspace'}.`,
   };
   return {
     files: [files],
-    ignores: [...TESTS, ...ignores],
-    rules: { 'no-restricted-imports': ['error', { patterns: [NO_REACHING, others, ...patterns] }] },
+    ignores: TESTS,
+    rules: { 'no-restricted-imports': ['error', { patterns: [others, ...patterns] }] },
   };
 }
 
@@ -72,11 +68,55 @@ export default defineConfig(
     // XState infers a machine's input from `{} as Input`, which this rule takes for needless when Input is optional.
     rules: { '@typescript-eslint/no-unnecessary-type-assertion': 'off' },
   },
-  imports('packages/core/**', [], { patterns: IO_MODULES }),
+  {
+    files: ['**/*.{ts,tsx}'],
+    plugins: { 'import-x': importX },
+    settings: {
+      'import-x/extensions': ['.ts', '.tsx'],
+      'import-x/resolver-next': [createNodeResolver()],
+    },
+  },
+  {
+    files: ['**/*.{ts,tsx}'],
+    ignores: ['packages/core/**'], // Core still has cycles.
+    rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true, includeTypes: true }] },
+  },
+  {
+    files: ['**/*.{ts,tsx}'],
+    ignores: TESTS,
+    // Another workspace is imported by its name.
+    rules: { 'import-x/no-relative-packages': 'error' },
+  },
+  {
+    files: ['{apps,packages}/**/*.{ts,tsx}'],
+    rules: {
+      'import-x/no-extraneous-dependencies': [
+        'error',
+        { devDependencies: TESTS, includeInternal: true, includeTypes: true },
+      ],
+    },
+  },
+  imports('packages/core/**', [], IO_MODULES),
   imports('packages/inspector/**', ['@kubeactor/core']),
   imports('packages/node/**', ['@kubeactor/core', '@kubeactor/inspector']),
   imports('packages/testing/**', ['@kubeactor/core', '@kubeactor/node']),
-  imports('apps/**', ['kubeactor'], { ignores: ['apps/{bench,cli,dashboard,demo,soak}/**'] }),
+  // An app imports only what a user can, unless it is named below.
+  imports('apps/**', ['kubeactor']),
+  imports('apps/bench/**', ['kubeactor', '@kubeactor/core', '@kubeactor/node', '@kubeactor/testing']),
+  imports('apps/cli/**', [
+    '@kubeactor/core',
+    '@kubeactor/inspector',
+    '@kubeactor/node',
+    '@kubeactor/testing',
+  ]),
+  imports('apps/dashboard/**', ['@kubeactor/inspector']),
+  imports('apps/demo/**', [
+    'kubeactor',
+    '@kubeactor/canary-operator',
+    '@kubeactor/cli',
+    '@kubeactor/website-operator',
+  ]),
+  imports('apps/soak/**', ['kubeactor', '@kubeactor/testing']),
   {
     files: ['packages/core/**'],
     ignores: TESTS,

@@ -4,9 +4,9 @@ import { writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import * as client from '@kubernetes/client-node';
 import { format, resolveConfig } from 'prettier';
-import type { ResourceType } from '../packages/core/src/api/resource.ts';
-import { discoverKinds } from '../packages/testing/src/control-plane/discovery.ts';
-import { LocalControlPlane } from '../packages/testing/src/control-plane/local-control-plane.ts';
+import type { ResourceType } from '@kubeactor/core';
+import { discoverKinds } from '@kubeactor/testing/control-plane/discovery';
+import { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
 
 const models = client as unknown as Record<string, { attributeTypeMap?: { type: string }[] } | undefined>;
 

@@ -1,17 +1,22 @@
 import { randomBytes } from 'node:crypto';
 import { inject, onTestFinished, type TestContext } from 'vitest';
-import {
-  adminRequest,
-  runKubectl,
-  type AdminAccess,
-} from '../../packages/testing/src/control-plane/admin.ts';
-import { LocalControlPlane } from '../../packages/testing/src/control-plane/local-control-plane.ts';
+import { adminRequest, runKubectl, type AdminAccess } from '@kubeactor/testing/control-plane/admin';
+import { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
 import { eventually } from './eventually.ts';
 
-export { discoverKinds } from '../../packages/testing/src/control-plane/discovery.ts';
-export { freePort } from '../../packages/testing/src/control-plane/free-port.ts';
-export { findProgram, installProgram } from '../../packages/testing/src/control-plane/programs.ts';
+export { discoverKinds } from '@kubeactor/testing/control-plane/discovery';
+export { freePort } from '@kubeactor/testing/control-plane/free-port';
+export { findProgram, installProgram } from '@kubeactor/testing/control-plane/programs';
 export { LocalControlPlane, type AdminAccess };
+
+// What global-setup.ts provides.
+declare module 'vitest' {
+  interface ProvidedContext {
+    controlPlane?: AdminAccess;
+    /** A folder that the test files of one run share. */
+    runFolder: string;
+  }
+}
 
 /** Where no control plane can be had, test files still load, and then their tests are skipped. */
 const ABSENT: AdminAccess = {

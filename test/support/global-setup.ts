@@ -1,16 +1,7 @@
 import { dirname } from 'node:path';
 import type { TestProject } from 'vitest/node';
-import type { AdminAccess } from '../../packages/testing/src/control-plane/admin.ts';
-import { LocalControlPlane } from '../../packages/testing/src/control-plane/local-control-plane.ts';
-import { ProgramUnavailableError } from '../../packages/testing/src/control-plane/programs.ts';
-
-declare module 'vitest' {
-  interface ProvidedContext {
-    controlPlane?: AdminAccess;
-    /** A folder that the test files of one run share. */
-    runFolder: string;
-  }
-}
+import { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
+import { ProgramUnavailableError } from '@kubeactor/testing/control-plane/programs';
 
 const CONTROLLERS = [
   'garbage-collector-controller',

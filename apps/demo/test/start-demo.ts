@@ -1,5 +1,5 @@
 import type { TestContext } from 'vitest';
-import { freePort } from '../../../packages/testing/src/control-plane/free-port.ts';
+import { freePort } from '@kubeactor/testing/control-plane/free-port';
 import { startScript, type TestProcess } from '../../../test/support/process.ts';
 
 /** Any use of the current context would fail, since its file does not exist. A later `--port` wins. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LocalControlPlane } from '../../../packages/testing/src/control-plane/local-control-plane.ts';
-import type { Fault, RequestMatch } from '../../../test/support/proxy.ts';
+import type { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
+import type { Fault, RequestMatch } from '@kubeactor/testing/control-plane/fault-proxy';
 import { LEASE_DURATION_MS, type Life } from './replica.ts';
 
 /** Does its harm to one replica, and resolves once that has been undone. */

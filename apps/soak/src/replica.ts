@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
-import { type FaultProxy, startProxy, type Upstream } from '../../../test/support/proxy.ts';
+import { type FaultProxy, startProxy, type Upstream } from '@kubeactor/testing/control-plane/fault-proxy';
 import type { HeapSample } from './verdict.ts';
 
 export const LEASE_DURATION_MS = 8_000;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LocalControlPlane } from '../../../packages/testing/src/control-plane/local-control-plane.ts';
-import { seededRandom } from '../../../packages/testing/src/time/seeded-random.ts';
+import type { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
+import { seededRandom } from '@kubeactor/testing';
 import { FATAL, type Harm, SURVIVABLE } from './faults.ts';
 import { type Life, Replica } from './replica.ts';
 import { auditWrites, heapTrend } from './verdict.ts';

@@ -1,6 +1,6 @@
 import type { ConfigMap } from 'kubeactor/kinds';
 import { expect, it } from 'vitest';
-import { describeRequest, type ProxiedRequest } from '../../../test/support/proxied-request.ts';
+import { describeRequest, type ProxiedRequest } from '@kubeactor/testing/control-plane/proxied-request';
 import type { Counter } from './counter.ts';
 import { auditWrites, heapTrend, unconverged } from './verdict.ts';
 

@@ -1,5 +1,5 @@
 import type { ConfigMap, Lease } from 'kubeactor/kinds';
-import type { ProxiedRequest } from '../../../test/support/proxy.ts';
+import type { ProxiedRequest } from '@kubeactor/testing/control-plane/fault-proxy';
 import type { Counter } from './counter.ts';
 
 export interface HeapSample {

@@ -1,7 +1,7 @@
 import { toCrd } from 'kubeactor';
 import type { ConfigMap } from 'kubeactor/kinds';
-import { adminRequest } from '../../../packages/testing/src/control-plane/admin.ts';
-import type { LocalControlPlane } from '../../../packages/testing/src/control-plane/local-control-plane.ts';
+import { adminRequest } from '@kubeactor/testing/control-plane/admin';
+import type { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
 import { Counter } from './counter.ts';
 import { unconverged } from './verdict.ts';
 

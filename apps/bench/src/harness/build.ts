@@ -1,7 +1,6 @@
-import { copyFile, mkdir, mkdtemp } from 'node:fs/promises';
+import { copyFile, mkdir, mkdtemp, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { build, type BuildOptions } from 'esbuild';
-import manifest from '../../../../package.json' with { type: 'json' };
 
 const ROOT = resolve(import.meta.dirname, '../../../..');
 
@@ -21,6 +20,7 @@ export async function buildPrograms(): Promise<string> {
     platform: 'node',
     target: 'node20.19',
   };
+  const manifest = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
   const dependencies = Object.keys(manifest.dependencies);
   await Promise.all([
     // With this manifest, `kubeactor` means the folder's own dist/.

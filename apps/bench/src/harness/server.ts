@@ -3,8 +3,8 @@ import { apiVersionOf, type KubeObject, type Resource, type ResourceType } from 
 import { createHttpCluster, type HttpCluster } from '@kubeactor/node';
 import { Namespace } from 'kubeactor/kinds';
 import { defer, first, lastValueFrom, mergeMap, range, retry, shareReplay } from 'rxjs';
-import { adminRequest } from '../../../../packages/testing/src/control-plane/admin.ts';
-import { LocalControlPlane } from '../../../../packages/testing/src/control-plane/local-control-plane.ts';
+import { adminRequest } from '@kubeactor/testing/control-plane/admin';
+import { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
 import { nameOf } from '../protocol.ts';
 import { RequestCounts } from './requests.ts';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { freePort } from '../../../../packages/testing/src/control-plane/free-port.ts';
+import { freePort } from '@kubeactor/testing/control-plane/free-port';
 import { formatNumber, type Result } from '../harness/report.ts';
 import { check, selfTimed, using, type Bench } from '../harness/scenario.ts';
 import type { Figures } from '../protocol.ts';

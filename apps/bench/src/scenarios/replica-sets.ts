@@ -1,9 +1,9 @@
 import { dirname, join } from 'node:path';
 import { controllerOf } from '@kubeactor/core';
 import { Event, Pod, ReplicaSet } from 'kubeactor/kinds';
-import { adminRequest } from '../../../../packages/testing/src/control-plane/admin.ts';
-import { freePort } from '../../../../packages/testing/src/control-plane/free-port.ts';
-import { findControlPlaneProgram } from '../../../../packages/testing/src/control-plane/programs.ts';
+import { adminRequest } from '@kubeactor/testing/control-plane/admin';
+import { freePort } from '@kubeactor/testing/control-plane/free-port';
+import { findControlPlaneProgram } from '@kubeactor/testing/control-plane/programs';
 import { Contender } from '../harness/contender.ts';
 import { formatNumber, type Result } from '../harness/report.ts';
 import { WRITE } from '../harness/requests.ts';

@@ -1,6 +1,5 @@
 import { watchedKinds, type Definition, type Permission, type ResourceType } from '@kubeactor/core';
 import { Event, Lease } from '@kubeactor/core/kinds';
-import type { Operator } from '../module/operator.ts';
 
 /** One verb on one resource: the unit that RBAC allows or refuses. */
 export interface Grant {
@@ -53,7 +52,10 @@ function impliedBy(definition: Definition): Permission[] {
 }
 
 /** All that an operator may ask for, Leases aside. With `namespaces`, it watches only those. */
-export function grantsOf(operator: Operator, namespaces: readonly string[] = []): Grant[] {
+export function grantsOf(
+  operator: { readonly definitions: readonly Definition[]; readonly permissions: readonly Permission[] },
+  namespaces: readonly string[] = [],
+): Grant[] {
   const permissions = [...operator.definitions.flatMap(impliedBy), ...operator.permissions];
   const events = ['create', 'patch'].map((verb) => ({ kind: Event, verb }));
   const grants: Grant[] = [...permissions.flatMap(expand), ...events];

@@ -1,0 +1,208 @@
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { Agent, request as send } from 'node:https';
+import type { AddressInfo, Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { describeRequest, matches, type ProxiedRequest, type RequestMatch } from './proxied-request.ts';
+
+export type { ProxiedRequest, RequestMatch };
+
+/** What to do to matching requests. Faults of the answer also reach watches that are already open. */
+export interface Fault {
+  /** Keeps the request from the server for this long, or until the fault is lifted. */
+  readonly delayMs?: number;
+  readonly stall?: boolean;
+  /** Answers in the server's place with this status; 0 closes the socket instead. */
+  readonly refuse?: number;
+  readonly retryAfterSeconds?: number;
+  /** Lets the server act, and then closes the socket. */
+  readonly dropAnswer?: boolean;
+  /** Holds each part of the answer's body back for this long, or until the fault is lifted. */
+  readonly delayAnswerMs?: number;
+  readonly stallAnswer?: boolean;
+  /** Passes the body on in pieces of this size. */
+  readonly chunkBytes?: number;
+  /** Applies only to the next so many requests, and not to open ones. */
+  readonly times?: number;
+}
+
+export interface FaultProxy {
+  readonly url: string;
+  /** The path of a kubeconfig that leads through the proxy. */
+  readonly kubeconfig: string;
+  /** Every request so far, in order of arrival. Empty it to start counting afresh. */
+  readonly requests: ProxiedRequest[];
+  count(match: RequestMatch): number;
+  /** The matching requests that are under way, such as watches. */
+  open(match: RequestMatch): ProxiedRequest[];
+  /** Returns the function that lifts the fault. */
+  inject(match: RequestMatch, fault: Fault): () => void;
+  /** Closes the sockets of the matching requests that are under way. */
+  cut(match: RequestMatch): void;
+  /** Makes every present connection, idle ones too, stay open and carry nothing, as when a NAT forgets them. */
+  silenceConnections(): void;
+  close(): Promise<void>;
+}
+
+/** A control plane. With another `token`, the kubeconfig is that user's. */
+export interface Upstream {
+  readonly url: string;
+  readonly ca: string;
+  readonly token: string;
+}
+
+interface Rule {
+  readonly match: RequestMatch;
+  readonly fault: Fault;
+  readonly lifted: Promise<void>;
+  remaining: number;
+}
+
+function refuse(response: ServerResponse, { refuse: code, retryAfterSeconds }: Fault): void {
+  if (!code) return void response.destroy();
+  if (retryAfterSeconds !== undefined) response.setHeader('retry-after', retryAfterSeconds);
+  response.writeHead(code, { 'content-type': 'application/json' });
+  response.end(JSON.stringify({ apiVersion: 'v1', kind: 'Status', code, message: 'refused by the proxy' }));
+}
+
+async function writeKubeconfig(folder: string, server: string, token: string): Promise<string> {
+  const name = 'proxy';
+  const path = join(folder, 'kubeconfig');
+  const kubeconfig = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster: { server } }],
+    users: [{ name, user: { token } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    'current-context': name,
+  };
+  await writeFile(path, JSON.stringify(kubeconfig), { mode: 0o600 });
+  return path;
+}
+
+/** A plain-HTTP proxy on loopback, in front of an API server, that records requests and injects faults. */
+export async function startProxy({ url: upstream, ca, token }: Upstream): Promise<FaultProxy> {
+  const agent = new Agent({ ca, keepAlive: true });
+  const requests: ProxiedRequest[] = [];
+  const underWay = new Map<ProxiedRequest, ServerResponse>();
+  const rules = new Set<Rule>();
+  const silenced = new WeakSet<Socket>();
+
+  function rulesFor(request: ProxiedRequest, claimed: readonly Rule[]): Rule[] {
+    return [...rules].filter((rule) =>
+      rule.fault.times === undefined ? matches(rule.match, request) : claimed.includes(rule),
+    );
+  }
+
+  async function passOn(
+    chunk: Buffer,
+    arrivedMs: number,
+    response: ServerResponse,
+    active: Rule[],
+  ): Promise<void> {
+    let size = chunk.length;
+    for (const { fault, lifted } of active) {
+      if (fault.stallAnswer) await lifted;
+      const waitMs = arrivedMs + (fault.delayAnswerMs ?? 0) - performance.now();
+      if (waitMs > 0) await Promise.race([sleep(waitMs, undefined, { ref: false }), lifted]);
+      size = fault.chunkBytes ?? size;
+    }
+    for (let at = 0; at < chunk.length && !response.destroyed; at += size) {
+      if (at > 0) await nextTurn();
+      response.write(chunk.subarray(at, at + size));
+    }
+  }
+
+  function relay(answer: IncomingMessage, response: ServerResponse, active: () => Rule[]): void {
+    response.writeHead(answer.statusCode ?? 502, answer.headers);
+    if (!answer.headers['content-length']) response.flushHeaders();
+    let queue = Promise.resolve();
+    const enqueue = (chunk: Buffer): Promise<void> => {
+      const arrivedMs = performance.now();
+      return (queue = queue.then(() => passOn(chunk, arrivedMs, response, active())));
+    };
+    answer.on('data', (chunk: Buffer) => void enqueue(chunk));
+    answer.on('close', () => {
+      void enqueue(Buffer.alloc(0)).then(() => (answer.complete ? response.end() : response.destroy()));
+    });
+  }
+
+  async function handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (silenced.has(incoming.socket)) return;
+    const body = await buffer(incoming);
+    const { method = 'GET', url: path = '/' } = incoming;
+    const request = describeRequest(method, path, body.toString());
+    requests.push(request);
+    underWay.set(request, response);
+    response.on('close', () => underWay.delete(request));
+
+    const claimed = [...rules].filter((rule) => matches(rule.match, request) && rule.remaining-- > 0);
+    for (const { fault, lifted } of claimed) {
+      if (fault.stall) await lifted;
+      if (fault.delayMs) await Promise.race([sleep(fault.delayMs, undefined, { ref: false }), lifted]);
+      if (fault.refuse === undefined) continue;
+      request.code = fault.refuse;
+      return refuse(response, fault);
+    }
+    if (!underWay.has(request)) return;
+
+    // kubectl sends no token over plain HTTP.
+    const headers = { authorization: `Bearer ${token}`, ...incoming.headers, host: new URL(upstream).host };
+    const outgoing = send(upstream, { method, path, headers, agent }, (answer) => {
+      request.code = answer.statusCode ?? 0;
+      if (claimed.some(({ fault }) => fault.dropAnswer)) response.destroy();
+      else relay(answer, response, () => rulesFor(request, claimed));
+    });
+    outgoing.on('error', () => request.code ?? response.destroy());
+    response.on('close', () => response.writableFinished || outgoing.destroy());
+    outgoing.end(body);
+  }
+
+  const server = createServer({ keepAliveTimeout: 120_000 }, (incoming, response) => {
+    handle(incoming, response).catch(() => response.destroy());
+  });
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => sockets.add(socket.on('close', () => sockets.delete(socket))));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const folder = await mkdtemp(join(tmpdir(), 'kubeactor-proxy-'));
+  const open = (match: RequestMatch): ProxiedRequest[] =>
+    [...underWay.keys()].filter((request) => matches(match, request));
+
+  return {
+    url,
+    kubeconfig: await writeKubeconfig(folder, url, token),
+    requests,
+    count: (match) => requests.filter((request) => matches(match, request)).length,
+    open,
+    inject(match, fault) {
+      let lift: () => void;
+      const lifted = new Promise<void>((resolve) => (lift = resolve));
+      const rule = { match, fault, lifted, remaining: fault.times ?? Infinity };
+      rules.add(rule);
+      return () => {
+        rules.delete(rule);
+        lift();
+      };
+    },
+    cut(match) {
+      for (const request of open(match)) underWay.get(request)?.destroy();
+    },
+    silenceConnections() {
+      for (const socket of sockets) {
+        silenced.add(socket);
+        socket.write = () => true;
+      }
+    },
+    async close() {
+      server.close();
+      server.closeAllConnections();
+      agent.destroy();
+      await rm(folder, { recursive: true, force: true });
+    },
+  };
+}
