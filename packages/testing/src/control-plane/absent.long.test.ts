@@ -9,7 +9,7 @@ async function runWithout(test: TestContext, CI: string | undefined) {
   const empty = mkdtempSync(join(tmpdir(), 'kubeactor-test-'));
   test.onTestFinished(() => rmSync(empty, { recursive: true }));
   const env = { CI, PATH: empty, KUBEBUILDER_ASSETS: empty, XDG_CACHE_HOME: empty, NO_COLOR: '1' };
-  const args = ['node_modules/vitest/vitest.mjs', 'run', 'control-plane/control-plane.real.test.ts'];
+  const args = ['node_modules/vitest/vitest.mjs', 'run', 'control-plane/control-plane.long.real.test.ts'];
   const vitest = startProcess(process.execPath, args, { test, env });
   return { code: await vitest.exited, output: vitest.output() };
 }
