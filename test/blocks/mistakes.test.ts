@@ -121,13 +121,20 @@ describe("an error's causes", () => {
       new TypeError('fetch failed', { cause: new AggregateError([refused('a'), refused('b')]) }),
       'fetch failed (cause: AggregateError (errors: connect ECONNREFUSED a; connect ECONNREFUSED b))',
     ],
-    [new AggregateError([...'abcdefg'], 'All failed'), 'All failed (errors: a; b; c; d; e; and 2 more)'],
     [
-      new Error('Cannot sync: why', { cause: new Error('why', { cause: 'deep' }) }),
+      new AggregateError(
+        [...'abcdefg'].map((text) => new Error(text)),
+        'All failed',
+      ),
+      'All failed (errors: a; b; c; d; e; and 2 more)',
+    ],
+    [
+      new Error('Cannot sync: why', { cause: new Error('why', { cause: new Error('deep') }) }),
       'Cannot sync: why (cause: deep)',
     ],
     [new Error('Denied', { cause: { password: 'hunter2' } }), 'Denied'],
-    [new Error('No bucket', { cause: { code: 'ENOENT' } }), 'No bucket (cause: ENOENT)'],
+    [new Error('Denied', { cause: 'hunter2' }), 'Denied'],
+    [new Error('No bucket', { cause: { message: 'not found' } }), 'No bucket (cause: not found)'],
     [loop, 'round (cause: and round)'],
   ] as const)('are in the log, the Event and the snapshot (%#)', async ([error, text]) => {
     const { logs, user, manager, passes } = await run(

@@ -41,12 +41,12 @@ function ownMessageOf(thrown: unknown): string {
   }
 }
 
-/** An object that is no Error is known by its message or its code, if at all. */
+/** Only an error, or an object with a message like one. Any other cause, such as a string, is data and may be a secret. */
 function textOfCause(cause: unknown): string | undefined {
-  if (cause instanceof Error || typeof cause === 'string' || typeof cause === 'number')
-    return ownMessageOf(cause);
-  const { message, code } = (cause ?? {}) as { message?: unknown; code?: unknown };
-  return [message, code].find((text): text is string => typeof text === 'string' && text !== '');
+  const message = (cause as { message?: unknown } | null | undefined)?.message;
+  return cause instanceof Error || (typeof message === 'string' && message !== '')
+    ? ownMessageOf(cause)
+    : undefined;
 }
 
 /** `shown` is the text that leads up to these causes, and `seen` guards against a cycle. */
