@@ -54,7 +54,8 @@ export async function legacyAuthorizationOf({ name, authProvider }: UserEntry): 
     // A parser's message quotes what the provider's command printed, which may be the token.
     const fault =
       error instanceof SyntaxError ? 'its command printed no JSON' : (error as Error).message.trim();
-    throw new Error(`its auth-provider failed (${fault}). Log in again.`, { cause: error });
+    // eslint-disable-next-line preserve-caught-error -- Logs show a cause's message too.
+    throw new Error(`its auth-provider failed (${fault}). Log in again.`);
   }
   return headers.Authorization;
 }
