@@ -26,6 +26,31 @@ const IO_MODULES = [
   { regex: '^@kubernetes/client-node', allowTypeImports: true, message: NO_IO },
 ];
 
+/** The folders of packages/core, lowest first. docs/architecture.md says what each is for. */
+const CORE_LAYERS = [
+  ['base'],
+  ['api', 'engine'],
+  ['cache', 'crd', 'election', 'webhook'],
+  ['client'],
+  ['reconcile'],
+  ['controller'],
+  ['manager'],
+];
+
+/** A file of core imports from its own folder and from lower layers. */
+const coreLayers = CORE_LAYERS.flatMap((layer, at) =>
+  layer.map((folder) => {
+    const barred = CORE_LAYERS.slice(at)
+      .flat()
+      .filter((other) => other !== folder);
+    const upward = {
+      regex: String.raw`^(\.\./)+(${[...barred, String.raw`index\.ts`].join('|')})($|/)`,
+      message: `${folder} imports only from the layers below it.`,
+    };
+    return imports(`packages/core/src/${folder}/**`, [], [...IO_MODULES, upward]);
+  }),
+);
+
 export default defineConfig(
   // Templates are checked where they are installed, by their tests.
   globalIgnores(['**/dist/', '**/.turbo/', '**/template/']),
@@ -78,7 +103,6 @@ export default defineConfig(
   },
   {
     files: ['**/*.{ts,tsx}'],
-    ignores: ['packages/core/**'], // Core still has cycles.
     rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true, includeTypes: true }] },
   },
   {
@@ -97,6 +121,7 @@ export default defineConfig(
     },
   },
   imports('packages/core/**', [], IO_MODULES),
+  coreLayers,
   imports('packages/inspector/**', ['@kubeactor/core']),
   imports('packages/node/**', ['@kubeactor/core', '@kubeactor/inspector']),
   imports('packages/testing/**', ['@kubeactor/core', '@kubeactor/node']),

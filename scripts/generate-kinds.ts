@@ -39,7 +39,9 @@ function collectNested(model: string, found: Set<string>): void {
 }
 
 async function write(name: string, parts: string[]): Promise<void> {
-  const filepath = fileURLToPath(new URL(`../packages/core/src/kinds/${name}.generated.ts`, import.meta.url));
+  const filepath = fileURLToPath(
+    new URL(`../packages/core/src/api/kinds/${name}.generated.ts`, import.meta.url),
+  );
   const options = { ...(await resolveConfig(filepath)), filepath };
   await writeFile(filepath, await format([HEADER, ...parts].join('\n'), options));
 }

@@ -44,7 +44,7 @@ describe('installed from the tarball, and compiled under strict', () => {
   it('importing the kinds loads no client-node code', async () => {
     const { code } = await effectsOfImporting('kubeactor/kinds');
 
-    expect(code).toContain('../packages/core/src/kinds/built-in.generated.ts');
+    expect(code).toContain('../packages/core/src/api/kinds/built-in.generated.ts');
     expect(code.filter((file) => file.includes('client-node'))).toEqual([]);
   });
 

@@ -1,6 +1,6 @@
 import { isJsonObject } from '../base/json.ts';
 import { keyOf } from './object.ts';
-import { isSecret, qualifiedName, type ResourceType } from './resource.ts';
+import { isSecret, qualifiedName, type ResourceType } from './resource-type.ts';
 import type { ObjectRequest } from './cluster.ts';
 import { logWithoutStack } from '../base/errors.ts';
 

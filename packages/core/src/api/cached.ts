@@ -1,28 +1,8 @@
 import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
-import type { Cluster } from './cluster.ts';
 import type { KubeObject } from './object.ts';
-import type { Resource } from './resource.ts';
-import { fieldSelectorOf, type FieldSelector } from './field-selector.ts';
-import { labelSelectorOf, type LabelSelector } from './selector.ts';
-
-/** Stands in for the API server as the source of one kind. */
-export type ListWatch = Pick<Cluster, 'list' | 'watch'>;
-
-export interface CacheOptions<View> {
-  readonly labelSelector?: LabelSelector;
-  readonly fieldSelector?: FieldSelector;
-  /** Each gives the values under which a query's `index` finds an object. */
-  readonly indexes?: Readonly<Record<string, (object: View) => string | readonly string[] | undefined>>;
-  readonly listWatch?: ListWatch;
-}
-
-/** `cached`'s options once checked, with the selectors as text. */
-export interface CacheSettings extends Omit<CacheOptions<KubeObject>, 'labelSelector' | 'fieldSelector'> {
-  readonly labelSelector?: string | undefined;
-  readonly fieldSelector?: string | undefined;
-  readonly metadataOnly?: boolean;
-  readonly transform?: (object: KubeObject) => KubeObject;
-}
+import type { CacheOptions, CacheSettings, Resource } from './resource.ts';
+import { fieldSelectorOf } from './field-selector.ts';
+import { labelSelectorOf } from './selector.ts';
 
 const OPTIONS = ['labelSelector', 'fieldSelector', 'indexes', 'listWatch', 'metadataOnly', 'transform'];
 

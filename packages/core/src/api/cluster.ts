@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
 import type { KubeObject } from './object.ts';
-import type { ResourceType } from './resource.ts';
+import type { ResourceType } from './resource-type.ts';
 
 interface RequestBase {
   readonly type: ResourceType;

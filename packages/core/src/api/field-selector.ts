@@ -3,11 +3,8 @@ import { closestName } from '../base/spelling.ts';
 import { ApiError } from './api-error.ts';
 import type { KubeObject } from './object.ts';
 import { apiVersionOf, type Resource } from './resource.ts';
-import { malformed, type Selector } from './selector.ts';
+import { malformed, type FieldSelector, type Selector } from './selector.ts';
 import { builtInFieldsOf, METADATA_FIELDS, textAt } from './selectable-fields.ts';
-
-/** Text as kubectl takes it, or a map from field paths to the values that they must equal. */
-export type FieldSelector = string | Readonly<Record<string, string>>;
 
 export interface ParsedFieldSelector extends Selector {
   /** The fields that it selects by, such as `spec.nodeName`. */

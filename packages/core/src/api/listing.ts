@@ -1,7 +1,7 @@
 import { ApiError } from './api-error.ts';
 import type { ListRequest } from './cluster.ts';
-import type { ListWatch } from './cached.ts';
 import type { KubeObject } from './object.ts';
+import type { ListWatch } from './resource.ts';
 
 const PAGE_SIZE = 500;
 

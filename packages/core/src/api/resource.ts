@@ -1,15 +1,10 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import type { CacheSettings } from './cached.ts';
+import type { Cluster } from './cluster.ts';
 import type { KubeObject } from './object.ts';
+import type { ResourceType } from './resource-type.ts';
+import type { FieldSelector, LabelSelector } from './selector.ts';
 
-/** Enough to address a kind on the API server. The core group is `''`. */
-export interface ResourceType {
-  readonly group: string;
-  readonly version: string;
-  readonly kind: string;
-  readonly plural: string;
-  readonly scope: 'Namespaced' | 'Cluster';
-}
+export * from './resource-type.ts';
 
 /** Anything that implements Standard Schema and Standard JSON Schema, such as a zod 4 schema. */
 export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output> &
@@ -31,6 +26,25 @@ export interface ResourceDefinition {
   readonly printerColumns?: readonly PrinterColumn[] | undefined;
 }
 
+/** Stands in for the API server as the source of one kind. */
+export type ListWatch = Pick<Cluster, 'list' | 'watch'>;
+
+export interface CacheOptions<View> {
+  readonly labelSelector?: LabelSelector;
+  readonly fieldSelector?: FieldSelector;
+  /** Each gives the values under which a query's `index` finds an object. */
+  readonly indexes?: Readonly<Record<string, (object: View) => string | readonly string[] | undefined>>;
+  readonly listWatch?: ListWatch;
+}
+
+/** `cached`'s options once checked, with the selectors as text. */
+export interface CacheSettings extends Omit<CacheOptions<KubeObject>, 'labelSelector' | 'fieldSelector'> {
+  readonly labelSelector?: string | undefined;
+  readonly fieldSelector?: string | undefined;
+  readonly metadataOnly?: boolean;
+  readonly transform?: (object: KubeObject) => KubeObject;
+}
+
 /** A kind whose stored objects are `T`, and are read as `View` once `cached` has trimmed them. */
 export interface Resource<
   T extends KubeObject = KubeObject,
@@ -44,30 +58,3 @@ export interface Resource<
 
 /** The type of a kind's objects, as a reconciler reads them: `ObjectOf<typeof Website>`. */
 export type ObjectOf<R extends Resource> = NonNullable<R['~types']>['view'];
-
-export function apiVersionOf(type: ResourceType): string {
-  return type.group ? `${type.group}/${type.version}` : type.version;
-}
-
-/** As kubectl and RBAC errors spell it: `pods`, `deployments.apps`. */
-export function qualifiedName(type: ResourceType): string {
-  return type.group ? `${type.plural}.${type.group}` : type.plural;
-}
-
-export function isSameType(a: ResourceType, b: ResourceType): boolean {
-  return a.plural === b.plural && a.group === b.group && a.version === b.version;
-}
-
-export function isSecret({ group, plural }: ResourceType): boolean {
-  return group === '' && plural === 'secrets';
-}
-
-/** Whether the kind is a question to the server, such as a TokenReview. Creating one stores nothing. */
-export function isReview({ group, plural }: ResourceType): boolean {
-  return /^(authentication|authorization)\.(k8s|openshift)\.io$/.test(group) && plural.endsWith('reviews');
-}
-
-/** Whether a group is one of Kubernetes' own. */
-export function isKubernetesGroup(group: string): boolean {
-  return !group.includes('.') || group.endsWith('.k8s.io');
-}

@@ -15,6 +15,9 @@ interface StructuredSelector {
 /** Text as kubectl takes it, a Deployment's `selector`, or a Service's map of labels. */
 export type LabelSelector = string | StructuredSelector | Readonly<Record<string, string>>;
 
+/** Text as kubectl takes it, or a map from field paths to the values that they must equal. */
+export type FieldSelector = string | Readonly<Record<string, string>>;
+
 export interface Selector {
   /** As the API server takes it. */
   readonly text: string;

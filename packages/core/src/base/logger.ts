@@ -1,3 +1,5 @@
+import { boundedMap } from './maps.ts';
+
 export type LogFields = Readonly<Record<string, unknown>>;
 
 /** The part of a winston logger that kubeactor uses. */
@@ -20,4 +22,18 @@ export function withFields(logger: Logger, fixed: LogFields): Logger {
       logger[level](message, { ...fixed, ...fields });
     };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+const MAX_REMEMBERED = 10_000;
+
+/** Logs a warning unless the same text has been logged, so that a mistake made in every pass is told once. */
+export type WarnOnce = (message: string, fields?: LogFields) => void;
+
+export function warnOnceWith(logger: Logger): WarnOnce {
+  const logged = boundedMap<string, true>(MAX_REMEMBERED);
+  return (message, fields) => {
+    if (logged.has(message)) return;
+    logged.set(message, true);
+    logger.warn(message, fields);
+  };
 }

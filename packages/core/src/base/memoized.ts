@@ -5,7 +5,7 @@ import type {
   AnyStateMachine,
   AnyStateNode,
 } from 'xstate';
-import { ensure } from './ensure.ts';
+import { ensure } from './maps.ts';
 import { isTraceable, Tracer, type Args, type Route } from './memoized-routes.ts';
 
 function holds({ answers }: Route, args: Args): boolean {

@@ -1,12 +1,12 @@
+import { isSelective, isTrimmed } from '../api/cached.ts';
 import type { Cluster } from '../api/cluster.ts';
-import { clone } from '../base/json.ts';
-import { isSelective, isTrimmed, type CacheSettings } from '../api/cached.ts';
-import { keyOf, type KubeObject, type Ref } from '../api/object.ts';
-import { isSameType, type Resource } from '../api/resource.ts';
 import { fieldSelectorOf } from '../api/field-selector.ts';
+import { keyOf, type KubeObject, type Ref } from '../api/object.ts';
+import { isSameType, type CacheSettings, type Resource } from '../api/resource.ts';
 import { labelSelectorOf, type Selector } from '../api/selector.ts';
+import { clone } from '../base/json.ts';
+import { Subject } from '../base/observables.ts';
 import type { Runtime } from '../base/runtime.ts';
-import { Subject } from '../base/rx.ts';
 import { ingester, type EntriesToKeep, type Ingest } from './ingest.ts';
 import { Reflector, type WatchTimings } from './reflector.ts';
 import type { Change, Store } from './store.ts';

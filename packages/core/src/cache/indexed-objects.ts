@@ -1,5 +1,5 @@
-import { ensure } from '../base/ensure.ts';
 import type { KubeObject } from '../api/object.ts';
+import { ensure } from '../base/maps.ts';
 
 /** The values under which an object is found. It does not throw. */
 export type Indexer = (object: KubeObject) => readonly string[];

@@ -1,10 +1,10 @@
 import type * as rxjs from 'rxjs';
-import { clone } from '../base/json.ts';
 import type { KubeObject, Ref } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { typed } from '../api/validation.ts';
+import { clone } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
-import { Observable } from '../base/rx.ts';
+import { Observable } from '../base/observables.ts';
 import type { Cache } from './cache.ts';
 import { searchCache, searchOf, type Query } from './query.ts';
 import type { Change } from './store.ts';

@@ -1,8 +1,8 @@
-import { clone } from '../base/json.ts';
-import type { CacheSettings } from '../api/cached.ts';
 import { cutAtLimit, isTooDeep, tooDeepMessage } from '../api/nesting.ts';
 import { keyOf, type KubeObject, type ManagedFieldsEntry } from '../api/object.ts';
+import type { CacheSettings } from '../api/resource.ts';
 import { messageOf } from '../base/errors.ts';
+import { clone } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
 
 /** Holds the `managedFields` entries that the cache keeps, as JSON text, which is small and which `clone` leaves behind. */

@@ -1,15 +1,14 @@
-import { ensure } from '../base/ensure.ts';
-import { clone } from '../base/json.ts';
-import type { CacheSettings } from '../api/cached.ts';
+import { fieldSelectorOf, unknownField } from '../api/field-selector.ts';
 import { controllerOf, keyOf, type KubeObject } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
-import { fieldSelectorOf, unknownField, type FieldSelector } from '../api/field-selector.ts';
-import { labelSelectorOf, type LabelSelector } from '../api/selector.ts';
+import type { CacheSettings, Resource } from '../api/resource.ts';
+import { labelSelectorOf, type FieldSelector, type LabelSelector } from '../api/selector.ts';
 import { typed } from '../api/validation.ts';
 import { messageOf } from '../base/errors.ts';
+import { clone } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
-import type { Indexer } from './indexed-objects.ts';
+import { ensure } from '../base/maps.ts';
 import type { Cache } from './cache.ts';
+import type { Indexer } from './indexed-objects.ts';
 
 export interface Query {
   /** None means all. */

@@ -1,14 +1,14 @@
 import type { Actor } from 'xstate';
 import type { ListRequest, WatchEvent } from '../api/cluster.ts';
-import { isEqual } from '../base/json.ts';
-import type { ListWatch } from '../api/cached.ts';
+import { currentVersion, listQuickly } from '../api/listing.ts';
 import { isOlder, keyOf, type KubeObject } from '../api/object.ts';
+import type { ListWatch } from '../api/resource.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf } from '../base/errors.ts';
+import { isEqual } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Ingest } from './ingest.ts';
-import { currentVersion, listQuickly } from '../api/listing.ts';
 import { informerMachine, type InformerEvent, type InformerHost } from './machine.ts';
 import { Store, type Change } from './store.ts';
 

@@ -1,5 +1,5 @@
-import { BoundedMap } from '../base/bounded-map.ts';
 import { isOlder, type KubeObject } from '../api/object.ts';
+import { boundedMap } from '../base/maps.ts';
 import { IndexedObjects } from './indexed-objects.ts';
 
 /** One step in an object's life, as the watch saw it. Its objects are the cache's own, and must not be changed. */
@@ -28,7 +28,7 @@ export class Store {
   version: string | undefined;
   readonly #overlays = new Map<string, Overlay>();
   /** The tick of each deletion of ours, by UID, until the watch reports it. */
-  readonly #deleted = new BoundedMap<string, number>(MAX_UNCONFIRMED_DELETIONS);
+  readonly #deleted = boundedMap<string, number>(MAX_UNCONFIRMED_DELETIONS);
   #tick = 0;
 
   /** Orders our writes against the start of a list. */
@@ -98,7 +98,7 @@ export class Store {
     wantsChanges: boolean,
   ): Change[] {
     this.version = version;
-    for (const [uid, tick] of this.#deleted) if (tick < startTick) this.#deleted.delete(uid);
+    for (const [uid, tick] of [...this.#deleted]) if (tick < startTick) this.#deleted.delete(uid);
     if (!wantsChanges && this.objects.all.size + this.#overlays.size + this.#deleted.size === 0) {
       this.objects.adopt(listed);
       return [];

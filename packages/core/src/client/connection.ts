@@ -1,8 +1,8 @@
 import type { Cluster } from '../api/cluster.ts';
 import { cutAtLimit, isTooDeep } from '../api/nesting.ts';
 import type { ResourceType } from '../api/resource.ts';
+import { warnOnceWith, type WarnOnce } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
-import { warnOnceWith, type WarnOnce } from '../base/warnings.ts';
 import { Caches } from '../cache/caches.ts';
 import type { WatchTimings } from '../cache/reflector.ts';
 import { Discovery } from './discovery.ts';

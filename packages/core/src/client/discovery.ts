@@ -2,7 +2,7 @@ import { isUnknownPath, type ApiError } from '../api/api-error.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { apiVersionOf, isSameType, qualifiedName, type ResourceType } from '../api/resource.ts';
 import type { Clock } from '../base/clock.ts';
-import type { WarnOnce } from '../base/warnings.ts';
+import type { WarnOnce } from '../base/logger.ts';
 
 /** However many requests miss, the server is asked no more often than this. */
 const MIN_REFRESH_MS = 5_000;

@@ -1,5 +1,5 @@
-import { ensure } from '../base/ensure.ts';
 import { LinkedList, ListNode } from '../base/linked-list.ts';
+import { ensure } from '../base/maps.ts';
 import type { Bucket } from '../engine/retry/token-bucket.ts';
 
 /** Over all objects, and for one. Past these, the least recently used are forgotten, and their counts start again. */

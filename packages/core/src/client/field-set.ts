@@ -107,7 +107,7 @@ function isMember(set: FieldSet): boolean {
 function nodeOf(children: readonly [string, FieldSet | undefined][], member: boolean): FieldSet | undefined {
   const kept = children.filter(([, child]) => child !== undefined);
   if (kept.length === 0) return member ? {} : undefined;
-  return Object.fromEntries(member ? [['.', {}], ...kept] : kept) as FieldSet;
+  return Object.fromEntries(member ? [['.', {}], ...kept] : kept);
 }
 
 export function union(a: FieldSet | undefined, b: FieldSet | undefined): FieldSet | undefined {

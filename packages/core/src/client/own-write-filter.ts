@@ -1,4 +1,4 @@
-import { ensure } from '../base/ensure.ts';
+import { ensure } from '../base/maps.ts';
 import type { Change, Store } from '../cache/store.ts';
 
 /** Proof that one of a key's own writes made a version of an object, or ended it. */

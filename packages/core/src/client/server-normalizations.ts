@@ -1,6 +1,5 @@
-import { BoundedMap } from '../base/bounded-map.ts';
-import { ensure } from '../base/ensure.ts';
 import { fingerprint } from '../base/hash.ts';
+import { boundedMap, ensure } from '../base/maps.ts';
 
 /** Deletions of kinds that nobody watches go unseen, so the memory needs a limit. */
 const MAX_OBJECTS = 100_000;
@@ -11,7 +10,7 @@ const MAX_SLOTS_PER_OBJECT = 1_000;
  * zero), so that sending it again can be seen to change nothing.
  */
 export class ServerNormalizations {
-  readonly #byUid = new BoundedMap<string, Map<string, string>>(MAX_OBJECTS);
+  readonly #byUid = boundedMap<string, Map<string, string>>(MAX_OBJECTS);
 
   /** `slot` tells apart the writes to one object, such as those of two field managers. */
   remember(uid: string, slot: string, sent: unknown, stored: unknown): void {

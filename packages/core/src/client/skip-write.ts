@@ -1,7 +1,6 @@
 import type { KubeObject, Ref } from '../api/object.ts';
 import { fingerprint } from '../base/hash.ts';
-import { getField, isEqual, isJsonObject, type JsonObject } from '../base/json.ts';
-import { applyMergePatch } from '../base/merge-patch.ts';
+import { getField, isEqual, isJsonObject, applyMergePatch, type JsonObject } from '../base/json.ts';
 import type { Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
 import { appliedFields } from './field-ownership.ts';

@@ -1,4 +1,4 @@
-import { ensure } from '../base/ensure.ts';
+import { ensure } from '../base/maps.ts';
 import type { Store } from '../cache/store.ts';
 
 interface UnconfirmedWrite {

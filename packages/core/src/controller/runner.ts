@@ -1,12 +1,12 @@
 import type { Subscribable, Unsubscribable } from 'rxjs';
+import { keyOf, type KubeObject } from '../api/object.ts';
+import type { Cancel } from '../base/clock.ts';
+import { follow } from '../base/observables.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { Change } from '../cache/store.ts';
 import { CallerGroup } from '../client/caller.ts';
 import type { Connection } from '../client/connection.ts';
 import { newGraceExpectations, type GraceExpectations } from '../engine/grace/expectations.ts';
-import type { Cache } from '../cache/cache.ts';
-import type { Change } from '../cache/store.ts';
-import { keyOf, type KubeObject } from '../api/object.ts';
-import type { Cancel } from '../base/clock.ts';
-import { follow } from '../base/sources.ts';
 import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
 import type { Timeouts } from '../engine/supervisor/supervisor.ts';
 import type { WakeReason } from '../engine/supervisor/work-queue.ts';

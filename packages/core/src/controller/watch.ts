@@ -12,7 +12,6 @@ import { resolveRef } from '../client/body.ts';
 import type { CallerGroup } from '../client/caller.ts';
 import { searchFor } from '../client/reader.ts';
 import { refersTo } from '../reconcile/ownership.ts';
-import type { ObjectDefinition } from './definition.ts';
 
 /** Synchronous reads of the kinds that the controller watches. A ref's namespace defaults to the changed object's. */
 export interface CacheReads {
@@ -97,7 +96,17 @@ function toOwner(ownerKind: Resource): Mapping {
 
 /** The mappings from one cache's objects to a controller's keys: to owners, and through users' mappers. */
 export function mappingsOf(
-  { name, kind, owns = [], watches = [] }: ObjectDefinition,
+  {
+    name,
+    kind,
+    owns = [],
+    watches = [],
+  }: {
+    readonly name: string;
+    readonly kind: Resource;
+    readonly owns?: readonly Resource[];
+    readonly watches?: readonly Watch[];
+  },
   group: CallerGroup,
   cache: Cache,
   logger: Logger,

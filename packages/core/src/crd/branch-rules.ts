@@ -1,5 +1,5 @@
 import { isEqual } from '../base/json.ts';
-import type { ValidationRule } from '../kinds/index.ts';
+import type { ValidationRule } from '../api/kinds/index.ts';
 import { escapeName } from './cel/names.ts';
 import { FieldError, propertyOf, RULES, type Field } from './field.ts';
 

@@ -1,5 +1,5 @@
 import { isEqual } from '../base/json.ts';
-import type { JSONSchemaProps, ValidationRule } from '../kinds/index.ts';
+import type { JSONSchemaProps, ValidationRule } from '../api/kinds/index.ts';
 
 /** A field's schema as a CRD holds it. */
 export interface Field extends JSONSchemaProps {

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { api, installCrd, kubectl, uniqueName } from '../../../../test/support/control-plane.ts';
 import { eventually } from '../../../../test/support/eventually.ts';
-import type { PodTemplateSpec } from '../kinds/index.ts';
+import type { PodTemplateSpec } from '../api/kinds/index.ts';
 import { defineResource } from '../api/define-resource.ts';
 import { toCrd } from './to-crd.ts';
 

@@ -2,7 +2,7 @@ import { toStandardJsonSchema } from '@valibot/to-json-schema';
 import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { ConfigMap } from '../kinds/index.ts';
+import { ConfigMap } from '../api/kinds/index.ts';
 import { defineResource } from '../api/define-resource.ts';
 import { toCrd } from './to-crd.ts';
 

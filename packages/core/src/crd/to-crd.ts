@@ -1,5 +1,5 @@
 import { clone } from '../base/json.ts';
-import type { CustomResourceDefinitionSpec } from '../kinds/index.ts';
+import type { CustomResourceDefinitionSpec } from '../api/kinds/index.ts';
 import { qualifiedName, type PrinterColumn, type Resource, type Schema } from '../api/resource.ts';
 import { messageOf } from '../base/errors.ts';
 import { withUsableDefault } from './defaults.ts';

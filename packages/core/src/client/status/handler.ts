@@ -1,20 +1,19 @@
 import type { Actor } from 'xstate';
+import { ApiError, isConflict, isNotFound } from '../../api/api-error.ts';
 import { NotLeaderError } from '../../api/cluster.ts';
+import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
+import { qualifiedName, type Resource } from '../../api/resource.ts';
 import { typedWhenReady, untrimmed } from '../../api/validation.ts';
+import { rootActor } from '../../base/actors.ts';
+import { mergePatchBetween, clone, getField, isEqual, type JsonObject } from '../../base/json.ts';
+import { memoized } from '../../base/memoized.ts';
+import type { ActorPlace, Runtime } from '../../base/runtime.ts';
 import { checkJson } from '../body.ts';
 import { canWrite, type Caller } from '../caller.ts';
 import type { Observation, Reader } from '../reader.ts';
 import type { ServerNormalizations } from '../server-normalizations.ts';
 import { maySkip } from '../skip-write.ts';
 import type { Writer } from '../writer.ts';
-import { ApiError, isConflict, isNotFound } from '../../api/api-error.ts';
-import { mergePatchBetween } from '../../base/merge-patch.ts';
-import { clone, getField, isEqual, type JsonObject } from '../../base/json.ts';
-import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
-import { qualifiedName, type Resource } from '../../api/resource.ts';
-import { rootActor } from '../../base/actors.ts';
-import { memoized } from '../../base/memoized.ts';
-import type { ActorPlace, Runtime } from '../../base/runtime.ts';
 import { statusMachine, type StatusHost } from './machine.ts';
 import { comparable, mutate, statusOf, type AnyStatusMutator } from './mutator.ts';
 

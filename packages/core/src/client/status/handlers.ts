@@ -1,9 +1,9 @@
-import type { Caller } from '../caller.ts';
-import { ensure } from '../../base/ensure.ts';
 import { keyOf, type Ref } from '../../api/object.ts';
 import { qualifiedName, type Resource } from '../../api/resource.ts';
 import { dotted } from '../../base/actors.ts';
 import { deferred, type Deferred } from '../../base/deferred.ts';
+import { ensure } from '../../base/maps.ts';
+import type { Caller } from '../caller.ts';
 import { StatusHandler, type StatusEnvironment, type StatusOutcome } from './handler.ts';
 import type { AnyStatusMutator } from './mutator.ts';
 

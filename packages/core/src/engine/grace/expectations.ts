@@ -1,6 +1,6 @@
-import { ensure } from '../../base/ensure.ts';
 import type { Cancel, Clock } from '../../base/clock.ts';
 import { requirePositive } from '../../base/errors.ts';
+import { ensure } from '../../base/maps.ts';
 
 /** The usual actions. Any string works. */
 export type GraceAction = 'create' | 'delete' | 'patch' | 'unpatch' | (string & {});

@@ -1,6 +1,6 @@
-import { ensure } from '../../base/ensure.ts';
 import type { Clock } from '../../base/clock.ts';
 import { requirePositive } from '../../base/errors.ts';
+import { ensure } from '../../base/maps.ts';
 import { unknownOptions, withWarnings } from '../../base/spelling.ts';
 
 /** Spaces out the retries of every key that shares it. */

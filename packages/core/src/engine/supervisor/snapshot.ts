@@ -1,6 +1,6 @@
-import { ensure } from '../../base/ensure.ts';
 import { dotted } from '../../base/actors.ts';
 import { isoTimeAt, type Clock } from '../../base/clock.ts';
+import { ensure } from '../../base/maps.ts';
 import type { ControllerGauges } from '../../base/metrics.ts';
 import type { KeySyncer } from '../syncer/key-syncer.ts';
 import type { KeySnapshot } from '../syncer/snapshot.ts';

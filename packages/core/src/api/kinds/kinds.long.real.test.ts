@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { controlPlane, discoverKinds } from '../../../../test/support/control-plane.ts';
+import { controlPlane, discoverKinds } from '../../../../../test/support/control-plane.ts';
 import * as kinds from './index.ts';
 
 it('has exactly the kinds that a real server has built in', async () => {

@@ -1,7 +1,12 @@
 import type { Subscribable, Unsubscribable } from 'rxjs';
+// The same classes as in rxjs's index, which would also load some 200 modules at every start.
+import { Observable } from 'rxjs/internal/Observable';
+import { retry } from 'rxjs/internal/operators/retry';
+import { Subject } from 'rxjs/internal/Subject';
 import { messageOf } from './errors.ts';
 import type { Runtime } from './runtime.ts';
-import { Observable, retry } from './rx.ts';
+
+export { Observable, retry, Subject };
 
 const RESUBSCRIBE_MS = 1_000;
 
