@@ -65,7 +65,7 @@ const declarations = kinds.map((type) => {
 for (const model of [...IN_CORE, ...kinds.map(modelOf)]) nested.delete(model);
 
 await write('built-in', [
-  `import type { Resource } from '../resource/resource.ts';`,
+  `import type { Resource } from '../resource.ts';`,
   `import { builtIn, type ClusterObject, type NamespacedObject } from './wire.ts';`,
   ...declarations,
 ]);

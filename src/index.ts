@@ -5,7 +5,7 @@
  */
 
 // Kinds and objects
-export { cached, defineResource, toCrd } from '@kubeactor/core';
+export { cached, defineResource, optional, toCrd } from '@kubeactor/core';
 export type {
   CacheOptions,
   Condition,
@@ -43,6 +43,8 @@ export type {
   Periodic,
   Permission,
   Reconciler,
+  RemoteClient,
+  RemoteSource,
   SingletonContext,
   SingletonOptions,
   StatusMutator,
@@ -50,6 +52,7 @@ export type {
   SyncResult,
   Targets,
   TaskContext,
+  TrackOptions,
   Watch,
 } from '@kubeactor/core';
 
@@ -69,6 +72,8 @@ export type {
   LogFields,
   Logger,
   ManagerSnapshot,
+  RemoteSnapshot,
+  RunningController,
   StatusWriter,
   StopReport,
   SupervisorSnapshot,

@@ -83,9 +83,10 @@ const WALKS: Record<OwnMachineName, Walk> = {
     memory: ({ conflicts }) => conflicts,
   },
   informer: {
-    answers: { patienceMs: [0, 1], backoffMs: [1] },
+    answers: { patienceMs: [0, 1], backoffMs: [1], isKindMissing: EITHER },
     payloads: { error: [...failure.error, expired], output: EITHER },
   },
+  remote: { answers: { hasRequests: EITHER, hasSlowRequest: EITHER } },
   coordinator: {
     answers: { nowMs: [0, 20], pauseMs: [1], needsRefresh: EITHER },
     payloads: { output: [undefined, 10] },

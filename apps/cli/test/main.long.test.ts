@@ -73,7 +73,16 @@ describe.concurrent('kubeactor', () => {
   });
 
   it("draws the user's statecharts and ours", async (test) => {
-    const names = ['canary.reconcile', 'supervisor', 'syncer', 'retry', 'status', 'informer', 'coordinator'];
+    const names = [
+      'canary.reconcile',
+      'supervisor',
+      'syncer',
+      'retry',
+      'status',
+      'informer',
+      'coordinator',
+      'remote',
+    ];
     const { output } = await new Folder(test).run('diagram', CANARY);
     expect(output.match(/(?<=^## ).*(?=\n\n```mermaid\nstateDiagram-v2)/gm)).toEqual(names);
   });

@@ -56,3 +56,7 @@ export { newSupervisor, type Supervisor } from './engine/supervisor/supervisor.t
 export * from './engine/syncer/lone-syncer.ts';
 export { syncerMachine, type SyncerEvent } from './engine/syncer/machine.ts';
 export type { SyncResult } from './engine/syncer/pass.ts';
+export type { RunningController } from './manager/controller-set.ts';
+export { remoteMachine } from './client/remote/machine.ts';
+export type { RemoteCluster } from './client/remote/reachability.ts';
+export type { RemoteOpener, RemoteSnapshot } from './client/remote/remote-connections.ts';

@@ -1,7 +1,7 @@
 import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
+import { fieldSelectorOf } from './field-selector.ts';
 import type { KubeObject } from './object.ts';
 import type { CacheOptions, CacheSettings, Resource } from './resource.ts';
-import { fieldSelectorOf } from './field-selector.ts';
 import { labelSelectorOf } from './selector.ts';
 
 const OPTIONS = ['labelSelector', 'fieldSelector', 'indexes', 'listWatch', 'metadataOnly', 'transform'];
@@ -35,6 +35,16 @@ export function cached(kind: Resource, options: CacheOptions<KubeObject>): Resou
   };
   const warnings = unknownOptions(`cached(${kind.kind})`, options, OPTIONS);
   return withWarnings({ ...kind, cache }, [...warningsOf(kind), ...warnings]);
+}
+
+/**
+ * Marks a kind that the cluster may lack, for `owns` and `watches`. The operator starts without it. When its
+ * CustomResourceDefinition comes or goes, the watch starts or stops, and every key gets a pass.
+ */
+export function optional<T extends KubeObject, View extends KubeObject>(
+  kind: Resource<T, View>,
+): Resource<T, View> {
+  return withWarnings({ ...kind, optional: true }, warningsOf(kind));
 }
 
 /** Whether the cache holds less than whole objects. */

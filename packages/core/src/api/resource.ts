@@ -52,6 +52,8 @@ export interface Resource<
 > extends ResourceType {
   readonly definition?: ResourceDefinition;
   readonly cache?: CacheSettings;
+  /** Set by `optional`. */
+  readonly optional?: boolean;
   /** Carries the types. It is never set. */
   readonly '~types'?: { readonly stored: T; readonly view: View };
 }

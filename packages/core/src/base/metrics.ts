@@ -20,6 +20,8 @@ export interface ControllerMetrics {
   retryScheduled(): void;
   terminalError(): void;
   timedOut(): void;
+  /** The controller has been removed from its manager, so its gauges are read no more. */
+  close?(): void;
 }
 
 export interface LeadershipGauges {

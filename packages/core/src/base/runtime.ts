@@ -6,7 +6,8 @@ import type { Metrics, PassOutcome } from './metrics.ts';
 /** Where a root actor stands in the tree. Each has an XState system of its own, so XState cannot say. */
 export interface ActorPlace {
   /** `statechart` is a user's reconciler. A retry manager is an XState child of its syncer. */
-  readonly role: 'supervisor' | 'syncer' | 'status' | 'statechart' | 'informer' | 'election' | 'shard';
+  readonly role:
+    'supervisor' | 'syncer' | 'status' | 'statechart' | 'informer' | 'election' | 'shard' | 'remote';
   readonly controller?: string;
   /** The key that it works for; for an informer, what it watches. */
   readonly key?: string;

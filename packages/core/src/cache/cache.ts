@@ -1,24 +1,34 @@
+import type { Unsubscribable } from 'rxjs';
 import { isSelective, isTrimmed } from '../api/cached.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { fieldSelectorOf } from '../api/field-selector.ts';
 import { keyOf, type KubeObject, type Ref } from '../api/object.ts';
 import { isSameType, type CacheSettings, type Resource } from '../api/resource.ts';
 import { labelSelectorOf, type Selector } from '../api/selector.ts';
+import { deferred } from '../base/deferred.ts';
 import { clone } from '../base/json.ts';
 import { Subject } from '../base/observables.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { ingester, type EntriesToKeep, type Ingest } from './ingest.ts';
-import { Reflector, type WatchTimings } from './reflector.ts';
+import type { WatchedNamespaces } from './namespaces.ts';
+import { Reflector, type ReflectorNews, type WatchTimings } from './reflector.ts';
 import type { Change, Store } from './store.ts';
 
 export interface CacheEnvironment {
   readonly runtime: Runtime;
   readonly cluster: Cluster;
-  /** Empty for all. */
-  readonly namespaces: readonly string[];
+  /** Names a remote cluster. */
+  readonly clusterName?: string | undefined;
+  readonly namespaces: WatchedNamespaces;
   readonly timings: WatchTimings;
   readonly entriesToKeep: EntriesToKeep;
   readonly onDeleted: (uid: string) => void;
+}
+
+/** What has become of one of a cache's watches. `left` is for a namespace that is watched no more. */
+export interface CacheNews {
+  readonly type: ReflectorNews | 'left';
+  readonly reflector: Reflector;
 }
 
 const SCOPE_SETTINGS = [
@@ -32,20 +42,29 @@ const SCOPE_SETTINGS = [
 export class Cache {
   readonly kind: Resource;
   readonly changes = new Subject<Change>();
-  readonly reflectors: readonly Reflector[];
+  readonly news = new Subject<CacheNews>();
   readonly ingest: Ingest;
   /** Whether it holds less than whole objects. */
   readonly isTrimmed: boolean;
   /** Whether an object can exist and be missing from it. */
   readonly isSelective: boolean;
+  /** Set once every watch has listed, but for those in namespaces that are forbidden. */
+  hasSynced = false;
+  readonly #environment: CacheEnvironment;
   readonly #selectors: readonly Selector[];
+  /** By namespace, or one under `undefined` for all. */
+  readonly #reflectors = new Map<string | undefined, Reflector>();
+  /** Whether its namespaces come and go with a selector. */
+  readonly #isDynamic: boolean;
+  readonly #synced = deferred();
+  #state: 'new' | 'running' | 'stopped' = 'new';
+  #following: Unsubscribable | undefined;
 
-  constructor(
-    kind: Resource,
-    { runtime, cluster, namespaces, timings, entriesToKeep, onDeleted }: CacheEnvironment,
-  ) {
-    const { labelSelector, fieldSelector, metadataOnly, listWatch } = kind.cache ?? {};
+  constructor(kind: Resource, environment: CacheEnvironment) {
+    const { runtime, namespaces, entriesToKeep } = environment;
+    const { labelSelector, fieldSelector } = kind.cache ?? {};
     this.kind = kind;
+    this.#environment = environment;
     this.ingest = ingester(kind.cache, entriesToKeep, runtime.logger);
     this.isTrimmed = isTrimmed(kind.cache);
     this.isSelective = isSelective(kind.cache);
@@ -53,21 +72,18 @@ export class Cache {
       labelSelectorOf(labelSelector),
       fieldSelectorOf(fieldSelector, { isForServer: true }),
     ].filter((selector) => selector !== undefined);
-    this.reflectors = namespacesOf(kind, namespaces).map(
-      (namespace) =>
-        new Reflector({
-          runtime,
-          timings,
-          onDeleted,
-          source: listWatch ?? cluster,
-          scope: { type: kind, namespace, labelSelector, fieldSelector, metadataOnly },
-          ingest: this.ingest,
-          hasListeners: () => this.changes.observed,
-          onChange: (change) => {
-            this.changes.next(change);
-          },
-        }),
-    );
+    this.#isDynamic = namespaces.isDynamic && kind.scope === 'Namespaced';
+    if (!this.#isDynamic) for (const namespace of namespaces.of(kind)) this.#add(namespace);
+  }
+
+  get reflectors(): Reflector[] {
+    return [...this.#reflectors.values()];
+  }
+
+  /** Whether its objects have a namespace where the kind says that they have none, or the other way round. */
+  get hasWrongScope(): boolean {
+    for (const reflector of this.#reflectors.values()) if (reflector.hasWrongScope) return true;
+    return false;
   }
 
   /** Whether `kind` asks for just this cache. Indexes make no difference. */
@@ -80,30 +96,58 @@ export class Cache {
     );
   }
 
-  /** Starts it, if it has not started, and resolves once it has synced. */
-  async sync(): Promise<void> {
-    for (const reflector of this.reflectors) reflector.start();
-    await Promise.all(this.reflectors.map((reflector) => reflector.synced));
+  /** Resolves once it has synced, whoever starts it. */
+  get synced(): Promise<void> {
+    return this.#synced.promise;
   }
 
+  /** Starts it, if it has not started, and resolves once it has synced. */
+  sync(): Promise<void> {
+    if (this.#state !== 'new') return this.synced;
+    this.#state = 'running';
+    if (this.#isDynamic) void this.#followNamespaces();
+    for (const reflector of this.#reflectors.values()) reflector.start();
+    return this.synced;
+  }
+
+  /** It cannot be started again. */
+  stop(): void {
+    this.#state = 'stopped';
+    this.#following?.unsubscribe();
+    for (const reflector of this.#reflectors.values()) reflector.stop();
+  }
+
+  /** Why it cannot be trusted. A namespace that is forbidden, or has only just joined, is no fault of the whole. */
   problems(): string[] {
-    return this.reflectors.flatMap((reflector) => reflector.problem() ?? []);
+    if (this.#isDynamic && !this.#following)
+      return [
+        `the cache of ${this.kind.kind} waits for the namespaces`,
+        ...this.#environment.namespaces.problems(),
+      ];
+    return this.reflectors
+      .filter((reflector) => !this.isLeftOut(reflector) && (!this.hasSynced || reflector.hasListed))
+      .flatMap((reflector) => reflector.problem() ?? []);
+  }
+
+  /** Whether a watch is forbidden, and must not hold up those of other namespaces. */
+  isLeftOut(reflector: Reflector | undefined): boolean {
+    if (!reflector?.isForbidden) return false;
+    return this.#isDynamic || this.reflectors.some((other) => !other.isForbidden);
   }
 
   reflectorFor(namespace: string | undefined): Reflector | undefined {
-    return this.reflectors.find(
-      ({ scope }) => scope.namespace === undefined || scope.namespace === namespace,
-    );
+    return this.#reflectors.get(undefined) ?? this.#reflectors.get(namespace);
   }
 
-  /** The stores that hold a namespace, or all of them. None, unless every one has synced. */
-  storesFor(namespace: string | undefined): Store[] {
-    if (namespace !== undefined) {
-      const store = this.reflectorFor(namespace)?.store;
-      return store?.version === undefined ? [] : [store];
+  /** The stores that hold a namespace, or all of them. `undefined` unless every one has synced and is followed. */
+  storesFor(namespace: string | undefined): Store[] | undefined {
+    if (namespace === undefined) {
+      const reflectors = this.reflectors.filter((reflector) => !this.isLeftOut(reflector));
+      const isWhole = (this.hasSynced || !this.#isDynamic) && reflectors.every(({ hasListed }) => hasListed);
+      return isWhole ? reflectors.map(({ store }) => store) : undefined;
     }
-    const stores = this.reflectors.map(({ store }) => store);
-    return stores.every((store) => store.version !== undefined) ? stores : [];
+    const reflector = this.reflectorFor(namespace);
+    return reflector?.hasListed && !this.isLeftOut(reflector) ? [reflector.store] : undefined;
   }
 
   /** Pass `key` if you have it: building the string again makes the lookup slower. */
@@ -112,16 +156,11 @@ export class Cache {
   }
 
   *objects(): Iterable<KubeObject> {
-    for (const { store } of this.reflectors) yield* store.objects.all.values();
-  }
-
-  /** Whether its objects have a namespace where the kind says that they have none, or the other way round. */
-  get hasWrongScope(): boolean {
-    return this.reflectors.some((reflector) => reflector.hasWrongScope);
+    for (const { store } of this.#reflectors.values()) yield* store.objects.all.values();
   }
 
   *keys(): Iterable<string> {
-    for (const { store } of this.reflectors) yield* store.objects.all.keys();
+    for (const { store } of this.#reflectors.values()) yield* store.objects.all.keys();
   }
 
   selects(object: KubeObject): boolean {
@@ -143,14 +182,63 @@ export class Cache {
   recordDeletion(ref: Ref, uid: string): void {
     this.reflectorFor(ref.namespace)?.store.recordDeletion(keyOf(ref), uid);
   }
+
+  async #followNamespaces(): Promise<void> {
+    const { namespaces } = this.#environment;
+    await namespaces.sync();
+    if (this.#state !== 'running') return;
+    this.#following = namespaces.changes.subscribe(({ name, hasJoined }) => {
+      const reflector = this.#reflectors.get(name);
+      if (hasJoined && !reflector) this.#add(name).start();
+      if (hasJoined || !reflector) return;
+      this.#reflectors.delete(name);
+      reflector.stop();
+      this.#report({ type: 'left', reflector });
+    });
+    for (const namespace of namespaces.of(this.kind)) this.#add(namespace).start();
+    this.#checkSynced();
+  }
+
+  #add(namespace: string | undefined): Reflector {
+    const { runtime, cluster, clusterName, timings, onDeleted } = this.#environment;
+    const { labelSelector, fieldSelector, metadataOnly, listWatch } = this.kind.cache ?? {};
+    const reflector: Reflector = new Reflector({
+      runtime,
+      timings,
+      clusterName,
+      onDeleted,
+      source: listWatch ?? cluster,
+      scope: { type: this.kind, namespace, labelSelector, fieldSelector, metadataOnly },
+      isOptional: this.kind.optional === true,
+      isLeftOut: () => this.isLeftOut(reflector),
+      ingest: this.ingest,
+      hasListeners: () => this.changes.observed,
+      onChange: (change) => {
+        this.changes.next(change);
+      },
+      onNews: (type) => {
+        this.#report({ type, reflector });
+      },
+    });
+    this.#reflectors.set(namespace, reflector);
+    return reflector;
+  }
+
+  #report(news: CacheNews): void {
+    this.#checkSynced();
+    this.news.next(news);
+  }
+
+  #checkSynced(): void {
+    if (this.hasSynced) return;
+    for (const reflector of this.#reflectors.values())
+      if (!reflector.hasListed && !this.isLeftOut(reflector)) return;
+    this.hasSynced = true;
+    this.#synced.resolve();
+  }
 }
 
-/** `undefined` stands for all namespaces. */
-export function namespacesOf(kind: Resource, namespaces: readonly string[]): readonly (string | undefined)[] {
-  return kind.scope === 'Namespaced' && namespaces.length > 0 ? namespaces : [undefined];
-}
-
-/** A copy that the writer cannot change. `managedFields` is shared, since the cache keeps none of it. */
+/** A copy that the writer cannot change. `managedFields` is shared, since the cache keeps only text of it. */
 function detach(object: KubeObject): KubeObject {
   const { managedFields, ...metadata } = object.metadata;
   const copy: KubeObject = clone({ ...object, metadata });

@@ -2,10 +2,11 @@ import { isSameType, type Resource, type ResourceType } from '../api/resource.ts
 import { Cache, type CacheEnvironment } from './cache.ts';
 import type { Reflector } from './reflector.ts';
 
-/** A manager's caches: one for each kind and scope, whoever asks for it. */
+/** A connection's caches: one for each kind and scope, whoever asks for it. */
 export class Caches {
   readonly all: Cache[] = [];
   readonly #environment: CacheEnvironment;
+  readonly #users = new Map<Cache, number>();
 
   constructor(environment: CacheEnvironment) {
     this.#environment = environment;
@@ -15,10 +16,24 @@ export class Caches {
     return this.all.flatMap((cache) => cache.reflectors);
   }
 
-  obtain(kind: Resource): Cache {
-    let cache = this.all.find((candidate) => candidate.serves(kind));
+  /** The cache of a kind, which is made if nobody else uses one. Each call counts as a user, until `release`. */
+  acquire(kind: Resource): Cache {
+    let cache = this.all.find(
+      (each) => each.serves(kind) && Boolean(each.kind.optional) === Boolean(kind.optional),
+    );
     if (!cache) this.all.push((cache = new Cache(kind, this.#environment)));
+    this.#users.set(cache, (this.#users.get(cache) ?? 0) + 1);
     return cache;
+  }
+
+  /** A cache stops with its last user. */
+  release(cache: Cache): void {
+    const users = (this.#users.get(cache) ?? 0) - 1;
+    if (users > 0) this.#users.set(cache, users);
+    else if (this.#users.delete(cache)) {
+      this.all.splice(this.all.indexOf(cache), 1);
+      cache.stop();
+    }
   }
 
   ofType(type: ResourceType): Cache[] {

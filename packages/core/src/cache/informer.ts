@@ -15,13 +15,20 @@ export type InformerChange<T> =
 
 /** A shared cache of one kind. Everything that it hands out is a copy. */
 export interface Informer<T extends KubeObject> {
-  /** Each subscriber first gets what is cached, as additions, and then every change. */
+  /** Each subscriber first gets what is cached, as additions, and then every change. The objects of a namespace that is no longer watched count as deleted. */
   readonly changes: rxjs.Observable<InformerChange<T>>;
+  /** Resolves once the cache is full. Until then it looks empty. */
+  readonly synced: Promise<void>;
   get(ref: Ref): T | undefined;
   list(query?: Query): T[];
 }
 
-export function informerOver(cache: Cache, kind: Resource, logger: Logger): Informer<KubeObject> {
+export function informerOver(
+  cache: Cache,
+  kind: Resource,
+  synced: Promise<void>,
+  logger: Logger,
+): Informer<KubeObject> {
   const copy = <T extends KubeObject | undefined>(object: T): T => typed(kind, clone(object));
   const copyOf = ({ type, object, previous }: Change): InformerChange<KubeObject> =>
     type === 'updated'
@@ -32,10 +39,18 @@ export function informerOver(cache: Cache, kind: Resource, logger: Logger): Info
       for (const { store } of cache.reflectors) {
         for (const object of store.allWatched()) subscriber.next(copyOf({ type: 'added', object }));
       }
+      subscriber.add(
+        cache.news.subscribe(({ type, reflector }) => {
+          if (type !== 'left') return;
+          for (const object of reflector.store.allWatched())
+            subscriber.next({ type: 'deleted', object: copy(object) });
+        }),
+      );
       return cache.changes.subscribe((change) => {
         subscriber.next(copyOf(change));
       });
     }),
+    synced,
     get: (ref) => copy(cache.get(kind.scope === 'Cluster' ? { name: ref.name } : ref)),
     list(query = {}) {
       const search = searchOf(query, [kind], logger);

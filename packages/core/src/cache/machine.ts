@@ -13,6 +13,9 @@ export interface InformerHost {
   patienceMs(): number;
   backoffMs(failures: number): number;
   reportFailure(error: unknown): void;
+  /** Whether a failure means only that an optional kind is not installed. */
+  isKindMissing(error: unknown): boolean;
+  reportMissing(error: unknown): void;
   reportRestart(): void;
 }
 
@@ -35,6 +38,14 @@ interface InformerContext {
 /** A server can accept a watch and fail it at once, again and again. One that lasts this long is sound. */
 const PROVING_MS = 1_000;
 
+/** Asking for the kind itself needs no permission on CustomResourceDefinitions. */
+const KIND_POLL_MS = 10_000;
+
+const toWaitingForKind = {
+  guard: 'isKindMissing',
+  target: 'waitingForKind',
+  actions: ['resetFailures', 'reportMissing'],
+} as const;
 const noteFailure = ['countFailure', 'reportFailure'] as const;
 
 /** One list and watch of one kind. It ends only when it is stopped. */
@@ -54,6 +65,8 @@ export const informerMachine = setup({
   guards: {
     isExpired: ({ event }) =>
       event.type === 'BROKE' && event.error instanceof ApiError && event.error.code === 410,
+    isKindMissing: ({ context, event }) =>
+      'error' in event && context.host?.isKindMissing(event.error) === true,
     isSilent: ({ context }) => (context.host?.patienceMs() ?? 0) <= 0,
     canResume: (_, { answer }: { answer: boolean }) => answer,
   },
@@ -61,6 +74,7 @@ export const informerMachine = setup({
     patience: ({ context }) => context.host?.patienceMs() ?? 0,
     backoff: ({ context }) => context.host?.backoffMs(context.failures) ?? 0,
     proving: PROVING_MS,
+    kindPoll: KIND_POLL_MS,
   },
   actions: {
     countFailure: assign({ failures: ({ context }) => context.failures + 1 }),
@@ -69,6 +83,8 @@ export const informerMachine = setup({
       context.host?.reportFailure(
         'error' in event ? event.error : new Error('The server ended the watch at once.'),
       ),
+    reportMissing: ({ context, event }) =>
+      context.host?.reportMissing('error' in event ? event.error : undefined),
     reportRestart: ({ context }) => context.host?.reportRestart(),
   },
 }).createMachine({
@@ -92,7 +108,7 @@ export const informerMachine = setup({
             src: 'list',
             input: ({ context }) => context,
             onDone: 'watching',
-            onError: { target: 'waitingToList', actions: noteFailure },
+            onError: [toWaitingForKind, { target: 'waitingToList', actions: noteFailure }],
           },
         },
         watching: {
@@ -143,12 +159,16 @@ export const informerMachine = setup({
               },
               { target: 'listing' },
             ],
-            onError: { target: 'waitingToResume', actions: noteFailure },
+            onError: [toWaitingForKind, { target: 'waitingToResume', actions: noteFailure }],
           },
         },
         waitingToResume: {
           description: 'Backs off after a failure.',
           after: { backoff: 'checking' },
+        },
+        waitingForKind: {
+          description: 'The kind is optional, and the server does not have it. The cache is empty.',
+          after: { kindPoll: 'listing' },
         },
         waitingToList: {
           description: 'Backs off after a failed list, or a version that has expired.',

@@ -90,7 +90,9 @@ export function searchCache(cache: Cache, search: Search): KubeObject[] {
   const fieldSelector = fieldSelectorFor(cache, search);
   const refusal = unknownField(cache.kind, fieldSelector, () => cache.objects())?.refusal;
   if (refusal) throw refusal;
-  const candidates = cache.storesFor(namespace).flatMap(({ objects }) => {
+  const candidates = (
+    namespace === undefined ? cache.reflectors : [cache.reflectorFor(namespace) ?? []].flat()
+  ).flatMap(({ store: { objects } }) => {
     if (index) return objects.find(index.indexer, index.value);
     return namespace === undefined ? [...objects.all.values()] : objects.find(byNamespace, namespace);
   });

@@ -1,11 +1,12 @@
 import type { Actor } from 'xstate';
+import { ApiError, isNotFound } from '../api/api-error.ts';
 import type { ListRequest, WatchEvent } from '../api/cluster.ts';
 import { currentVersion, listQuickly } from '../api/listing.ts';
 import { isOlder, keyOf, type KubeObject } from '../api/object.ts';
 import type { ListWatch } from '../api/resource.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
-import { messageOf } from '../base/errors.ts';
+import { messageOf, toError } from '../base/errors.ts';
 import { isEqual } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Ingest } from './ingest.ts';
@@ -16,6 +17,8 @@ export interface WatchSnapshot {
   readonly kind: string;
   readonly namespace?: string;
   readonly selector?: string;
+  /** For a watch of another cluster. */
+  readonly cluster?: string;
   /** The informer machine's state. */
   readonly state: string;
   /** Why it is failing, while it is. */
@@ -28,12 +31,20 @@ export interface WatchTimings {
   readonly maxBackoffMs: number;
 }
 
+/** `synced` is a first list, `listed` a later one, and `served` and `missing` are an optional kind coming and going. */
+export type ReflectorNews = 'synced' | 'listed' | 'served' | 'missing' | 'failed';
+
 export interface ReflectorSettings {
   readonly runtime: Runtime;
   readonly source: ListWatch;
   readonly scope: Omit<ListRequest, 'signal' | 'limit' | 'continue' | 'notOlderThan'>;
   readonly timings: WatchTimings;
+  readonly clusterName: string | undefined;
+  readonly isOptional: boolean;
+  /** Whether its cache goes on without it, since it is forbidden. */
+  readonly isLeftOut: () => boolean;
   readonly ingest: Ingest;
+  readonly onNews: (news: ReflectorNews) => void;
   readonly hasListeners: () => boolean;
   readonly onChange: (change: Change) => void;
   readonly onDeleted: (uid: string) => void;
@@ -47,10 +58,13 @@ export class Reflector implements InformerHost {
   readonly store = new Store();
   readonly scope: ReflectorSettings['scope'];
   hasWrongScope = false;
+  /** Whether the kind is optional, and the server's last word was that it has no such kind. */
+  isMissing = false;
+  /** Why the last list or watch failed, until one of the same sort has worked. */
+  failure: Error | undefined;
   readonly #settings: ReflectorSettings;
   readonly #label: string;
   #actor: Actor<typeof informerMachine>;
-  readonly #synced = deferred();
   /** Resolved by the next list to begin. */
   #refreshing: Deferred<void> | undefined;
   #heardAtMs = 0;
@@ -61,11 +75,16 @@ export class Reflector implements InformerHost {
     this.#settings = settings;
     this.scope = settings.scope;
     this.#label = namespace ? `${type.kind} in ${namespace}` : type.kind;
+    if (settings.clusterName) this.#label += ` on ${settings.clusterName}`;
     this.#actor = this.#newActor();
   }
 
-  get synced(): Promise<void> {
-    return this.#synced.promise;
+  get hasListed(): boolean {
+    return this.store.version !== undefined;
+  }
+
+  get isForbidden(): boolean {
+    return this.failure instanceof ApiError && this.failure.code === 403;
   }
 
   start(): void {
@@ -74,13 +93,14 @@ export class Reflector implements InformerHost {
 
   stop(): void {
     this.#actor.send({ type: 'STOP' });
+    this.#endRefresh();
   }
 
-  /** Resolves once the cache is no older than this call. */
-  refresh(): Promise<void> {
-    this.#refreshing ??= deferred();
+  /** Resolves once the cache is no older than this call, or is one that nobody reads. */
+  async refresh(): Promise<void> {
+    if (this.#actor.getSnapshot().matches('stopped')) return;
     this.#actor.send({ type: 'RELIST' });
-    return this.#refreshing.promise;
+    if (this.hasListed) await (this.#refreshing ??= deferred()).promise;
   }
 
   /** Why the cache cannot be trusted, if it cannot. */
@@ -99,13 +119,14 @@ export class Reflector implements InformerHost {
       kind: type.kind,
       ...(namespace && { namespace }),
       ...(selector && { selector }),
+      ...(this.#settings.clusterName && { cluster: this.#settings.clusterName }),
       state: dotted(value),
       ...(context.failures > 0 && { error: this.#lastError }),
     };
   }
 
   async list(signal: AbortSignal): Promise<void> {
-    const { source, hasListeners, onChange } = this.#settings;
+    const { source, runtime } = this.#settings;
     const startTick = this.store.tick();
     const isFirst = this.store.version === undefined;
     const listed = new Map<string, KubeObject>();
@@ -123,10 +144,11 @@ export class Reflector implements InformerHost {
       listed.clear();
     });
     signal.throwIfAborted();
-    for (const change of this.store.replace(listed, version, startTick, hasListeners())) onChange(change);
-    this.#synced.resolve();
-    this.#refreshing?.resolve();
-    this.#refreshing = undefined;
+    const news = isFirst ? 'synced' : this.isMissing ? 'served' : 'listed';
+    if (this.isMissing) runtime.logger.info(`${this.#label} is now served, and is watched`);
+    this.isMissing = false;
+    this.failure = undefined;
+    this.#replace(listed, version, startTick, news);
   }
 
   async canResume(signal: AbortSignal): Promise<boolean> {
@@ -153,6 +175,7 @@ export class Reflector implements InformerHost {
             // A user's own watch function need not announce itself.
             if (!isOpen) report({ type: 'OPENED' });
             isOpen = true;
+            this.failure = undefined;
             if (event.type !== 'OPENED') this.#apply(event);
           },
           error: fail,
@@ -185,10 +208,41 @@ export class Reflector implements InformerHost {
     this.#settings.runtime.logger.warn(`Cannot follow ${this.#label}, and will try again`, {
       error: this.#lastError,
     });
+    this.failure = toError(error);
+    // A takeover must not wait for a namespace that is left out.
+    if (this.#settings.isLeftOut()) this.#endRefresh();
+    this.#settings.onNews('failed');
+  }
+
+  isKindMissing(error: unknown): boolean {
+    return this.#settings.isOptional && isNotFound(error);
+  }
+
+  reportMissing(error: unknown): void {
+    this.failure = undefined;
+    this.#endRefresh();
+    if (this.isMissing) return;
+    this.isMissing = true;
+    this.#settings.runtime.logger.info(`${this.#label} is not served, and will be watched once it is`, {
+      error: messageOf(error),
+    });
+    this.#replace(new Map(), '0', this.store.tick(), this.hasListed ? 'missing' : 'synced');
   }
 
   reportRestart(): void {
     this.#settings.runtime.metrics.watchRestarted(this.scope.type.kind);
+  }
+
+  #replace(listed: Map<string, KubeObject>, version: string, startTick: number, news: ReflectorNews): void {
+    const { hasListeners, onChange, onNews } = this.#settings;
+    for (const change of this.store.replace(listed, version, startTick, hasListeners())) onChange(change);
+    this.#endRefresh();
+    onNews(news);
+  }
+
+  #endRefresh(): void {
+    this.#refreshing?.resolve();
+    this.#refreshing = undefined;
   }
 
   #apply(event: Exclude<WatchEvent, { type: 'OPENED' }>): void {

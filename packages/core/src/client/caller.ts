@@ -2,6 +2,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import type { Cache } from '../cache/cache.ts';
 import { OwnWriteFilter } from './own-write-filter.ts';
+import type { Dependencies } from './tracking/dependencies.ts';
 import { UnconfirmedWrites } from './unconfirmed-writes.ts';
 
 /** What a controller's passes share, or the users of `manager.client`. */
@@ -10,18 +11,34 @@ export class CallerGroup {
   /** The caches that it reads from, and the kinds as it declared them. */
   readonly caches: readonly Cache[];
   readonly kinds: readonly Resource[];
-  readonly ownWrites = new OwnWriteFilter();
+  readonly ownWrites: OwnWriteFilter;
   readonly unconfirmedWrites = new UnconfirmedWrites();
+  /** Absent where there are no keys to wake. */
+  readonly dependencies: Dependencies | undefined;
 
-  constructor(fieldManager: string, caches: readonly Cache[], kinds: readonly Resource[]) {
+  constructor(
+    fieldManager: string,
+    caches: readonly Cache[],
+    kinds: readonly Resource[],
+    dependencies?: Dependencies,
+    ownWrites = new OwnWriteFilter(),
+  ) {
     this.fieldManager = fieldManager;
     this.caches = caches;
     this.kinds = kinds;
+    this.dependencies = dependencies;
+    this.ownWrites = ownWrites;
+  }
+
+  /** The same callers on another cluster, where they have no caches. */
+  withoutCaches(): CallerGroup {
+    return new CallerGroup(this.fieldManager, [], [], this.dependencies, this.ownWrites);
   }
 
   forget(key: string): void {
     this.ownWrites.forget(key);
     this.unconfirmedWrites.forget(key);
+    this.dependencies?.forget(key);
   }
 }
 
@@ -36,6 +53,8 @@ export interface Caller {
   assertCanWrite(): void;
   /** Whether this cache's next change to the object is certain to run the caller again. If absent, none is. */
   isWokenBy?(cache: Cache, object: KubeObject): boolean;
+  /** Gives what stands for the caller's pass, until that has ended. Absent for a caller that has no key to wake. */
+  readonly trackingPass?: (() => object | undefined) | undefined;
 }
 
 export function canWrite(caller: Pick<Caller, 'assertCanWrite'>): boolean {

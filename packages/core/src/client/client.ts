@@ -1,7 +1,7 @@
-import type { EventInput } from './event-recorder.ts';
-import type { Query } from '../cache/query.ts';
 import type { KubeObject, Ref } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
+import type { Query } from '../cache/query.ts';
+import type { EventInput } from './event-recorder.ts';
 import type { StatusMutator } from './status/mutator.ts';
 
 /** An object of which any part may be left out. */
@@ -41,17 +41,25 @@ export interface DeleteOptions {
  * Reads come from the cache for a watched kind and from the server for any other. They are copies, and
  * include this process's own writes. A write that would change nothing is not sent.
  */
-export interface ObjectClient<ApplyExtras = unknown, CreateExtras = unknown> {
+export interface ObjectClient<ApplyExtras = unknown, CreateExtras = unknown, ReadExtras = unknown> {
   /** `undefined` for an object that does not exist. */
   get<T extends KubeObject, View extends KubeObject>(
     kind: Resource<T, View>,
     ref: Ref,
-    options?: { readonly live?: boolean },
+    options?: { readonly live?: boolean } & ReadExtras,
   ): Promise<View | undefined>;
   list<T extends KubeObject, View extends KubeObject>(
     kind: Resource<T, View>,
     query?: Query,
+    options?: ReadExtras,
   ): Promise<View[]>;
+  /** Finds a kind by discovery. `undefined` if the server does not serve it at that version. */
+  resolve(type: {
+    readonly apiVersion: string;
+    readonly kind: string;
+  }): Promise<Resource<KubeObject & Record<string, unknown>> | undefined>;
+  /** Whether the server has the kind now. */
+  serves(kind: Resource): Promise<boolean>;
   /** Server-side apply. A field that an earlier apply set, and this one leaves out, is removed, and so is one set to `null`. */
   apply<T extends KubeObject>(
     kind: Resource<T, KubeObject>,
@@ -69,7 +77,7 @@ export interface ObjectClient<ApplyExtras = unknown, CreateExtras = unknown> {
     patch: NoInfer<MergePatch<T>>,
   ): Promise<T>;
   /** Resolves to whether it deleted anything: false for an object that was gone, or already on its way out. */
-  delete(kind: Resource, ref: Ref, options?: DeleteOptions): Promise<boolean>;
+  delete(kind: Resource, ref: Ref, options?: DeleteOptions & CreateExtras): Promise<boolean>;
   /** Writes an object's status, and retries conflicts. The ref's `uid` is a precondition. */
   updateStatus<T extends KubeObject>(
     kind: Resource<T, KubeObject>,

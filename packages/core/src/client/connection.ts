@@ -1,16 +1,21 @@
+import { cached } from '../api/cached.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { cutAtLimit, isTooDeep } from '../api/nesting.ts';
-import type { ResourceType } from '../api/resource.ts';
+import type { Resource, ResourceType } from '../api/resource.ts';
+import type { LabelSelector } from '../api/selector.ts';
 import { warnOnceWith, type WarnOnce } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
+import type { CacheEnvironment } from '../cache/cache.ts';
 import { Caches } from '../cache/caches.ts';
-import type { WatchTimings } from '../cache/reflector.ts';
+import { WatchedNamespaces } from '../cache/namespaces.ts';
+import type { Reflector, WatchTimings } from '../cache/reflector.ts';
 import { Discovery } from './discovery.ts';
 import { EventRecorder, type RecorderSettings } from './event-recorder.ts';
 import { FieldManagers } from './field-ownership.ts';
 import { Reader } from './reader.ts';
 import { ServerNormalizations } from './server-normalizations.ts';
 import { StatusHandlers } from './status/handlers.ts';
+import { Tracker } from './tracking/tracker.ts';
 import { Writer } from './writer.ts';
 
 export interface ConnectionSettings {
@@ -18,6 +23,11 @@ export interface ConnectionSettings {
   readonly cluster: Cluster;
   /** Namespaced kinds are watched in these alone. None means all. */
   readonly namespaces: readonly string[];
+  /** In place of `namespaces`: those whose labels match. */
+  readonly namespaceSelector: LabelSelector | undefined;
+  /** For a remote cluster: its name, and how to keep the connection open until the returned function is called. */
+  readonly clusterName?: string;
+  readonly hold?: () => () => void;
   readonly timings: WatchTimings;
   readonly eventLimit: RecorderSettings['limit'];
   /** Throws unless this replica may write at this moment. */
@@ -25,6 +35,14 @@ export interface ConnectionSettings {
   /** Ends the requests that no pass owns. */
   readonly signal: AbortSignal;
 }
+
+const NAMESPACE: Resource = {
+  group: '',
+  version: 'v1',
+  kind: 'Namespace',
+  plural: 'namespaces',
+  scope: 'Cluster',
+};
 
 /** The cluster, with each 404 checked against discovery, and each answer safe to copy and compare. */
 function checked(cluster: Cluster, discovery: Discovery): Cluster {
@@ -52,7 +70,10 @@ export class Connection {
   readonly runtime: Runtime;
   readonly cluster: Cluster;
   readonly discovery: Discovery;
+  /** Absent for the manager's own cluster. */
+  readonly clusterName: string | undefined;
   readonly caches: Caches;
+  readonly tracker: Tracker;
   readonly reader: Reader;
   readonly writer: Writer;
   readonly statuses: StatusHandlers;
@@ -63,14 +84,25 @@ export class Connection {
   readonly assertCanWrite: () => void;
 
   constructor(settings: ConnectionSettings) {
-    const { runtime, namespaces, timings, eventLimit: limit, assertCanWrite, signal } = settings;
+    const {
+      runtime,
+      clusterName,
+      namespaceSelector,
+      hold = () => () => undefined,
+      timings,
+      eventLimit: limit,
+      assertCanWrite,
+      signal,
+    } = settings;
     const { normalizations } = this;
     this.runtime = runtime;
     this.assertCanWrite = assertCanWrite;
     this.warnOnce = warnOnceWith(runtime.logger);
     this.discovery = new Discovery(settings.cluster, runtime.clock, this.warnOnce);
     const cluster = (this.cluster = checked(settings.cluster, this.discovery));
-    this.caches = new Caches({
+    const namespaces = new WatchedNamespaces(settings.namespaces);
+    const environment: CacheEnvironment = {
+      clusterName,
       runtime,
       cluster,
       namespaces,
@@ -80,10 +112,26 @@ export class Connection {
         normalizations.forget(uid);
         this.events.forget(uid);
       },
-    });
+    };
+    this.clusterName = clusterName;
+    this.caches = new Caches(environment);
+    if (namespaceSelector !== undefined)
+      namespaces.follow(
+        this.caches.acquire(cached(NAMESPACE, { metadataOnly: true, labelSelector: namespaceSelector })),
+      );
+    this.tracker = new Tracker(environment, hold);
     const reader = (this.reader = new Reader(cluster, namespaces, runtime.logger));
-    const writer = (this.writer = new Writer(cluster, this.caches, reader));
+    const writer = (this.writer = new Writer(cluster, this.caches, reader, this.tracker, clusterName));
     this.statuses = new StatusHandlers({ runtime, reader, writer, normalizations, signal });
     this.events = new EventRecorder({ runtime, cluster, signal, assertCanWrite, limit });
+  }
+
+  get reflectors(): Reflector[] {
+    return [...this.caches.reflectors, ...this.tracker.reflectors];
+  }
+
+  stopWatches(): void {
+    this.tracker.stop();
+    for (const cache of this.caches.all) cache.stop();
   }
 }

@@ -1,18 +1,27 @@
 import { isUnknownPath, type ApiError } from '../api/api-error.ts';
 import type { Cluster } from '../api/cluster.ts';
-import { apiVersionOf, isSameType, qualifiedName, type ResourceType } from '../api/resource.ts';
+import {
+  apiVersionOf,
+  isSameType,
+  qualifiedName,
+  type Resource,
+  type ResourceType,
+} from '../api/resource.ts';
 import type { Clock } from '../base/clock.ts';
 import type { WarnOnce } from '../base/logger.ts';
 
 /** However many requests miss, the server is asked no more often than this. */
-const MIN_REFRESH_MS = 5_000;
+const MIN_REFRESH_MS = 2_000;
+/** A kind that was found is looked for again after this long, since it may have gone. */
+const MAX_AGE_MS = 30_000;
 
 /** Says which kinds a cluster serves. */
 export class Discovery {
   readonly #cluster: Cluster;
   readonly #clock: Clock;
   readonly #warnOnce: WarnOnce;
-  #kinds: Promise<readonly ResourceType[]> | undefined;
+  /** The last answer, or the one on its way, by `apiVersion` and kind. */
+  #kinds: Promise<ReadonlyMap<string, ResourceType>> | undefined;
   #askedAtMs = -Infinity;
 
   constructor(cluster: Cluster, clock: Clock, warnOnce: WarnOnce) {
@@ -25,27 +34,42 @@ export class Discovery {
    * The error to throw for a failed request. A wrong version, plural or scope gets the same 404 as an object
    * that is gone, and must not pass for that.
    */
-  async explain(error: unknown, type: ResourceType): Promise<unknown> {
+  async explain(error: unknown, type: Resource): Promise<unknown> {
     if (!isUnknownPath(error) || !this.#cluster.discover) return error;
-    const served = (await this.#recentKinds()).filter(
+    const served = [...(await this.#kindsNoOlderThan(MIN_REFRESH_MS)).values()].filter(
       ({ group, kind, plural }) =>
         group === type.group && (kind.toLowerCase() === type.kind.toLowerCase() || plural === type.plural),
     );
     if (served.some((each) => isSameType(each, type) && each.scope === type.scope)) return error;
     if (served.length > 0) return misaddressed(error, type, served);
-    this.#warnOnce(
-      `The server has no kind ${type.kind} in the group "${type.group}", so none of its objects is found. Check the name, or install its CustomResourceDefinition.`,
-    );
+    if (!type.optional)
+      this.#warnOnce(
+        `The server has no kind ${type.kind} in the group "${type.group}", so none of its objects is found. Check the name, or install its CustomResourceDefinition.`,
+      );
     return error;
   }
 
-  #recentKinds(): Promise<readonly ResourceType[]> {
+  /** `undefined` for a kind that the server does not serve at that version. */
+  async resolve(apiVersion: string, kind: string): Promise<ResourceType | undefined> {
+    if (!this.#cluster.discover)
+      throw new Error(`Cannot look up the kind ${kind}: this Cluster has no discover method.`);
+    const id = `${apiVersion} ${kind}`;
+    const known = await this.#kindsNoOlderThan(MAX_AGE_MS).catch(() => undefined);
+    return known?.get(id) ?? (await this.#kindsNoOlderThan(MIN_REFRESH_MS)).get(id);
+  }
+
+  #kindsNoOlderThan(maxAgeMs: number): Promise<ReadonlyMap<string, ResourceType>> {
     const nowMs = this.#clock.monotonicMs();
-    if (!this.#kinds || nowMs - this.#askedAtMs >= MIN_REFRESH_MS) {
+    if (!this.#kinds || nowMs - this.#askedAtMs >= maxAgeMs) {
       this.#askedAtMs = nowMs;
-      this.#kinds = this.#cluster.discover?.() ?? Promise.resolve([]);
+      this.#kinds = this.#ask();
     }
     return this.#kinds;
+  }
+
+  async #ask(): Promise<ReadonlyMap<string, ResourceType>> {
+    const types = (await this.#cluster.discover?.()) ?? [];
+    return new Map(types.map((type) => [`${apiVersionOf(type)} ${type.kind}`, type]));
   }
 }
 

@@ -6,9 +6,10 @@ import type { KubeObject, Ref } from '../api/object.ts';
 import { isSameType, type Resource } from '../api/resource.ts';
 import { clone } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
-import { namespacesOf, type Cache } from '../cache/cache.ts';
+import type { Cache } from '../cache/cache.ts';
 import { cacheFor } from '../cache/caches.ts';
 import { ingester, type Ingest } from '../cache/ingest.ts';
+import type { WatchedNamespaces } from '../cache/namespaces.ts';
 import { canSearch, searchCache, searchOf, type Query, type Search } from '../cache/query.ts';
 import type { Caller, CallerGroup } from './caller.ts';
 
@@ -51,10 +52,10 @@ function cacheToSearch(caches: readonly Cache[], kind: Resource, search: Search)
 /** Reads from a caller's cache where that is sound, and from the server otherwise. */
 export class Reader {
   readonly #cluster: Cluster;
-  readonly #namespaces: readonly string[];
+  readonly #namespaces: WatchedNamespaces;
   readonly #logger: Logger;
 
-  constructor(cluster: Cluster, namespaces: readonly string[], logger: Logger) {
+  constructor(cluster: Cluster, namespaces: WatchedNamespaces, logger: Logger) {
     this.#cluster = cluster;
     this.#namespaces = namespaces;
     this.#logger = logger;
@@ -110,8 +111,8 @@ export class Reader {
     return this.live(caller, kind, ref);
   }
 
-  async list(caller: Caller, kind: Resource, search: Search): Promise<KubeObject[]> {
-    const cache = cacheToSearch(caller.group.caches, kind, search);
+  async list(caller: Caller, kind: Resource, search: Search, live = false): Promise<KubeObject[]> {
+    const cache = live ? undefined : cacheToSearch(caller.group.caches, kind, search);
     const knowsFields = cache !== undefined && canSearch(cache, search);
     if (knowsFields && this.trusts(caller, cache, search.namespace)) return searchCache(cache, search);
     if (cache) await this.#dateUnconfirmedWrites(caller, cache);
@@ -130,7 +131,8 @@ export class Reader {
       const object = ingest(raw);
       if (search.index?.indexer(object).includes(search.index.value) !== false) found.push(object);
     };
-    for (const namespace of search.namespace ? [search.namespace] : namespacesOf(kind, this.#namespaces)) {
+    for (const namespace of search.namespace ? [search.namespace] : await this.#namespacesOf(kind)) {
+      if (!search.namespace && cache?.isLeftOut(cache.reflectorFor(namespace))) continue;
       const request = { type: kind, namespace, metadataOnly, signal: caller.signal, ...selectors };
       const foundBefore = found.length;
       await listPages(listWatch ?? this.#cluster, request, keep, () => found.splice(foundBefore));
@@ -141,16 +143,22 @@ export class Reader {
   /** Whether the cache has synced, covers the namespace, and holds all of this caller's writes. */
   trusts({ group, key }: Caller, cache: Cache, namespace: string | undefined): boolean {
     const stores = cache.storesFor(namespace);
-    return stores.length > 0 && stores.every((store) => !group.unconfirmedWrites.missingFrom(store, key));
+    return stores !== undefined && stores.every((store) => !group.unconfirmedWrites.missingFrom(store, key));
   }
 
   /** Learns the version that the watch must reach before the caller can trust it again. */
   async #dateUnconfirmedWrites({ group, key, signal }: Caller, cache: Cache): Promise<void> {
     const source = cache.kind.cache?.listWatch ?? this.#cluster;
+    if (!group.unconfirmedWrites.has(key)) return;
     for (const { store, scope } of cache.reflectors) {
       const write = group.unconfirmedWrites.missingFrom(store, key);
       if (write) write.version ??= await currentVersion(source, { ...scope, signal });
     }
+  }
+
+  async #namespacesOf(kind: Resource): Promise<readonly (string | undefined)[]> {
+    if (this.#namespaces.isDynamic) await this.#namespaces.sync();
+    return this.#namespaces.of(kind);
   }
 
   #ingestFor(kind: Resource): Ingest {

@@ -15,6 +15,10 @@ export class UnconfirmedWrites {
       ensure(this.#byKey, key, () => new Map<Store, UnconfirmedWrite>()).set(store, {});
   }
 
+  has(key: string): boolean {
+    return this.#byKey.has(key);
+  }
+
   /** The key's write that this store may still lack. */
   missingFrom(store: Store, key: string): UnconfirmedWrite | undefined {
     const writes = this.#byKey.get(key);

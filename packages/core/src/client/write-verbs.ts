@@ -1,13 +1,14 @@
 import { ApiError, isNotFound } from '../api/api-error.ts';
-import type { KubeObject, Ref } from '../api/object.ts';
+import { controllerOf, keyOf, type KubeObject, type Ref } from '../api/object.ts';
 import { isReview, type Resource } from '../api/resource.ts';
 import { clone, type JsonObject } from '../base/json.ts';
 import type { Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
 import type { DeleteOptions } from './client.ts';
 import type { Connection } from './connection.ts';
+import type { Observation } from './reader.ts';
 import { comparePatch, meets } from './skip-write.ts';
-import { storedBy } from './writer.ts';
+import { storedBy, type WriteRequest } from './writer.ts';
 
 // The requests of create, patch and delete. Apply has a file of its own.
 
@@ -49,42 +50,57 @@ export async function patch(
   return stored;
 }
 
-/** Resolves to whether this call began the object's deletion. */
+const MAX_ATTEMPTS = 5;
+
+/**
+ * Resolves to whether this call began the object's deletion. With `ownerUid`, only that owner's child is deleted,
+ * under the version at which it was seen to be one: an orphan keeps its UID.
+ */
 export async function remove(
   { writer, reader }: Connection,
   caller: Caller,
   type: Resource,
   ref: Ref,
-  { propagation }: DeleteOptions = {},
+  { propagation, ownerUid }: DeleteOptions & { readonly ownerUid?: string | undefined },
 ): Promise<boolean> {
-  const { namespace, name, uid, resourceVersion } = ref;
-  const body = clone({
-    apiVersion: 'v1',
-    kind: 'DeleteOptions',
-    propagationPolicy: propagation ?? 'Background',
-    preconditions: (uid ?? resourceVersion) ? { uid, resourceVersion } : undefined,
-  });
-  let wasLeaving = false;
-  try {
-    const { wasSent } = await writer.write(caller, {
-      type,
-      ref,
-      build(current) {
-        wasLeaving = current?.metadata.deletionTimestamp !== undefined;
-        const isDone =
-          current === undefined || (current && wasLeaving && meets(current, ref) && !propagation);
-        return isDone ? undefined : { verb: 'delete', type, namespace, name, body };
-      },
-    });
-    return wasSent && !wasLeaving;
-  } catch (error) {
-    // The object that the ref names is gone, also when another now has its name.
-    const isReplaced =
-      uid !== undefined &&
-      error instanceof ApiError &&
-      error.code === 409 &&
-      (await reader.live(caller, type, ref))?.metadata.uid !== uid;
-    if (isNotFound(error) || isReplaced) return false;
-    throw error;
+  const { namespace, name } = ref;
+  let seen: Observation['object'];
+  const build = (current: Observation['object']): WriteRequest | undefined => {
+    seen = current;
+    if (current === undefined) return undefined;
+    if (current?.metadata.deletionTimestamp && meets(current, ref) && !propagation) return undefined;
+    if (ownerUid !== undefined && !current)
+      throw new Error(`Cannot tell who owns ${type.kind} ${keyOf(ref)}: grant the verb get on it.`);
+    if (ownerUid !== undefined && current && controllerOf(current)?.uid !== ownerUid) return undefined;
+    const known = ownerUid === undefined ? undefined : current?.metadata;
+    const { uid = known?.uid, resourceVersion = known?.resourceVersion } = ref;
+    const preconditions = (uid ?? resourceVersion) ? { uid, resourceVersion } : undefined;
+    const options = {
+      apiVersion: 'v1',
+      kind: 'DeleteOptions',
+      propagationPolicy: propagation ?? 'Background',
+      preconditions,
+    };
+    return { verb: 'delete', type, namespace, name, body: clone(options) };
+  };
+  let observed: Observation | undefined;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const { wasSent } = await writer.write(caller, { type, ref, observed, build });
+      return wasSent && !seen?.metadata.deletionTimestamp;
+    } catch (error) {
+      if (isNotFound(error)) return false;
+      if (!(error instanceof ApiError && error.code === 409) || (ref.uid ?? ownerUid) === undefined)
+        throw error;
+      observed = { object: await reader.live(caller, type, ref) };
+      const live = observed.object?.metadata;
+      // The object that the ref names is gone, also when another now has its name.
+      if (ref.uid !== undefined && live?.uid !== ref.uid) return false;
+      const wasStale =
+        ownerUid !== undefined &&
+        !ref.resourceVersion &&
+        live?.resourceVersion !== seen?.metadata.resourceVersion;
+      if (!wasStale || attempt === MAX_ATTEMPTS) throw error;
+    }
   }
 }

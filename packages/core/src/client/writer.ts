@@ -10,6 +10,7 @@ import { differsAt } from './field-set.ts';
 import type { Authorship } from './own-write-filter.ts';
 import type { Observation, Reader } from './reader.ts';
 import { maySkip } from './skip-write.ts';
+import type { Tracker } from './tracking/tracker.ts';
 
 export interface WriteRequest extends Omit<ObjectRequest, 'admit' | 'verb'> {
   readonly verb: Exclude<ObjectRequest['verb'], 'get'>;
@@ -38,8 +39,19 @@ export class Writer {
   readonly #cluster: Cluster;
   readonly #caches: Caches;
   readonly #reader: Reader;
+  readonly #tracker: Tracker;
+  /** Ends the description of a write to another cluster. */
+  readonly #where: string;
 
-  constructor(cluster: Cluster, caches: Caches, reader: Reader) {
+  constructor(
+    cluster: Cluster,
+    caches: Caches,
+    reader: Reader,
+    tracker: Tracker,
+    clusterName: string | undefined,
+  ) {
+    this.#tracker = tracker;
+    this.#where = clusterName ? ` on ${clusterName}` : '';
     this.#cluster = cluster;
     this.#caches = caches;
     this.#reader = reader;
@@ -85,7 +97,7 @@ export class Writer {
       const endedUid = this.#recordInCaches(request, answer);
       if (endedUid !== undefined) authorship = { uid: endedUid };
       else if (!isShared) authorship = authorshipOf(request, fieldManager, before, answer);
-      for (const caller of callers) caller.writes?.push(describe(request, answer));
+      for (const caller of callers) caller.writes?.push(describe(request, answer) + this.#where);
       return answer;
     } catch (error) {
       if (isRefusal(error)) throw error;
@@ -93,7 +105,13 @@ export class Writer {
         caller.group.unconfirmedWrites.record(caller.key, storesOf(caller, request));
       throw error;
     } finally {
-      group.ownWrites.endWrite(key, authorship, storesOf(callers[0], request));
+      const tracked = group.dependencies?.storesOf(key, this.#tracker, request.type, request.namespace) ?? [];
+      const stores = storesOf(callers[0], request);
+      group.ownWrites.endWrite(
+        key,
+        authorship,
+        tracked.length > 0 ? [...new Set([...stores, ...tracked])] : stores,
+      );
     }
   }
 

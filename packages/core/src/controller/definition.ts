@@ -2,14 +2,14 @@ import type { Subscribable } from 'rxjs';
 import { isQualifiedName } from '../api/names.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource, ResourceType } from '../api/resource.ts';
-import type { RetryOptions } from '../engine/retry/policy.ts';
-import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
 import { requirePositive } from '../base/errors.ts';
+import { unknownOptions, warningsOf, withWarnings } from '../base/spelling.ts';
+import type { RetryOptions } from '../engine/retry/policy.ts';
 import { checkSupervisorOptions, type Periodic } from '../engine/supervisor/options.ts';
 import type { SyncResult } from '../engine/syncer/pass.ts';
 import type { Reconciler, SingletonContext, TaskContext } from '../reconcile/context.ts';
-import type { DebounceOptions } from './debouncer.ts';
 import { isStatechart, type Statechart } from '../reconcile/statechart.ts';
+import type { DebounceOptions } from './debouncer.ts';
 import type { Watch } from './watch.ts';
 
 /** RBAC that code needs beyond what its controller watches and owns. `kubeactor manifests` grants it. */
@@ -68,6 +68,8 @@ export interface ControllerOptions<
   /** The field managers of an earlier operator, such as `manager`. Their fields on a child become ours when it is applied. */
   readonly formerManagers?: readonly string[];
   readonly watches?: readonly Watch[];
+  /** Keeps `Ready`, `Reconciling`, `Stalled` and `observedGeneration` as kstatus reads them. One that the pass sets itself wins. */
+  readonly standardConditions?: boolean;
   /** Objects that it refuses are not reconciled. */
   readonly filter?: (object: View) => boolean;
   /** How many objects are reconciled at once. 8 by default. */
@@ -133,6 +135,7 @@ const CONTROLLER_OPTIONS = [
   'finalizeUnmatched',
   'owns',
   'formerManagers',
+  'standardConditions',
   'filter',
   'workers',
   'maxIdleKeys',

@@ -1,15 +1,17 @@
 import { controllerOf, keyOf, refOfKey, type KubeObject } from '../api/object.ts';
 import { InvalidObjectError } from '../api/validation.ts';
-import { messageOf } from '../base/errors.ts';
+import { messageOf, TerminalError } from '../base/errors.ts';
 import { truncate } from '../base/truncate.ts';
-import type { Cache } from '../cache/cache.ts';
+import type { Cache, CacheNews } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
 import type { Connection } from '../client/connection.ts';
 import { MAX_EVENT_MESSAGE_BYTES } from '../client/event-recorder.ts';
 import { holdsFinalizer } from '../reconcile/finalizer.ts';
+import { KeyNotes } from '../reconcile/key-notes.ts';
 import { passesFilter } from '../reconcile/object-options.ts';
-import { KeyNotes, objectPasses } from '../reconcile/object-pass.ts';
+import { objectPasses } from '../reconcile/object-pass.ts';
 import { SharedFinalizerCheck } from '../reconcile/shared-finalizer.ts';
+import { markStalled } from '../reconcile/standard-conditions.ts';
 import type { ObjectDefinition } from './definition.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 import { searchOutsideSelectors } from './unmatched-search.ts';
@@ -26,13 +28,15 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
 
   constructor(definition: ObjectDefinition, connection: Connection, settings: RunnerSettings) {
     const { logger } = connection.runtime;
-    const cache = connection.caches.obtain(definition.kind);
+    const cache = connection.caches.acquire(definition.kind);
     const notes = new KeyNotes(new SharedFinalizerCheck(definition.name, definition, logger), (key) => {
       this.#dismissUnmatched(key);
     });
     super(definition, connection, settings, (environment) =>
       objectPasses({ environment, options: definition, cache, notes }),
     );
+    // The runner has taken its own count of this cache by now.
+    connection.caches.release(cache);
     this.#cache = cache;
     this.#notes = notes;
     this.#mappings = new Map(
@@ -103,6 +107,25 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
     }
   }
 
+  /** A namespace that leaves takes its keys with it. That is no deletion, so they get no last pass. */
+  protected onNews(cache: Cache, { type, reflector }: CacheNews): void {
+    const { namespace } = reflector.scope;
+    if (cache === this.#cache && type === 'left') {
+      const outside = [...this.#notes.outsideSelectors].filter(
+        (key) => refOfKey(key).namespace === namespace,
+      );
+      for (const key of outside) this.#notes.outsideSelectors.delete(key);
+      for (const key of [...reflector.store.objects.all.keys(), ...outside]) this.remove(key);
+    } else if (cache === this.#cache && type === 'synced') this.#searchForUnmatched();
+    else if (type === 'synced') {
+      // Its keys may have read this kind from the server meanwhile, and no event tells of what went since.
+      const keys = this.#cache.reflectorFor(namespace)?.store.objects.all.keys() ?? [];
+      const wanted =
+        this.definition.kind.scope === 'Cluster' ? [] : [...keys].filter((key) => this.wants(key));
+      this.engine.signal(wanted, { cause: `Namespace ${namespace ?? ''} joined`, bulk: true });
+    }
+  }
+
   protected followSources(): void {
     this.#searchForUnmatched();
     for (const entry of this.definition.watches ?? []) {
@@ -116,7 +139,16 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
 
   protected override reportFailure(key: string, error: unknown, willRetry: boolean): void {
     const object = this.#cache.get(refOfKey(key));
+    const ownTypes = this.#notes.ownConditions.get(key);
+    this.#notes.ownConditions.delete(key);
     if (!object) return;
+    if (
+      ownTypes &&
+      !willRetry &&
+      !(error instanceof TerminalError) &&
+      this.engine.state.startsWith('running')
+    )
+      markStalled(this, this.definition.kind, object, error, ownTypes);
     const verdict = willRetry ? ' (will retry)' : ' (will not retry)';
     const message = truncate(messageOf(error), MAX_EVENT_MESSAGE_BYTES - verdict.length) + verdict;
     const reason = error instanceof InvalidObjectError ? 'InvalidSpec' : 'ReconcileFailed';

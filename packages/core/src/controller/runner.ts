@@ -2,10 +2,12 @@ import type { Subscribable, Unsubscribable } from 'rxjs';
 import { keyOf, type KubeObject } from '../api/object.ts';
 import type { Cancel } from '../base/clock.ts';
 import { follow } from '../base/observables.ts';
-import type { Cache } from '../cache/cache.ts';
+import type { Cache, CacheNews } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
 import { CallerGroup } from '../client/caller.ts';
 import type { Connection } from '../client/connection.ts';
+import type { RemoteConnections } from '../client/remote/remote-connections.ts';
+import { Dependencies } from '../client/tracking/dependencies.ts';
 import { newGraceExpectations, type GraceExpectations } from '../engine/grace/expectations.ts';
 import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
 import type { Timeouts } from '../engine/supervisor/supervisor.ts';
@@ -19,6 +21,7 @@ import { definitionWarnings, watchedKinds, type Definition } from './definition.
 export interface RunnerSettings extends Timeouts {
   readonly replicaScope: ReplicaScope;
   readonly graceTimeoutMs: number | undefined;
+  readonly remotes: RemoteConnections;
 }
 
 const DEFAULT_RESYNC_MS = 36_000_000;
@@ -31,9 +34,12 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
   readonly name: string;
   readonly definition: D;
   readonly connection: Connection;
+  readonly remotes: RemoteConnections;
   readonly engine: Engine<undefined>;
   readonly group: CallerGroup;
   readonly graces: GraceExpectations;
+  /** One for each watched kind, so a cache that two of them share is here twice. */
+  readonly #acquired: readonly Cache[];
   readonly #debouncer: Debouncer | undefined;
   readonly #graceTimeoutMs: number | undefined;
   readonly #subscriptions: Unsubscribable[] = [];
@@ -44,7 +50,7 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
   constructor(
     definition: D,
     connection: Connection,
-    { replicaScope, graceTimeoutMs, ...timeouts }: RunnerSettings,
+    { replicaScope, graceTimeoutMs, remotes, ...timeouts }: RunnerSettings,
     passesOf: (environment: PassEnvironment) => (key: string, pass: Pass) => Promise<SyncResult>,
   ) {
     const { name, kind, debounce, init, periodic, retry, timeoutMs, reconcilePeriodMs } = definition;
@@ -54,7 +60,13 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
     this.definition = definition;
     this.connection = connection;
     this.graces = newGraceExpectations(runtime.clock);
-    this.group = new CallerGroup(name, [...new Set(kinds.map((watched) => caches.obtain(watched)))], kinds);
+    this.remotes = remotes;
+    this.#acquired = kinds.map((watched) => caches.acquire(watched));
+    const dependencies = new Dependencies((key, description, cache, change) => {
+      if (change) this.wakeFor(key, cache, change);
+      else if (this.wants(key)) this.wake(key, `${description} listed`);
+    });
+    this.group = new CallerGroup(name, [...new Set(this.#acquired)], kinds, dependencies);
     connection.fieldManagers.add(name, definition.kind && definition.formerManagers);
     for (const warning of definitionWarnings(definition)) connection.warnOnce(warning, { controller: name });
     this.#graceTimeoutMs = graceTimeoutMs;
@@ -89,6 +101,7 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
         },
         extras: {
           debounced: this.#debouncer?.timers,
+          tracksOf: (key) => dependencies.describe(key),
           statusOf: (key) => kind && statuses.stateOf(kind, key),
         },
       },
@@ -101,6 +114,8 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
   /** Every key that should have a pass. */
   protected abstract keys(): Iterable<string>;
   protected abstract wants(key: string): boolean;
+  /** Called when a namespace has joined or left, or a watch has listed or failed. */
+  protected abstract onNews(cache: Cache, news: CacheNews): void;
   protected abstract onChange(cache: Cache, change: Change): void;
   /** Called once the caches have synced, to follow what is not a cache. */
   protected abstract followSources(): void;
@@ -127,6 +142,13 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
     for (const subscription of this.#subscriptions.splice(0)) subscription.unsubscribe();
     this.#cancelResync?.();
     this.#debouncer?.clear();
+  }
+
+  /** For a controller that has stopped and is leaving its manager. */
+  dispose(): void {
+    this.group.dependencies?.clear();
+    for (const cache of this.#acquired) this.connection.caches.release(cache);
+    this.engine.metrics.close?.();
   }
 
   /** Forgets a key whose last pass has settled. */
@@ -168,6 +190,15 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
       this.#subscriptions.push(
         cache.changes.subscribe((change) => {
           this.onChange(cache, change);
+        }),
+        cache.news.subscribe((news) => {
+          const { type } = news;
+          if (type === 'served' || type === 'missing')
+            this.engine.signal(this.keys(), {
+              cause: `${cache.kind.kind} ${type === 'served' ? 'installed' : 'uninstalled'}`,
+              bulk: true,
+            });
+          else this.onNews(cache, news);
         }),
       );
     }

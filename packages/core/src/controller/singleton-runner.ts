@@ -1,8 +1,8 @@
-import { singletonPasses } from '../reconcile/task-pass.ts';
-import type { Connection } from '../client/connection.ts';
-import type { Cache } from '../cache/cache.ts';
+import type { Cache, CacheNews } from '../cache/cache.ts';
 import type { Change } from '../cache/store.ts';
+import type { Connection } from '../client/connection.ts';
 import type { HoldsKey } from '../engine/supervisor/held-keys.ts';
+import { singletonPasses } from '../reconcile/task-pass.ts';
 import { isKind, type SingletonOptions } from './definition.ts';
 import { Runner, type RunnerSettings } from './runner.ts';
 
@@ -56,6 +56,10 @@ export class SingletonRunner extends Runner<SingletonOptions> {
 
   protected onChange(cache: Cache, change: Change): void {
     this.wakeFor(this.name, cache, change);
+  }
+
+  protected onNews(_cache: Cache, { type, reflector }: CacheNews): void {
+    if (type === 'left') this.wake(this.name, `Namespace ${reflector.scope.namespace ?? ''} left`);
   }
 
   protected followSources(): void {

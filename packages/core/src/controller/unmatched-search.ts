@@ -23,7 +23,9 @@ export async function searchOutsideSelectors(
   };
   while (!signal.aborted) {
     try {
-      for (const { scope } of cache.reflectors) {
+      for (const { scope } of cache.reflectors.filter(
+        (each) => each.hasListed && !each.isMissing && !each.isForbidden,
+      )) {
         const request = { type: cache.kind, namespace: scope.namespace, metadataOnly: true, signal };
         await listPages(cluster, request, check, () => undefined);
       }

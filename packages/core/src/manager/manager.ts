@@ -8,35 +8,22 @@ import type { Informer } from '../cache/informer.ts';
 import type { WatchSnapshot } from '../cache/reflector.ts';
 import type { Client } from '../client/client.ts';
 import { Connection } from '../client/connection.ts';
+import { RemoteConnections, type RemoteSnapshot } from '../client/remote/remote-connections.ts';
 import type { StatusWriter } from '../client/status/status-writer.ts';
-import { definitionOf } from '../controller/definition.ts';
-import { ObjectRunner } from '../controller/object-runner.ts';
-import type { Runner, RunnerSettings } from '../controller/runner.ts';
-import { SingletonRunner } from '../controller/singleton-runner.ts';
+import type { Controller } from '../controller/definition.ts';
+import type { RunnerSettings } from '../controller/runner.ts';
 import { Coordinator } from '../election/coordinator.ts';
 import type { LeadershipSnapshot } from '../election/protocol.ts';
 import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
 import { DEFAULT_TIMEOUTS } from '../engine/supervisor/options.ts';
 import type { SupervisorSnapshot } from '../engine/supervisor/snapshot.ts';
-import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
+import type { Supervisor } from '../engine/supervisor/supervisor.ts';
 import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
+import { ControllerSet, type RunningController } from './controller-set.ts';
 import { connectionSettingsOf, type ManagerSettings } from './settings.ts';
 import { SharedClient } from './shared-client.ts';
 
 type StopKind = Parameters<Engine['stop']>[0];
-
-type AnyEngine = Pick<
-  Engine,
-  | 'name'
-  | 'actor'
-  | 'start'
-  | 'stop'
-  | 'snapshot'
-  | 'keySnapshot'
-  | 'queuedKeys'
-  | 'exclusiveKeys'
-  | 'whyStuck'
->;
 
 /** Runs controllers on shared caches, under one Lease. It starts once, and stops once. */
 export class Manager {
@@ -44,8 +31,7 @@ export class Manager {
   readonly statusWriter: StatusWriter;
   readonly #connection: Connection;
   readonly #runnerSettings: RunnerSettings & Record<keyof typeof DEFAULT_TIMEOUTS, number>;
-  readonly #runners: Runner[];
-  readonly #engines = new Map<string, AnyEngine>();
+  readonly #controllers: ControllerSet;
   readonly #coordinator: Coordinator | undefined;
   readonly #shared: SharedClient;
   readonly #done = deferred();
@@ -53,31 +39,33 @@ export class Manager {
   readonly #running = new AbortController();
   readonly #writing = new AbortController();
   #starting: Promise<void> | undefined;
+  /** Set once the start has taken its list of controllers. */
+  #isStarting = false;
   #hasStarted = false;
   #stopping: Promise<StopReport> | undefined;
 
   constructor(settings: ManagerSettings) {
     const { controllers, cluster, runtime, lease, graceTimeoutMs, maxWaitingStatusUpdates = 100 } = settings;
-    const definitions = controllers.map(definitionOf);
     const assertCanWrite = (): void => {
       if (this.#writing.signal.aborted)
         throw new NotLeaderError('The manager has stopped, and writes no more.');
       this.#coordinator?.assertCanWrite();
     };
     const { signal } = this.#writing;
-    const connection = new Connection({ ...connectionSettingsOf(settings), assertCanWrite, signal });
+    const home = { ...connectionSettingsOf(settings), assertCanWrite, signal };
+    const connection = new Connection(home);
     this.#connection = connection;
     const coordinator = (this.#coordinator =
       lease &&
       new Coordinator(lease, cluster, runtime, {
-        runningKeys: () => [...this.#engines.values()].flatMap((engine) => engine.exclusiveKeys()),
+        runningKeys: () => this.#controllers.exclusiveKeys(),
         refreshCaches: async () => {
           await Promise.all(connection.caches.reflectors.map((reflector) => reflector.refresh()));
         },
         // The coordinator is in the middle of a transition, and cannot answer for its new state until that ends.
         onKeysChanged: () =>
           void Promise.resolve().then(() => {
-            this.#reassign();
+            this.#controllers.reassign();
           }),
         onLost: (error) => {
           this.#fail(error, 'LEASE_LOST');
@@ -88,6 +76,7 @@ export class Manager {
       shutdownTimeoutMs: settings.shutdownTimeoutMs ?? DEFAULT_TIMEOUTS.shutdownTimeoutMs,
       flushTimeoutMs: settings.flushTimeoutMs ?? DEFAULT_TIMEOUTS.flushTimeoutMs,
       graceTimeoutMs,
+      remotes: new RemoteConnections(settings.remoteOpener, home),
       replicaScope: {
         holds: coordinator && ((key) => coordinator.holds(key)),
         onCrash: (error) => {
@@ -95,14 +84,8 @@ export class Manager {
         },
       },
     };
-    this.#runners = definitions.map((definition) => {
-      this.#checkName(definition.name);
-      const runner = definition.kind
-        ? new ObjectRunner(definition, connection, this.#runnerSettings)
-        : new SingletonRunner(definition, connection, this.#runnerSettings);
-      this.#engines.set(runner.name, runner.engine);
-      return runner;
-    });
+    this.#controllers = new ControllerSet(connection, this.#runnerSettings);
+    for (const controller of controllers) this.#controllers.addController(controller);
 
     this.#shared = new SharedClient(connection, maxWaitingStatusUpdates);
     this.client = this.#shared.client;
@@ -135,16 +118,31 @@ export class Manager {
 
   /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and only for this replica's keys. */
   add<V>(supervisor: Supervisor<V>): void {
-    this.#checkName(supervisor.name);
     if (this.#stopping) throw new Error(`Cannot add ${supervisor.name}: the manager has stopped.`);
-    const { replicaScope, graceTimeoutMs: _graceTimeoutMs, ...timeouts } = this.#runnerSettings;
-    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#connection.runtime, replicaScope, timeouts);
-    if (!engine) throw new TypeError('manager.add takes a supervisor from createSupervisor.');
-    this.#engines.set(engine.name, engine);
+    const engine = this.#controllers.addSupervisor(supervisor);
     if (!this.#hasStarted) return;
     engine.start().catch((error: unknown) => {
       if (!this.#stopping) this.#fail(toError(error), 'STOP');
     });
+  }
+
+  /**
+   * Runs one more controller, under the same Lease. Before the start it resolves at once. Afterwards it resolves
+   * once the controller's caches have synced; if that fails, it rejects, and the manager runs on without it.
+   */
+  async addController(controller: Controller): Promise<RunningController> {
+    if (this.#stopping) throw new Error(`Cannot add ${controller.name}: the manager has stopped.`);
+    const runner = this.#controllers.addController(controller);
+    let stopping: Promise<StopReport> | undefined;
+    const stop = (): Promise<StopReport> => (stopping ??= this.#controllers.remove(runner));
+    if (this.#isStarting) {
+      await runner.engine.start().catch(async (error: unknown) => {
+        await stop();
+        throw error;
+      });
+      runner.onReassign();
+    }
+    return { name: runner.name, stop };
   }
 
   /** Why the process is not ready. Empty when it is. */
@@ -156,32 +154,36 @@ export class Manager {
 
   /** Why the process should be restarted. Empty when it should not. */
   unhealthy(): string[] {
-    return [...this.#engines.values()].flatMap((engine) => engine.whyStuck() ?? []);
+    return this.#controllers.engines.flatMap((engine) => engine.whyStuck() ?? []);
   }
 
   /** One more pass of every controller's keys. */
   resync(): void {
-    for (const runner of this.#runners) runner.resync();
+    for (const runner of this.#controllers.runners) runner.resync();
   }
 
   snapshot(): ManagerSnapshot {
+    const { remotes } = this.#runnerSettings;
     return {
       controllers: Object.fromEntries(
-        Array.from(this.#engines, ([name, engine]) => [name, engine.snapshot()]),
+        this.#controllers.engines.map((engine) => [engine.name, engine.snapshot()]),
       ),
-      watches: this.#connection.caches.reflectors.map((reflector) => reflector.snapshot()),
+      watches: [this.#connection, ...remotes.connections].flatMap(({ reflectors }) =>
+        reflectors.map((each) => each.snapshot()),
+      ),
+      ...(remotes.connections.length > 0 && { remotes: remotes.snapshot() }),
       ...(this.#coordinator && { leadership: this.#coordinator.snapshot() }),
     };
   }
 
   /** One key, at a cost that does not grow with the others. Undefined for an unknown controller. */
   keySnapshot(controller: string, key: string): KeySnapshot | undefined {
-    return this.#engines.get(controller)?.keySnapshot(key);
+    return this.#controllers.engine(controller)?.keySnapshot(key);
   }
 
   /** `snapshot` only counts these, since most have no actor yet. */
   queuedKeys(controller: string): Iterable<string> {
-    return this.#engines.get(controller)?.queuedKeys() ?? [];
+    return this.#controllers.engine(controller)?.queuedKeys() ?? [];
   }
 
   async #start(): Promise<void> {
@@ -190,10 +192,13 @@ export class Manager {
       await Promise.resolve();
       this.#running.signal.throwIfAborted();
       const informers = this.#shared.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
-      await Promise.all([informers, ...this.#runners.map(({ engine }) => engine.start())]);
-      for (const [name, engine] of this.#engines) {
+      const { runners } = this.#controllers;
+      this.#isStarting = true;
+      await Promise.all([informers, ...runners.map(({ engine }) => engine.start())]);
+      // Supervisors start one by one after the controllers. One may be added meanwhile, by an `init`.
+      for (let engine; (engine = this.#controllers.supervisors.find(({ state }) => state === 'stopped'));) {
         this.#running.signal.throwIfAborted();
-        if (!this.#runners.some((runner) => runner.name === name)) await engine.start();
+        await engine.start();
       }
       this.#running.signal.throwIfAborted();
       this.#hasStarted = true;
@@ -211,11 +216,11 @@ export class Manager {
   }
 
   async #stop(how: StopKind): Promise<StopReport> {
-    const { runtime, statuses, events, caches } = this.#connection;
-    const { shutdownTimeoutMs, flushTimeoutMs } = this.#runnerSettings;
+    const { runtime, statuses, events } = this.#connection;
+    const { shutdownTimeoutMs, flushTimeoutMs, remotes } = this.#runnerSettings;
     const startedAtMs = runtime.clock.monotonicMs();
-    for (const runner of this.#runners) runner.disconnect();
-    const stops = Array.from(this.#engines.values(), (engine) => engine.stop(how));
+    for (const runner of this.#controllers.runners) runner.disconnect();
+    const stops = this.#controllers.engines.map((engine) => engine.stop(how));
     if (how === 'STOP') this.#coordinator?.retire();
     const stuck = (await Promise.all(stops)).flatMap((report) => report.stuck);
 
@@ -232,7 +237,9 @@ export class Manager {
     statuses.stop();
     // Code that ignored its abort may still act, so the next replica must wait for the Lease to expire.
     await this.#coordinator?.stop(stuck.length === 0);
-    for (const reflector of caches.reflectors) reflector.stop();
+    this.#connection.stopWatches();
+    this.#shared.stop();
+    await remotes.stop();
     this.#done.resolve();
     return { stuck };
   }
@@ -243,19 +250,9 @@ export class Manager {
     if (how === 'LEASE_LOST') {
       this.#writing.abort(new NotLeaderError(error.message));
       // A stop may be under way already, and waiting for passes that must now be aborted.
-      if (this.#stopping) for (const engine of this.#engines.values()) void engine.stop(how);
+      if (this.#stopping) for (const engine of this.#controllers.engines) void engine.stop(how);
     }
     void this.#stopOnce(how);
-  }
-
-  #reassign(): void {
-    for (const { actor } of this.#engines.values()) actor.send({ type: 'REASSIGN' });
-    for (const runner of this.#runners) runner.onReassign();
-  }
-
-  #checkName(name: string): void {
-    if (this.#engines.has(name))
-      throw new Error(`Two controllers are named ${name}. Give one of them another name.`);
   }
 }
 
@@ -263,5 +260,7 @@ export class Manager {
 export interface ManagerSnapshot {
   readonly controllers: Readonly<Record<string, SupervisorSnapshot>>;
   readonly watches: readonly WatchSnapshot[];
+  /** The other clusters to which a connection is open. */
+  readonly remotes?: readonly RemoteSnapshot[];
   readonly leadership?: LeadershipSnapshot;
 }

@@ -1,14 +1,18 @@
 import type { Cluster } from '../api/cluster.ts';
+import type { LabelSelector } from '../api/selector.ts';
+import type { Runtime } from '../base/runtime.ts';
 import type { ConnectionSettings } from '../client/connection.ts';
+import type { RemoteOpener } from '../client/remote/remote-connections.ts';
 import type { Controller } from '../controller/definition.ts';
 import type { LeaseSettings } from '../election/settings.ts';
-import type { Runtime } from '../base/runtime.ts';
 
 /** What to run, and the timings and limits that a user can set. */
 export interface EngineSettings {
   readonly controllers: readonly Controller[];
   /** Namespaced kinds are watched in these alone. None means all. */
   readonly namespaces?: readonly string[] | undefined;
+  /** In place of `namespaces`: those whose labels match. They join and leave while the manager runs. */
+  readonly namespaceSelector?: LabelSelector | undefined;
   /** A watch that is silent for this long is replaced: 70 s by default. */
   readonly watchIdleTimeoutMs?: number | undefined;
   /** The first and the longest wait after a failed list or watch: 0.8 s and 30 s by default. */
@@ -30,6 +34,7 @@ export interface EngineSettings {
 export interface ManagerSettings extends EngineSettings {
   readonly cluster: Cluster;
   readonly runtime: Runtime;
+  readonly remoteOpener?: RemoteOpener | undefined;
   readonly lease?: LeaseSettings | undefined;
 }
 
@@ -42,6 +47,7 @@ export function connectionSettingsOf(
     runtime,
     cluster,
     namespaces: [...new Set(namespaces)],
+    namespaceSelector: settings.namespaceSelector,
     timings: { idleTimeoutMs, minBackoffMs, maxBackoffMs },
     eventLimit: settings.eventLimit ?? { burst: 25, periodMs: 300_000 },
   };

@@ -1,15 +1,16 @@
 import { NotLeaderError } from '../api/cluster.ts';
-import { warningsOf } from '../base/spelling.ts';
-import { CallerGroup, type Caller } from '../client/caller.ts';
-import type { Client } from '../client/client.ts';
-import type { Connection } from '../client/connection.ts';
-import { ClientMethods, clientOf } from '../client/methods.ts';
-import type { EventInput } from '../client/event-recorder.ts';
-import { informerOver, type Informer } from '../cache/informer.ts';
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { within } from '../base/clock.ts';
 import { deferred } from '../base/deferred.ts';
+import { warningsOf } from '../base/spelling.ts';
+import type { Cache } from '../cache/cache.ts';
+import { informerOver, type Informer } from '../cache/informer.ts';
+import { CallerGroup, type Caller } from '../client/caller.ts';
+import type { Client } from '../client/client.ts';
+import type { Connection } from '../client/connection.ts';
+import type { EventInput } from '../client/event-recorder.ts';
+import { ClientMethods, clientOf } from '../client/methods.ts';
 import { newStatusWriter, type StatusWriter } from '../client/status/status-writer.ts';
 
 /** The field manager of `manager.client`, and the source of its Events. */
@@ -22,6 +23,8 @@ export class SharedClient {
   readonly #connection: Connection;
   /** The kinds that `informer` was asked for. */
   readonly #kinds: Resource[] = [];
+  readonly #caches = new Set<Cache>();
+  readonly #stopped = deferred();
   /** Aborts when the manager begins to stop. Absent until it starts. */
   #running: AbortSignal | undefined;
 
@@ -47,19 +50,31 @@ export class SharedClient {
     );
   }
 
+  /** An informer's cache is never released. */
   informer(kind: Resource): Informer<KubeObject> {
-    const cache = this.#connection.caches.obtain(kind);
-    for (const warning of warningsOf(kind)) this.#connection.warnOnce(warning);
+    const { caches, runtime, warnOnce } = this.#connection;
+    const cache = caches.acquire(kind);
+    this.#caches.add(cache);
+    for (const warning of warningsOf(kind)) warnOnce(warning);
     if (!this.#kinds.includes(kind)) this.#kinds.push(kind);
     if (this.#running?.aborted === false) void cache.sync();
-    return informerOver(cache, kind, this.#connection.runtime.logger);
+    const synced = Promise.race([cache.synced, this.#stopped.promise]);
+    // Whoever ignores it must not get an unhandled rejection.
+    synced.catch(() => undefined);
+    return informerOver(cache, kind, synced, runtime.logger);
+  }
+
+  /** Rejects the `synced` of each informer that never will. */
+  stop(): void {
+    this.#stopped.promise.catch(() => undefined);
+    this.#stopped.reject(new Error('The manager stopped before the informer had synced.'));
   }
 
   /** Resolves once the informers that were asked for have synced. */
   async start(running: AbortSignal, timeoutMs: number): Promise<void> {
-    const { caches, runtime } = this.#connection;
+    const { runtime } = this.#connection;
     this.#running = running;
-    const wanted = this.#kinds.map((kind) => caches.obtain(kind));
+    const wanted = [...this.#caches];
     if (wanted.length === 0) return;
     const cancelled = deferred();
     running.addEventListener('abort', () => {

@@ -7,10 +7,12 @@ import { ClientMethods, clientOf } from '../client/methods.ts';
 import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
 import { checkGrace } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
-import type { SingletonContext, Context } from './context.ts';
+import type { SingletonContext, Context, RemoteSource } from './context.ts';
 import type { ObjectDefaults } from './ownership.ts';
 import type { PassCaller } from './pass-caller.ts';
 import type { PendingStatus } from './pending-status.ts';
+import { prune } from './prune.ts';
+import { remoteClient } from './remote-client.ts';
 
 // `ctx` is a plain object, composed of a client's methods and the pass's own parts.
 
@@ -65,16 +67,22 @@ async function grace(
 }
 
 /** The client's methods, the parts that every pass has, and `parts`. */
-function composeContext(caller: PassCaller, methods: ClientMethods, parts: object): object {
+function composeContext(
+  caller: PassCaller,
+  methods: ClientMethods,
+  object: KubeObject | undefined,
+  parts: object,
+): object {
   const { clock } = caller.environment.connection.runtime;
   const common = {
     key: caller.key,
+    remote: (source: RemoteSource) => caller.follow('remote', remoteClient(caller, methods, object, source)),
     log: caller.log,
     now: (): Date => new Date(clock.wallMs()),
     grace: (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
-      caller.track('grace', grace(caller, action, graceMs, change)),
+      caller.follow('grace', grace(caller, action, graceMs, change)),
   };
-  return Object.assign(new WithLazySignal(caller.pass), clientOf(methods, caller.track), common, parts);
+  return Object.assign(new WithLazySignal(caller.pass), clientOf(methods, caller.follow), common, parts);
 }
 
 /** `ctx` for a singleton, `init` and a periodic function. Where it does not lead, statuses and Events are dropped. */
@@ -87,7 +95,7 @@ export function taskContext(caller: PassCaller, leading: boolean): SingletonCont
     },
     ...(!leading && { updateStatus: (): Promise<void> => Promise.resolve() }),
   };
-  return composeContext(caller, new ClientMethods(connection, caller), parts) as SingletonContext;
+  return composeContext(caller, new ClientMethods(connection, caller), undefined, parts) as SingletonContext;
 }
 
 /** `ctx` for a pass over one object. */
@@ -105,8 +113,10 @@ export function objectContext(
       namespace: kind.scope === 'Namespaced' ? namespace : undefined,
       index: { indexer: byController, value: uid },
     });
-  return composeContext(caller, methods, {
-    owned: (kind: Resource) => caller.track('owned', owned(kind)),
+  return composeContext(caller, methods, object, {
+    prune: (...kinds: Resource[]) =>
+      caller.follow('prune', prune({ methods, owned, owns: defaults.owns, wanted: defaults.wanted }, kinds)),
+    owned: (kind: Resource) => caller.follow('owned', owned(kind)),
     setStatus(change: object): void {
       if (status.isClosed) caller.warnOfLateCall('setStatus');
       else status.add(change);
@@ -115,7 +125,7 @@ export function objectContext(
       if (status.isClosed) caller.warnOfLateCall('setCondition');
       else status.addCondition(conditionOf(input, generation, timestamp(connection.runtime.clock)));
     },
-    flushStatus: () => caller.track('flushStatus', status.flush()),
+    flushStatus: () => caller.follow('flushStatus', status.flush()),
     event(event: EventInput): void {
       connection.events.record(name, object, event);
     },

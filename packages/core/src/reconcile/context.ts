@@ -1,13 +1,13 @@
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { ObjectOf, Resource } from '../api/resource.ts';
+import type { Logger } from '../base/logger.ts';
 import type { Client, ObjectClient } from '../client/client.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import type { GraceAction } from '../engine/grace/expectations.ts';
-import type { KubeObject } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
-import type { SyncResult } from '../engine/syncer/pass.ts';
-import type { Statechart } from './statechart.ts';
-import type { Logger } from '../base/logger.ts';
 import type { ConditionInput } from '../client/status/conditions.ts';
 import type { StatusMutator, StatusOf } from '../client/status/mutator.ts';
+import type { GraceAction } from '../engine/grace/expectations.ts';
+import type { SyncResult } from '../engine/syncer/pass.ts';
+import type { Statechart } from './statechart.ts';
 
 /** Returns nothing, `{ requeue: true }` or `{ requeueAfterMs }`. Throws to fail, and a `TerminalError` to fail with no retry. */
 export type Reconciler<T extends KubeObject, View extends KubeObject = T> =
@@ -23,7 +23,23 @@ interface BaseContext {
   readonly log: Logger;
   /** The date by the manager's clock, which a test can set. */
   now(): Date;
+  /** A client for another cluster, for use in this pass. Its writes need this replica's Lease, as those at home do. */
+  remote(source: RemoteSource): Promise<RemoteClient>;
 }
+
+export interface TrackOptions {
+  /**
+   * Wakes the key when the read's answer changes, also when a missing object appears. That lasts until a pass
+   * succeeds without the read. It needs the RBAC verbs `get` and `watch`.
+   */
+  readonly track?: boolean;
+}
+
+/** A cluster that the manager knows by name, or a Secret with a kubeconfig under `key`, which is `value` by default. */
+export type RemoteSource = string | { readonly secret: Ref; readonly key?: string | undefined };
+
+/** Reads and writes on another cluster. Every read goes to its server, and nothing written there is a child. */
+export type RemoteClient = ObjectClient<unknown, unknown, TrackOptions>;
 
 interface Graceful {
   /**
@@ -35,7 +51,10 @@ interface Graceful {
 }
 
 export interface OwnedOptions {
-  /** Whether the object becomes a child, which is deleted with its owner. By default, whether its kind is in `owns`. */
+  /**
+   * In `apply` and `create`, whether the object becomes a child, which is deleted with its owner: by default, whether
+   * its kind is in `owns`. In `delete`, true leaves alone an object that is not this one's child.
+   */
   readonly owned?: boolean;
 }
 
@@ -46,9 +65,15 @@ export interface AdoptOptions extends OwnedOptions {
 
 /** What a pass can do. A ref's namespace, and a body's namespace and name, default to the object's. */
 export interface Context<T extends KubeObject = KubeObject>
-  extends BaseContext, Graceful, ObjectClient<AdoptOptions, OwnedOptions> {
+  extends BaseContext, Graceful, ObjectClient<AdoptOptions, OwnedOptions, TrackOptions> {
   /** The objects of a kind that this object controls. */
   owned<Child extends KubeObject, View extends KubeObject>(kind: Resource<Child, View>): Promise<View[]>;
+  owned<Kind extends Resource>(kind: Kind): Promise<ObjectOf<Kind>[]>;
+  /**
+   * Deletes this object's children that the pass has not applied or created, or tried to, and resolves to how
+   * many. With no kind, it looks at all those in `owns`. Call it last, and only once every child has been written.
+   */
+  prune(...kinds: readonly Resource[]): Promise<number>;
   /** Collected, and written once when the pass ends, also when it throws. Fields merge shallowly, and `undefined` removes one. */
   setStatus(
     change: { readonly [Field in keyof StatusOf<T>]?: StatusOf<T>[Field] | undefined } | StatusMutator<T>,
@@ -65,6 +90,8 @@ export interface Context<T extends KubeObject = KubeObject>
 export interface TaskContext extends BaseContext, Client {}
 
 export interface SingletonContext extends TaskContext, Graceful {
+  get: RemoteClient['get'];
+  list: RemoteClient['list'];
   /** Whether this pass may write. If not, statuses and Events are dropped, and any other write ends the pass. */
   readonly leading: boolean;
 }

@@ -13,6 +13,7 @@ export interface ObjectOptions {
   readonly finalizeUnmatched?: boolean;
   readonly filter?: (object: KubeObject) => boolean;
   readonly owns?: readonly Resource[];
+  readonly standardConditions?: boolean;
   readonly formerManagers?: readonly string[];
 }
 

@@ -9,11 +9,12 @@ import { requeueDelayOf, type Pass, type SyncResult } from '../engine/syncer/pas
 import { objectContext } from './compose-context.ts';
 import type { Reconciler } from './context.ts';
 import { holdsFinalizer, setFinalizer } from './finalizer.ts';
+import type { KeyNotes } from './key-notes.ts';
 import { passesFilter, type ObjectOptions } from './object-options.ts';
 import { isStillThere, ObjectDefaults } from './ownership.ts';
 import { PassCaller, type PassEnvironment } from './pass-caller.ts';
 import { PendingStatus } from './pending-status.ts';
-import type { SharedFinalizerCheck } from './shared-finalizer.ts';
+import { failure } from './standard-conditions.ts';
 import { runStatechart } from './statechart.ts';
 
 /** What the passes of one kind's controller share. */
@@ -48,6 +49,7 @@ class ObjectPass {
     const { reader } = environment.connection;
     const { key } = this.#pass;
     const ref = refOfKey(key);
+    let hasSucceeded = false;
     try {
       if (notes.lostChild.has(key) && !(await this.#isAlive(cache.get(ref, key)))) return undefined;
       const wasOutside = notes.outsideSelectors.has(key);
@@ -57,13 +59,14 @@ class ObjectPass {
       // An object that left the selectors during this pass, or left them again, is owed a pass of its own.
       const isOwed = !wasOutside || this.#pass.aborted !== undefined;
       if (notes.outsideSelectors.has(key) && !isOwed && this.#isFinished(result)) notes.onSettledOutside(key);
+      hasSucceeded = true;
       return result;
     } catch (error) {
       // The watch is about to remove the key or bring its finalization, so there is nothing to retry.
       if (!this.#defaults?.isOwnerGone) this.#rethrow(error, ref.namespace);
       return undefined;
     } finally {
-      this.#caller.hasEnded = true;
+      this.#caller.end(hasSucceeded);
     }
   }
 
@@ -121,11 +124,13 @@ class ObjectPass {
       if (holds && !isSelected) this.#warnOfUnmatched(stored);
       return undefined;
     }
-    if (invalid) throw invalid;
+    if (invalid) return this.#fail(new PendingStatus(this.#caller, kind, stored), invalid, false);
     if (!finalize || holds) return this.#call(reconcile, stored, object, true);
 
     // The answer may show a newer object than the one that was judged, so it is judged again.
-    const held = await setFinalizer(environment.connection, this.#caller, options, stored, true);
+    const held = await setFinalizer(environment.connection, this.#caller, options, stored, true).catch(
+      (error: unknown) => this.#fail(new PendingStatus(this.#caller, kind, stored), error, false),
+    );
     return held && this.#handle(cache.ingest(held), cache.selects(held));
   }
 
@@ -168,20 +173,39 @@ class ObjectPass {
               ctx,
             }),
       );
+      if (options.standardConditions && this.#pass.aborted?.why === 'timeout') throw this.#pass.aborted;
     } catch (error) {
-      await status.close().catch((statusError: unknown) => {
-        // A terminal failure is not retried, but a status that was not written must be.
-        if (error instanceof TerminalError) throw statusError;
-        caller.log.warn('Cannot write the status of a pass that failed', { error: messageOf(statusError) });
-      });
-      throw error;
+      return this.#fail(status, error, !observes);
     }
     // A mutator that returns a new status drops the generation, however current it was.
     const mayLag = status.wasUsed || statusOf(stored).observedGeneration !== generation;
     if (observes && options.kind.definition && !this.#pass.aborted && mayLag)
       status.add({ observedGeneration: generation });
+    if (options.standardConditions && observes && !this.#pass.aborted) {
+      const isUnfinished = requeueDelayOf(result) === 0 || Boolean(this.#pass.graces?.size);
+      status.keepStandardConditions({ type: isUnfinished ? 'unfinished' : 'finished' });
+    }
     await status.close();
     return result;
+  }
+
+  /** Writes the status of a pass that has failed, and throws its error. */
+  async #fail(status: PendingStatus, error: unknown, wasFinalizing: boolean): Promise<never> {
+    const { options, notes } = this.#shared;
+    const { aborted, key } = this.#pass;
+    // A pass that a shutdown cuts short says nothing about its object.
+    if (options.standardConditions && (!aborted || aborted.why === 'timeout')) {
+      const ownTypes = status.keepStandardConditions(failure(aborted ?? error, wasFinalizing));
+      notes.ownConditions.set(key, ownTypes);
+    }
+    await status.close().catch((statusError: unknown) => {
+      // A terminal failure is not retried, but a status that was not written must be.
+      if (error instanceof TerminalError) throw statusError;
+      this.#caller.log.warn('Cannot write the status of a pass that failed', {
+        error: messageOf(statusError),
+      });
+    });
+    throw error;
   }
 
   #warnOfUnmatched(stored: KubeObject): void {
@@ -193,29 +217,5 @@ class ObjectPass {
       'If it belongs to another install of this controller, give each a finalizer name of its own.';
     connection.runtime.logger.warn(message, { controller: name, key: this.#pass.key });
     connection.events.record(name, stored, { type: 'Warning', reason: 'Unmatched', message });
-  }
-}
-
-/** What a controller's watches have shown about some keys, beyond what its cache holds. Their next passes act on it. */
-export class KeyNotes {
-  /** Objects that hold our finalizer and have left the cache's selectors. Their passes read from the server. */
-  readonly outsideSelectors = new Set<string>();
-  /** Objects that have lost a child, perhaps to the garbage collector, since they were last known to be alive. */
-  readonly lostChild = new Set<string>();
-  /** Objects whose namespace is being deleted, once a pass has failed for that reason and said so. */
-  readonly inTerminatingNamespace = new Set<string>();
-  readonly sharedFinalizer: SharedFinalizerCheck;
-  /** Told that a key outside the selectors needs no further pass. */
-  readonly onSettledOutside: (key: string) => void;
-
-  constructor(sharedFinalizer: SharedFinalizerCheck, onSettledOutside: (key: string) => void) {
-    this.sharedFinalizer = sharedFinalizer;
-    this.onSettledOutside = onSettledOutside;
-  }
-
-  /** For a key whose last pass has settled. */
-  release(key: string): void {
-    this.lostChild.delete(key);
-    this.inTerminatingNamespace.delete(key);
   }
 }

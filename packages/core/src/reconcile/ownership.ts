@@ -16,6 +16,7 @@ import type { CallDefaults } from '../client/methods.ts';
 import type { AdoptOptions, OwnedOptions } from './context.ts';
 import type { ObjectOptions } from './object-options.ts';
 import type { PassCaller } from './pass-caller.ts';
+import { WantedChildren } from './prune.ts';
 
 const MAX_FIELD_MANAGER_CHARS = 128;
 
@@ -23,7 +24,7 @@ const MAX_FIELD_MANAGER_CHARS = 128;
  * The field manager for an object that the key does not own. It is the key's own, since keys that shared one
  * would erase each other's fields. These names live in users' clusters, and must never change.
  */
-function sharedFieldManager(controller: string, key: string): string {
+export function sharedFieldManager(controller: string, key: string): string {
   const name = `${controller}/${key}`;
   if (name.length <= MAX_FIELD_MANAGER_CHARS) return name;
   return `${name.slice(0, MAX_FIELD_MANAGER_CHARS - 9)}~${hashText(key).toString(16).padStart(8, '0')}`;
@@ -103,6 +104,7 @@ export class ObjectDefaults implements CallDefaults {
   readonly extraOptions = ['owned', 'adopt'];
   /** Set once the server has said that the object is gone or being deleted, which its watch has yet to. */
   isOwnerGone = false;
+  #wanted: WantedChildren | undefined;
   readonly #caller: PassCaller;
   readonly #options: ObjectOptions;
   readonly #ownCache: Cache;
@@ -116,6 +118,18 @@ export class ObjectDefaults implements CallDefaults {
     this.#owner = owner;
   }
 
+  get owns(): readonly Resource[] {
+    return this.#options.owns ?? [];
+  }
+
+  get wanted(): WantedChildren {
+    return (this.#wanted ??= new WantedChildren());
+  }
+
+  ownerUid(): string {
+    return this.#owner.metadata.uid;
+  }
+
   /** A ref to the pass's own object gets its UID, so that no write reaches a later object of that name. */
   ref(kind: Resource, given: Ref): Ref {
     const ref = resolveRef(kind, given, this.#owner.metadata.namespace);
@@ -124,6 +138,14 @@ export class ObjectDefaults implements CallDefaults {
 
   manifest(kind: Resource, body: object, options: OwnedOptions): Manifest {
     const { metadata } = this.#owner;
+    // Noted before the body is checked, since a child that the pass has tried to write must not be pruned.
+    const { namespace, name, generateName } = (body as Partial<Manifest>).metadata ?? {};
+    const defaultName = generateName === undefined ? metadata.name : undefined;
+    this.wanted.noteAttempt(kind, {
+      namespace: namespace || metadata.namespace,
+      name: name ?? defaultName,
+      generateName,
+    });
     const manifest = manifestOf(kind, body, metadata);
     if (!this.#isOwned(kind, manifest, options)) return manifest;
     // This process has deleted the owner, though the watch has yet to say so.
@@ -151,11 +173,12 @@ export class ObjectDefaults implements CallDefaults {
   }
 
   /** Warns of a child that the controller's cache will never show. */
-  afterWrite(kind: Resource, stored: KubeObject): void {
+  afterWrite(kind: Resource, stored: KubeObject, wasGenerated: boolean): void {
+    if (wasGenerated) this.wanted.noteGenerated(kind, stored.metadata);
     if (controllerOf(stored)?.uid !== this.#owner.metadata.uid) return;
     const { name: controller, group, connection } = this.#caller.environment;
     const caches = group.caches.filter(
-      (cache) => isSameType(cache.kind, kind) && this.#options.owns?.some((owned) => cache.serves(owned)),
+      (cache) => isSameType(cache.kind, kind) && this.owns.some((owned) => cache.serves(owned)),
     );
     const { namespace } = stored.metadata;
     const [first] = caches;
@@ -195,8 +218,7 @@ export class ObjectDefaults implements CallDefaults {
   }
 
   #isOwned(kind: Resource, { metadata }: Manifest, { owned }: OwnedOptions): boolean {
-    const { owns = [] } = this.#options;
-    return owned ?? (owns.some((child) => isSameType(child, kind)) && !this.#isSelf(kind, metadata));
+    return owned ?? (this.owns.some((child) => isSameType(child, kind)) && !this.#isSelf(kind, metadata));
   }
 
   #isSelf(kind: Resource, { namespace, name }: Partial<Ref>): boolean {

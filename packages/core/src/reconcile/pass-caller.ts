@@ -4,6 +4,7 @@ import { withFields, type Logger } from '../base/logger.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { Caller, CallerGroup } from '../client/caller.ts';
 import type { Connection } from '../client/connection.ts';
+import type { RemoteConnections } from '../client/remote/remote-connections.ts';
 import type { GraceExpectations } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
 
@@ -11,6 +12,7 @@ import type { Pass } from '../engine/syncer/pass.ts';
 export interface PassEnvironment {
   readonly name: string;
   readonly connection: Connection;
+  readonly remotes: RemoteConnections;
   readonly group: CallerGroup;
   readonly graces: GraceExpectations;
   /** When this replica took the key over, by the monotonic clock. */
@@ -42,7 +44,7 @@ interface Call {
   error?: string;
 }
 
-const READS = new Set(['get', 'list', 'owned']);
+const READS = new Set(['get', 'list', 'owned', 'resolve', 'serves', 'remote']);
 const ignore = (): void => undefined;
 const errorsOfCalls = new WeakSet<object>();
 
@@ -59,7 +61,10 @@ export class PassCaller implements Caller {
   readonly pass: Pass;
   /** False where no pass of this key need follow, as after `finalize`, or in `init`. */
   isRunAgainOnChange = true;
-  hasEnded = false;
+  /** False for `init` and a periodic function, which have no key to wake. */
+  canTrack = true;
+  #hasEnded = false;
+  #onEnd: (() => void)[] | undefined;
   readonly #assertLeads: () => void;
   #id: number | undefined;
   #log: Logger | undefined;
@@ -94,10 +99,26 @@ export class PassCaller implements Caller {
   }
 
   assertCanWrite(): void {
-    if (this.hasEnded)
+    if (this.#hasEnded)
       throw new Error(`The pass of ${this.key} has ended, and can no longer write. Await every call on ctx.`);
     if (this.pass.aborted) throw this.pass.aborted;
     this.#assertLeads();
+  }
+
+  get trackingPass(): Caller['trackingPass'] {
+    return this.canTrack ? () => (this.#hasEnded ? undefined : this.pass) : undefined;
+  }
+
+  onEnd(callback: () => void): void {
+    if (this.#hasEnded) callback();
+    else (this.#onEnd ??= []).push(callback);
+  }
+
+  /** A pass that succeeded has made all the tracked reads that its key still needs. */
+  end(hasSucceeded: boolean): void {
+    this.#hasEnded = true;
+    if (hasSucceeded && !this.pass.aborted) this.group.dependencies?.keepOnly(this.key, this.pass);
+    for (const callback of this.#onEnd ?? []) callback();
   }
 
   isWokenBy(cache: Cache, object: KubeObject): boolean {
@@ -105,8 +126,8 @@ export class PassCaller implements Caller {
   }
 
   /** Gives the promise that user code gets for a call. Its rejection never ends the process. */
-  readonly track = <T>(method: string, work: Promise<T>): Promise<T> => {
-    if (this.hasEnded && !READS.has(method)) this.warnOfLateCall(method);
+  readonly follow = <T>(method: string, work: Promise<T>): Promise<T> => {
+    if (this.#hasEnded && !READS.has(method)) this.warnOfLateCall(method);
     const calls = (this.#calls ??= new Set());
     let settle!: { resolve: (value: T) => void; reject: (error: unknown) => void };
     const promise = new CallPromise<T>((resolve, reject) => (settle = { resolve, reject }));

@@ -1,10 +1,17 @@
 import type { Condition, KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
+import { timestamp } from '../base/clock.ts';
 import { clone, setField, type JsonObject } from '../base/json.ts';
 import type { Caller } from '../client/caller.ts';
 import { putCondition } from '../client/status/conditions.ts';
-import type { AnyStatusMutator } from '../client/status/mutator.ts';
+import { mutate, statusOf, type AnyStatusMutator } from '../client/status/mutator.ts';
 import type { PassCaller } from './pass-caller.ts';
+import {
+  conditionsIn,
+  putStandardConditions,
+  STANDARD_TYPES,
+  type PassEnding,
+} from './standard-conditions.ts';
 
 /** The changes that a pass has asked for in its object's status, until they are written. */
 export class PendingStatus {
@@ -18,6 +25,9 @@ export class PendingStatus {
   #mutators: AnyStatusMutator[] = [];
   /** One for each type, so that a condition that flips and flips back within a pass keeps its transition time. */
   #conditions: Map<string, Condition> | undefined;
+  /** Every change that the pass has asked for, written or not. */
+  readonly #history: AnyStatusMutator[] = [];
+  #standard: AnyStatusMutator | undefined;
 
   constructor(caller: PassCaller, kind: Resource, object: KubeObject) {
     this.#caller = caller;
@@ -44,6 +54,31 @@ export class PendingStatus {
     (this.#conditions ??= new Map()).set(condition.type, condition);
   }
 
+  /** Has the last write keep the standard conditions. Gives the types that the pass sets itself. */
+  keepStandardConditions(ending: PassEnding): ReadonlySet<string> {
+    const ownTypes = this.#ownConditionTypes();
+    const now = timestamp(this.#caller.environment.connection.runtime.clock);
+    this.wasUsed = true;
+    this.#standard = (status) => {
+      putStandardConditions(status, ending, ownTypes, this.#object.metadata.generation, now);
+    };
+    return ownTypes;
+  }
+
+  /** A mutator may set a condition to what it already is, so the pass's changes are tried on a status without any. */
+  #ownConditionTypes(): Set<string> {
+    const mutators = [...this.#history, ...this.#mutators];
+    let types: (string | undefined)[] = [];
+    try {
+      const bare = { ...statusOf(this.#object), conditions: [] };
+      if (mutators.length > 0)
+        types = conditionsIn(mutate(mutators, this.#object, bare)).map(({ type }) => type);
+    } catch {
+      // The write itself runs the mutator, and reports its error if it has one there too.
+    }
+    return new Set(STANDARD_TYPES.filter((type) => types.includes(type) || this.#conditions?.has(type)));
+  }
+
   async flush(): Promise<void> {
     this.#caller.assertCanWrite();
     await this.#write(this.#caller);
@@ -68,6 +103,8 @@ export class PendingStatus {
 
   async #write(caller: Caller): Promise<void> {
     const mutators = this.#take();
+    this.#history.push(...mutators);
+    if (this.#standard) mutators.push(this.#standard);
     if (mutators.length === 0) return;
     const { name: controller, connection } = this.#caller.environment;
     const { namespace, name, uid } = this.#object.metadata;

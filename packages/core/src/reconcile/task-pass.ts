@@ -14,11 +14,11 @@ export async function runTask(
   pass: Pass,
 ): Promise<void> {
   const caller = new PassCaller(environment, pass);
-  caller.isRunAgainOnChange = false;
+  caller.isRunAgainOnChange = caller.canTrack = false;
   try {
     await caller.run(() => task(taskContext(caller, true)));
   } finally {
-    caller.hasEnded = true;
+    caller.end(false);
   }
 }
 
@@ -39,18 +39,21 @@ export function singletonPasses(
       connection.assertCanWrite();
     });
     const ctx = taskContext(caller, leading);
+    let hasSucceeded = false;
     try {
-      return await caller.run(() =>
+      const result = await caller.run(() =>
         typeof reconcile === 'function'
           ? reconcile(ctx)
           : runStatechart(connection.runtime, name, pass, reconcile, { ctx }),
       );
+      hasSucceeded = true;
+      return result;
     } catch (error) {
       if (leading || !(error instanceof NotLeaderError)) throw error;
       ctx.log.debug('The pass ended at its first write, since this replica does not lead');
       return undefined;
     } finally {
-      caller.hasEnded = true;
+      caller.end(hasSucceeded);
     }
   };
 }

@@ -1,6 +1,7 @@
 import {
   coordinatorMachine,
   informerMachine,
+  remoteMachine,
   retryMachine,
   statusMachine,
   supervisorMachine,
@@ -8,7 +9,8 @@ import {
 } from '@kubeactor/core';
 import type { AnyStateMachine } from 'xstate';
 
-export type OwnMachineName = 'supervisor' | 'syncer' | 'retry' | 'status' | 'informer' | 'coordinator';
+export type OwnMachineName =
+  'supervisor' | 'syncer' | 'retry' | 'status' | 'informer' | 'coordinator' | 'remote';
 
 /** Every machine of the engine, in the order in which they are drawn. `kubeactor diagram` takes these names. */
 export const OWN_MACHINES: Readonly<Record<OwnMachineName, AnyStateMachine>> = {
@@ -18,4 +20,5 @@ export const OWN_MACHINES: Readonly<Record<OwnMachineName, AnyStateMachine>> = {
   status: statusMachine,
   informer: informerMachine,
   coordinator: coordinatorMachine,
+  remote: remoteMachine,
 };

@@ -76,7 +76,8 @@ export class HttpCluster implements Cluster {
   #transport: Transport | undefined;
   #isClosed = false;
 
-  constructor(options: HttpClusterOptions) {
+  constructor(options: HttpClusterOptions, target?: Target) {
+    this.#target = target;
     this.#options = options;
     this.#logger = options.logger ?? silentLogger;
     this.#warnings = new ServerWarnings(this.#logger);
@@ -188,6 +189,17 @@ export class HttpCluster implements Cluster {
     } catch (error) {
       if (!(error instanceof ApiError) || error.code === 0 || error.code === 401) throw error;
     }
+  }
+
+  /** Rejects if the server gives no answer. It takes the Lease's lane, so that it waits behind no other request. */
+  async probe(signal: AbortSignal): Promise<void> {
+    const call = { subject: VERSION, lane: 'lease', ...VERBS.get, path: '/version', signal } as const;
+    await this.#call(
+      () => call,
+      () => undefined,
+    ).catch((error: unknown) => {
+      if (!(error instanceof ApiError) || [0, 502, 503, 504].includes(error.code)) throw error;
+    });
   }
 
   /** Ends every request and closes every socket, for good. */

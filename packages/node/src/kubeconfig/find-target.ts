@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { readKubeconfig } from './kubeconfig-file.ts';
+import { parseUntrustedKubeconfig, readKubeconfig } from './kubeconfig-file.ts';
 import { type KubeConfigLike, type ProxySettings, type Target, targetOf } from './target.ts';
 
 export interface TargetOptions {
@@ -88,6 +88,17 @@ function fromServiceAccount(
     source: 'the service account',
     credentials: () => ({ cluster, user: { name: 'service-account', tokenFile } }),
   });
+}
+
+/** The server of a kubeconfig that came from a Secret. */
+export function untrustedTarget(text: string, secret: string, useEnvProxy = false): Target {
+  const entries = parseUntrustedKubeconfig(text, secret);
+  const rest = {
+    namespace: entries.namespace,
+    source: `the kubeconfig in ${secret}`,
+    credentials: () => entries,
+  };
+  return targetOf(entries.cluster, { env: THIS_PROCESS.env, useEnvProxy }, rest);
 }
 
 /** Finds the API server. A place that was named is never passed over for another cluster. */

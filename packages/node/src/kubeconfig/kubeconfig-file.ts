@@ -57,6 +57,10 @@ function readFile(path: string): KubeconfigFile {
       `${code === 'ENOENT' ? 'there is no such file' : `it cannot be read (${code})`}. Check the path.`,
     );
   }
+  return parse(path, text);
+}
+
+function parse(path: string, text: string): KubeconfigFile {
   const document = parseDocument(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
   // The parser's own message quotes the line, which may hold a token.
   const error = document.errors.find(({ code }) => code !== 'MULTIPLE_DOCS');
@@ -150,12 +154,34 @@ function userOf(entry: Entry): UserEntry {
   };
 }
 
+type Chosen = Entries & { readonly context: string; readonly namespace: string | undefined };
+
+/** Each of these would have this process run a program or read a file, at the word of whoever wrote the kubeconfig. */
+const LOCAL_FIELDS = {
+  cluster: ['certificate-authority'],
+  user: ['exec', 'auth-provider', 'client-certificate', 'client-key', 'tokenFile', 'token-file'],
+} as const;
+
+/** Reads a kubeconfig that is someone else's input, and must hold all that it needs. `source` says where it is. */
+export function parseUntrustedKubeconfig(text: string, source: string): Chosen {
+  const file = parse(`in ${source}`, text);
+  for (const section of ['cluster', 'user'] as const) {
+    for (const { name, fields } of entriesIn(file, section)) {
+      const field = LOCAL_FIELDS[section].find((each) => (fields[each] ?? '') !== '');
+      if (!field) continue;
+      const fault = `the ${section} ${JSON.stringify(name)} has ${field}, which would run a program or read a file here`;
+      throw broken(file.path, `${fault}. Give a token, or certificates in the fields that end in -data.`);
+    }
+  }
+  return choose([file], undefined);
+}
+
 /** Merges the files as kubectl does, and picks one context's entries. Unused entries may be broken. */
-export function readKubeconfig(
-  paths: readonly string[],
-  contextName: string | undefined,
-): Entries & { readonly context: string; readonly namespace: string | undefined } {
-  const files = paths.map(readFile);
+export function readKubeconfig(paths: readonly string[], contextName: string | undefined): Chosen {
+  return choose(paths.map(readFile), contextName);
+}
+
+function choose(files: readonly KubeconfigFile[], contextName: string | undefined): Chosen {
   const current = files.map(({ content }) => textOf(content['current-context'])).find(Boolean);
   const context = find(files, 'context', contextName ?? current);
 

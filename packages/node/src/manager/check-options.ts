@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { isDnsLabel } from '@kubeactor/core';
+import { isDnsLabel, labelSelectorOf, messageOf } from '@kubeactor/core';
 import {
   ADDRESS_FORMS,
   INSPECTOR_ADDRESS_FORMS,
@@ -90,6 +90,15 @@ export function checkOptions(options: ManagerOptions): void {
     throw new UsageError(
       `${nameOf(option)} must be ${wanted}, not ${inspect(value, { breakLength: Infinity })}.`,
     );
+  }
+  if (options.namespaceSelector !== undefined && options.namespaces?.length)
+    throw new UsageError(
+      `Both ${nameOf('namespaces')} and ${nameOf('namespaceSelector')} say what to watch. Give only one.`,
+    );
+  try {
+    labelSelectorOf(options.namespaceSelector);
+  } catch (error) {
+    throw new UsageError(`${nameOf('namespaceSelector')} cannot be used. ${messageOf(error)}`);
   }
   const fault = tokenFault(options);
   if (fault) throw new UsageError(fault);

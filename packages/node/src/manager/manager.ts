@@ -1,9 +1,11 @@
 import type {
   Client,
+  Controller,
   Informer,
   KubeObject,
   ManagerSnapshot,
   Resource,
+  RunningController,
   StatusWriter,
   StopReport,
   Supervisor,
@@ -30,6 +32,11 @@ export interface Manager {
   readonly statusWriter: StatusWriter;
   /** The shared cache of a kind. It starts with the manager, or now if that is running. */
   informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View>;
+  /**
+   * Runs one more controller, under the same Lease. Before the start it resolves at once. Afterwards it resolves
+   * once the controller's caches have synced; if that fails, it rejects, and the manager runs on without it.
+   */
+  addController(controller: Controller): Promise<RunningController>;
   /** Runs a supervisor beside the controllers: on the manager's clock, logger and metrics, and under its Lease. */
   add<V>(supervisor: Supervisor<V>): void;
 }

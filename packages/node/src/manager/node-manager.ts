@@ -13,6 +13,7 @@ import { checkOptions } from './check-options.ts';
 import { leaseOf } from './lease.ts';
 import type { Manager } from './manager.ts';
 import type { ManagerOptions } from './options.ts';
+import { remoteOpenerOf } from './remotes.ts';
 import { runtimeOf } from './runtime.ts';
 
 /** Core's manager, with the sockets, servers and metrics that it does not know of, and that end with it. */
@@ -42,10 +43,16 @@ export class NodeManager implements Manager {
     const runtime = (this.#runtime = { ...runtimeOf(options, metrics), observer: this.#inspector });
 
     const onAttempt = metrics?.requestEnded.bind(metrics);
-    const cluster: Cluster =
-      options.cluster ?? (this.#http = createHttpCluster({ ...options, logger: runtime.logger, onAttempt }));
+    const shared = { logger: runtime.logger, onAttempt };
+    const cluster: Cluster = options.cluster ?? (this.#http = createHttpCluster({ ...options, ...shared }));
     const lease = leaseOf(options, () => this.#http?.target.namespace);
-    this.#core = new CoreManager({ ...options, cluster, runtime, lease });
+    this.#core = new CoreManager({
+      ...options,
+      cluster,
+      runtime,
+      lease,
+      remoteOpener: remoteOpenerOf(options, shared),
+    });
 
     this.#endpoints = [probes(healthProbeBindAddress, this.#core)];
     if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
@@ -69,6 +76,8 @@ export class NodeManager implements Manager {
   }
 
   readonly informer: Manager['informer'] = (kind) => this.#core.informer(kind);
+
+  readonly addController: Manager['addController'] = (controller) => this.#core.addController(controller);
 
   readonly add: Manager['add'] = (supervisor) => this.#core.add(supervisor);
 

@@ -1,5 +1,6 @@
 import type { Clock, Cluster, EngineSettings, Logger, Random } from '@kubeactor/core';
 import type { TargetOptions } from '../kubeconfig/find-target.ts';
+import type { KubeConfigLike } from '../kubeconfig/target.ts';
 import type { InspectorOptions } from '../observability/inspection.ts';
 import type { LogOptions } from '../observability/logger.ts';
 import type { MetricsRegistry } from '../observability/prometheus.ts';
@@ -18,6 +19,9 @@ export interface RuntimeOptions extends LogOptions {
 export interface ManagerOptions extends EngineSettings, TargetOptions, RuntimeOptions, InspectorOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
+
+  /** Other clusters by name, for `ctx.remote(name)`: each a kubeconfig file, or a client-node `KubeConfig`. */
+  readonly remotes?: Readonly<Record<string, string | KubeConfigLike>> | undefined;
 
   /** Work only while this replica holds a Lease. */
   readonly leaderElect?: boolean | undefined;

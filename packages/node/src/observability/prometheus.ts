@@ -58,7 +58,7 @@ function reportController(
 /** One manager's metrics, in a registry that it may share. */
 export class PrometheusMetrics implements Metrics {
   readonly #families: Families;
-  readonly #sources: GaugeSource[] = [];
+  readonly #sources = new Set<GaugeSource>();
 
   constructor(registry: MetricsRegistry) {
     const known = registry.getSingleMetric('workqueue_depth') ? familiesOf.get(registry) : undefined;
@@ -67,7 +67,8 @@ export class PrometheusMetrics implements Metrics {
   }
 
   controller(controller: string, gauges: () => ControllerGauges): ControllerMetrics {
-    this.#addSource((name, report) => reportController(controller, gauges, name, report));
+    const source: GaugeSource = (name, report) => reportController(controller, gauges, name, report);
+    this.#addSource(source);
     const { counters, histograms } = this.#families;
     const own = { controller };
     const queue = { name: controller, controller };
@@ -99,6 +100,10 @@ export class PrometheusMetrics implements Metrics {
       retryScheduled: () => retries.inc(),
       terminalError: () => terminalErrors.inc(),
       timedOut: () => timeouts.inc(),
+      close: () => {
+        this.#sources.delete(source);
+        this.#families.gaugeSources.delete(source);
+      },
     };
   }
 
@@ -144,7 +149,7 @@ export class PrometheusMetrics implements Metrics {
   }
 
   #addSource(source: GaugeSource): void {
-    this.#sources.push(source);
+    this.#sources.add(source);
     this.#families.gaugeSources.add(source);
   }
 }

@@ -49,6 +49,11 @@ const INSPECTOR_ADDRESS: ValueType = {
   wanted: INSPECTOR_ADDRESS_FORMS,
   read: (value) => parseInspectorAddress(value) && value,
 };
+const REMOTE: ValueType = {
+  placeholder: 'NAME=KUBECONFIG',
+  wanted: 'a name and a file, as in east=/etc/east.yaml',
+  read: (value) => /^([^=]+)=(.+)$/.exec(value)?.slice(1),
+};
 
 type FlagOptions = Omit<ManagerOptions, 'controllers'> & { readonly help?: boolean };
 
@@ -57,6 +62,11 @@ const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueTy
   ['context', ['context', text('NAME'), "The kubeconfig's context. Default: its current one"]],
   ['use-env-proxy', ['useEnvProxy', SWITCH, 'Obey HTTPS_PROXY, HTTP_PROXY and NO_PROXY']],
   ['namespace', ['namespaces', text('NAME'), 'Watch only this namespace. Repeat it for more. Default: all']],
+  [
+    'namespace-selector',
+    ['namespaceSelector', text('SELECTOR'), 'Watch the namespaces whose labels match, as in team=a'],
+  ],
+  ['remote', ['remotes', REMOTE, 'Name another cluster, for ctx.remote(NAME). Repeat it for more']],
   ['leader-elect', ['leaderElect', SWITCH, 'Work only while this replica holds the Lease']],
   [
     'leader-elect-resource-name',
@@ -145,6 +155,7 @@ export function parseFlags(args: readonly string[]): FlagOptions {
   });
   const options: Record<string, unknown> = {};
   const namespaces: string[] = [];
+  const remotes = new Map<string, string>();
   for (const token of tokens) {
     if (token.kind === 'option-terminator') continue;
     if (token.kind === 'positional') throw unknown('Unexpected argument', token.value);
@@ -160,7 +171,11 @@ export function parseFlags(args: readonly string[]): FlagOptions {
       );
     }
     if (option === 'namespaces') namespaces.push(...given.split(',').map((name) => name.trim()));
-    options[option] = option === 'namespaces' ? namespaces : value;
+    if (option === 'remotes') {
+      const [name, file] = value as [string, string];
+      if (remotes.has(name)) throw new UsageError(`--remote names ${JSON.stringify(name)} twice.`);
+      options.remotes = Object.fromEntries(remotes.set(name, file));
+    } else options[option] = option === 'namespaces' ? namespaces : value;
   }
   return options;
 }

@@ -111,7 +111,8 @@ export class Link implements Cluster {
   async #write(request: ObjectRequest): Promise<ObjectAnswer> {
     request.admit?.();
     const body = request.body as { metadata?: Partial<ObjectMeta> } | undefined;
-    const isConditional = body?.metadata?.resourceVersion !== undefined;
+    // An apply is conditional only as a guard against a stale cache, and watches that lag bring its conflicts.
+    const isConditional = request.verb !== 'apply' && body?.metadata?.resourceVersion !== undefined;
     const fault = this.#host.fate({ at: 'write', request, isConditional });
     const strikesAfter =
       fault?.kind === 'crashAfter' || fault?.kind === 'lostAnswer' || fault?.kind === 'slowAnswer';

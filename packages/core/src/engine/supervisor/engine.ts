@@ -4,6 +4,7 @@ import { dotted, rootActor } from '../../base/actors.ts';
 import { deferred, type Deferred } from '../../base/deferred.ts';
 import { messageOf, toError } from '../../base/errors.ts';
 import { memoized } from '../../base/memoized.ts';
+import type { ControllerMetrics } from '../../base/metrics.ts';
 import { follow } from '../../base/observables.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import { exponentialBackoff } from '../retry/backoff.ts';
@@ -58,6 +59,7 @@ const SIGNAL: WakeReason = { cause: 'signal' };
 export class Engine<V = unknown> implements SupervisorHost {
   readonly name: string;
   readonly timings: SupervisorHost['timings'];
+  readonly metrics: ControllerMetrics;
   readonly pool: KeyPool<V>;
   readonly actor: Actor<typeof supervisorMachine>;
   readonly #options: EngineOptions<V>;
@@ -88,9 +90,9 @@ export class Engine<V = unknown> implements SupervisorHost {
       flushTimeoutMs: options.flushTimeoutMs ?? DEFAULT_TIMEOUTS.flushTimeoutMs,
       periodMs: options.periodic?.periodMs ?? Infinity,
     };
-    const metrics = runtime.metrics.controller(name, () =>
+    const metrics = (this.metrics = runtime.metrics.controller(name, () =>
       poolGauges(this.pool, workers, runtime.clock.monotonicMs(), options.extras),
-    );
+    ));
     warnOfUnknownRetryOptions(runtime.logger, name, options.retry);
     const { when, backoff = exponentialBackoff(), limiter = tokenBucket() } = options.retry ?? {};
     const bucket = bucketOf(limiter, runtime.clock);

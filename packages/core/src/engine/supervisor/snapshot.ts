@@ -22,6 +22,7 @@ export interface SupervisorSnapshot {
 export interface KeyExtras {
   /** The state of the key's status handler, if it has one. */
   statusOf(key: string): string | undefined;
+  tracksOf(key: string): readonly string[] | undefined;
   readonly debounced: Wakeups | undefined;
 }
 
@@ -29,12 +30,17 @@ export interface KeyExtras {
 export function keySnapshot<V>(pool: KeyPool<V>, clock: Clock, key: string, extras?: KeyExtras): KeySnapshot {
   const wakeAtMs = Math.min(pool.wakeups.dueAtMs(key), extras?.debounced?.dueAtMs(key) ?? Infinity);
   const syncer = pool.syncers.get(key);
+  const tracks = extras?.tracksOf(key);
   if (!syncer) {
     const state = pool.queue.has(key) ? 'queued' : 'asleep';
-    return wakeAtMs < Infinity ? { state, nextWakeAt: isoTimeAt(clock, wakeAtMs) } : { state };
+    return {
+      state,
+      ...(wakeAtMs < Infinity && { nextWakeAt: isoTimeAt(clock, wakeAtMs) }),
+      ...(tracks && { tracks }),
+    };
   }
   const status = extras?.statusOf(key);
-  return status === undefined ? syncer.snapshot(wakeAtMs) : { ...syncer.snapshot(wakeAtMs), status };
+  return { ...syncer.snapshot(wakeAtMs), ...(status !== undefined && { status }), ...(tracks && { tracks }) };
 }
 
 export function keySnapshots<V>(

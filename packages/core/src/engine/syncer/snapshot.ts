@@ -18,6 +18,8 @@ export interface KeySnapshot {
   readonly looping?: true;
   /** The states that a statechart reconciler went through in its last pass. */
   readonly steps?: readonly string[];
+  /** What its tracked reads follow, such as `Secret default/tls`. */
+  readonly tracks?: readonly string[];
   /** The graces that the last pass found unfinished. */
   readonly grace?: readonly { readonly action: string; readonly until: string }[];
 }

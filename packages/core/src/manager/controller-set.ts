@@ -1,0 +1,107 @@
+import type { Connection } from '../client/connection.ts';
+import { definitionOf, type Controller } from '../controller/definition.ts';
+import { ObjectRunner } from '../controller/object-runner.ts';
+import type { Runner, RunnerSettings } from '../controller/runner.ts';
+import { SingletonRunner } from '../controller/singleton-runner.ts';
+import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
+import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
+
+/** An engine, whatever the values of its keys. */
+export type AnyEngine = Omit<Engine, 'pool' | 'enqueue'>;
+
+/** A controller that `addController` has added. */
+export interface RunningController {
+  readonly name: string;
+  /** Lets its passes under way finish, and releases its caches. Its objects, and their finalizers, stay as they are. */
+  stop(): Promise<StopReport>;
+}
+
+/** A manager's controllers and supervisors, by name. */
+export class ControllerSet {
+  readonly #connection: Connection;
+  readonly #settings: RunnerSettings;
+  readonly #engines = new Map<string, AnyEngine>();
+  readonly #runners = new Set<Runner>();
+  /** Engines that were removed while a pass ignored its abort. Their keys must not go to another replica, or a successor. */
+  #stuck: AnyEngine[] = [];
+
+  constructor(connection: Connection, settings: RunnerSettings) {
+    this.#connection = connection;
+    this.#settings = settings;
+  }
+
+  get engines(): AnyEngine[] {
+    return [...this.#engines.values()];
+  }
+
+  get supervisors(): AnyEngine[] {
+    const controllers = new Set(this.runners.map(({ name }) => name));
+    return this.engines.filter(({ name }) => !controllers.has(name));
+  }
+
+  get runners(): Runner[] {
+    return [...this.#runners];
+  }
+
+  engine(name: string): AnyEngine | undefined {
+    return this.#engines.get(name);
+  }
+
+  /** The keys whose pass is under way, and that no other replica may start. */
+  exclusiveKeys(): string[] {
+    return [...this.#engines.values(), ...this.#stuck].flatMap((engine) => engine.exclusiveKeys());
+  }
+
+  /** The controller is not started. */
+  addController(controller: Controller): Runner {
+    const definition = definitionOf(controller);
+    this.#checkName(definition.name);
+    const runner = definition.kind
+      ? new ObjectRunner(definition, this.#connection, this.#settings)
+      : new SingletonRunner(definition, this.#connection, this.#settings);
+    this.#runners.add(runner);
+    this.#engines.set(runner.name, runner.engine);
+    return runner;
+  }
+
+  /** The supervisor is not started. */
+  addSupervisor<V>(supervisor: Supervisor<V>): AnyEngine {
+    this.#checkName(supervisor.name);
+    const { replicaScope, cacheSyncTimeoutMs, shutdownTimeoutMs, flushTimeoutMs } = this.#settings;
+    const timeouts = { cacheSyncTimeoutMs, shutdownTimeoutMs, flushTimeoutMs };
+    const engine = (supervisor as Adoptable)[ADOPT]?.(this.#connection.runtime, replicaScope, timeouts);
+    if (!engine) throw new TypeError('manager.add takes a supervisor from createSupervisor.');
+    this.#engines.set(engine.name, engine);
+    return engine;
+  }
+
+  /** Stops one controller, and then frees its name and its caches. */
+  async remove(runner: Runner): Promise<StopReport> {
+    const { engine } = runner;
+    runner.disconnect();
+    const report = await engine.stop('STOP');
+    if (!this.#runners.delete(runner)) return report;
+    this.#engines.delete(runner.name);
+    if (report.stuck.length > 0) this.#stuck.push(engine);
+    else engine.actor.stop();
+    runner.dispose();
+    return report;
+  }
+
+  /** Called when the keys that this replica holds have changed. */
+  reassign(): void {
+    for (const { actor } of this.#engines.values()) actor.send({ type: 'REASSIGN' });
+    for (const runner of this.#runners) runner.onReassign();
+  }
+
+  #checkName(name: string): void {
+    if (this.#engines.has(name))
+      throw new Error(`Two controllers are named ${name}. Give one of them another name.`);
+    this.#stuck = this.#stuck.filter((engine) => engine.runningKeys().length > 0);
+    const keys = this.#stuck.find((engine) => engine.name === name)?.runningKeys();
+    if (keys)
+      throw new Error(
+        `Cannot add ${name}: the controller of that name that was stopped still runs passes of ${keys.join(', ')}.`,
+      );
+  }
+}

@@ -1,0 +1,73 @@
+import { keyOf, type KubeObject, type ObjectMeta } from '../api/object.ts';
+import { isSameType, qualifiedName, type Resource } from '../api/resource.ts';
+import type { ClientMethods } from '../client/methods.ts';
+
+const DELETIONS_AT_ONCE = 16;
+
+/** The objects that one pass has applied or created, or has tried to. */
+export class WantedChildren {
+  readonly #keys = new Set<string>();
+  /** Creations with a `generateName` that have not succeeded, by prefix. Any child with that prefix may be one. */
+  readonly #unnamed = new Map<string, number>();
+
+  noteAttempt(kind: Resource, { namespace, name, generateName = '' }: Partial<ObjectMeta>): void {
+    if (name === undefined) this.#countUnnamed(idOf(kind, namespace, generateName), 1);
+    else this.#keys.add(idOf(kind, namespace, name));
+  }
+
+  noteGenerated(kind: Resource, { namespace, name, generateName = '' }: ObjectMeta): void {
+    this.#keys.add(idOf(kind, namespace, name));
+    this.#countUnnamed(idOf(kind, namespace, generateName), -1);
+  }
+
+  has(kind: Resource, { namespace, name, generateName }: ObjectMeta): boolean {
+    if (this.#keys.has(idOf(kind, namespace, name))) return true;
+    return generateName !== undefined && (this.#unnamed.get(idOf(kind, namespace, generateName)) ?? 0) > 0;
+  }
+
+  #countUnnamed(id: string, by: number): void {
+    this.#unnamed.set(id, (this.#unnamed.get(id) ?? 0) + by);
+  }
+}
+
+function idOf(kind: Resource, namespace: string | undefined, name: string): string {
+  return `${qualifiedName(kind)} ${keyOf({ namespace: kind.scope === 'Cluster' ? undefined : namespace, name })}`;
+}
+
+interface PruneScope {
+  readonly methods: ClientMethods;
+  readonly owns: readonly Resource[];
+  readonly wanted: WantedChildren;
+  readonly owned: (kind: Resource) => Promise<KubeObject[]>;
+}
+
+/** Deletes the children that the pass does not want, and resolves to how many. One refusal spares no other child. */
+export async function prune(
+  { methods, owns, wanted, owned }: PruneScope,
+  given: readonly Resource[],
+): Promise<number> {
+  if (!given.every((kind) => typeof (kind as Partial<Resource> | undefined)?.plural === 'string'))
+    throw new TypeError('ctx.prune takes kinds, each as an argument of its own: prune(ConfigMap, Secret).');
+  if (given.length + owns.length === 0)
+    throw new TypeError('ctx.prune has no kind to look at. Give it some, or list them in owns.');
+  // A kind as `owns` declares it is read from that cache, however it is trimmed.
+  const kinds = (given.length > 0 ? given : owns).flatMap((kind) => {
+    const declared = kind.cache ? [] : owns.filter((each) => isSameType(each, kind));
+    return declared.length > 0 ? declared : [kind];
+  });
+  const outcomes: PromiseSettledResult<boolean>[] = [];
+  for (const kind of new Set(kinds)) {
+    const children = await owned(kind);
+    while (children.length > 0) {
+      const deletions = children
+        .splice(0, DELETIONS_AT_ONCE)
+        .filter(({ metadata }) => !metadata.deletionTimestamp && !wanted.has(kind, metadata))
+        .map(({ metadata: { namespace, name, uid } }) =>
+          methods.delete(kind, { namespace, name, uid }, { owned: true }),
+        );
+      outcomes.push(...(await Promise.allSettled(deletions)));
+    }
+  }
+  for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+  return outcomes.filter((outcome) => outcome.status === 'fulfilled' && outcome.value).length;
+}
