@@ -9,6 +9,7 @@ export { cached, defineResource, optional, toCrd } from '@kubeactor/core';
 export type {
   CacheOptions,
   Condition,
+  CrdOptions,
   FieldSelector,
   KubeObject,
   LabelSelector,

@@ -45,7 +45,7 @@ function impliedBy(definition: Definition): Permission[] {
   const writes = owns.map((child): Permission => ({ kind: child, verbs: ['apply', 'delete'] }));
   if (finalize) writes.push({ kind, verbs: ['patch'] });
   // The status of someone else's kind, such as a Pod's or a Node's, is too much to hand out unasked.
-  if (kind.definition) writes.push({ kind, verbs: ['updateStatus'] });
+  if (kind.definition && kind.definition.hasStatus !== false) writes.push({ kind, verbs: ['updateStatus'] });
   // Children block their owner's deletion, for which some clusters, OpenShift among them, demand this.
   if (owns.length > 0) writes.push({ kind, subresource: 'finalizers', verbs: ['update'] });
   return [...reads, ...writes];

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import { clone } from '../base/json.ts';
+import { clone, getField, setField, type JsonObject } from '../base/json.ts';
 import { isTrimmed } from './cached.ts';
 import { isTooDeep, tooDeepMessage } from './nesting.ts';
 import { keyOf, type KubeObject } from './object.ts';
@@ -13,13 +13,27 @@ export class InvalidObjectError extends TerminalError {
 
 const MAX_ISSUES = 5;
 
-function describe({ path = [], message }: StandardSchemaV1.Issue): string {
+function describe(name: string, { path = [], message }: StandardSchemaV1.Issue): string {
   const steps = path.map((step) => (typeof step === 'object' ? step.key : step));
-  return `spec${steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('')}: ${message}`;
+  return `${name}${steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('')}: ${message}`;
 }
 
-function specSchemaOf(kind: Resource): Schema | undefined {
-  return isTrimmed(kind.cache) ? undefined : kind.definition?.spec;
+/** The top-level fields that user code gets as their schemas' output: the spec, and those beside it. */
+function schemasOf({ cache, definition }: Resource): [name: string, schema: Schema][] {
+  if (!definition || isTrimmed(cache)) return [];
+  const { spec, fields } = definition;
+  const others = fields ? Object.entries(fields) : [];
+  return spec ? [['spec', spec], ...others] : others;
+}
+
+function validate(
+  kind: Resource,
+  object: JsonObject,
+  name: string,
+  schema: Schema,
+): ReturnType<Schema['~standard']['validate']> {
+  const value = getField(object, name);
+  return schema['~standard'].validate(name === 'spec' && !kind.definition?.exact ? (value ?? {}) : value);
 }
 
 /** The kind of whole objects, such as a write answers with, however its cache trims them. */
@@ -41,13 +55,18 @@ export function typed<T extends KubeObject | undefined>(kind: Resource, copy: T)
 
 /** As `typed`, for a caller that can wait, so that a schema with an async check is obeyed too. */
 export function typedWhenReady<T extends KubeObject | undefined>(kind: Resource, copy: T): T | Promise<T> {
-  const object = copy as { spec?: unknown } | undefined;
-  const result = object && specSchemaOf(kind)?.['~standard'].validate(object.spec ?? {});
-  const withSpec = (parsed: Awaited<typeof result>): T => {
-    if (object && parsed && !parsed.issues) object.spec = parsed.value;
-    return copy;
-  };
-  return result instanceof Promise ? result.then(withSpec) : withSpec(result);
+  const object = copy as JsonObject | undefined;
+  if (!object) return copy;
+  const waiting = schemasOf(kind).flatMap(([name, schema]) => {
+    const take = (parsed: StandardSchemaV1.Result<unknown>): void => {
+      if (!parsed.issues && parsed.value !== undefined) setField(object, name, parsed.value);
+    };
+    const result = validate(kind, object, name, schema);
+    if (result instanceof Promise) return [result.then(take)];
+    take(result);
+    return [];
+  });
+  return waiting.length > 0 ? Promise.all(waiting).then(() => copy) : copy;
 }
 
 /** A copy of an object for user code, with its spec as the schema gives it. If it does not fit, the spec is as stored. */
@@ -55,18 +74,16 @@ export async function parseObject(
   kind: Resource,
   stored: KubeObject,
 ): Promise<{ object: KubeObject; invalid?: InvalidObjectError }> {
-  const object: KubeObject & { spec?: unknown } = clone(stored);
+  const object = clone(stored) as KubeObject & JsonObject;
   if (isTooDeep(stored)) return { object, invalid: new InvalidObjectError(tooDeepMessage(stored)) };
-  const schema = specSchemaOf(kind);
-  if (!schema) return { object };
-  const result = await schema['~standard'].validate(object.spec ?? {});
-  if (!result.issues) {
-    object.spec = result.value;
-    return { object };
+  const issues: string[] = [];
+  for (const [name, schema] of schemasOf(kind)) {
+    const result = await validate(kind, object, name, schema);
+    if (result.issues)
+      issues.push(...result.issues.slice(0, MAX_ISSUES).map((issue) => describe(name, issue)));
+    else if (result.value !== undefined) setField(object, name, result.value);
   }
-  const issues = result.issues.slice(0, MAX_ISSUES).map(describe).join('; ');
-  return {
-    object,
-    invalid: new InvalidObjectError(`${kind.kind} ${keyOf(object.metadata)} is not valid: ${issues}`),
-  };
+  if (issues.length === 0) return { object };
+  const message = `${kind.kind} ${keyOf(object.metadata)} is not valid: ${issues.slice(0, MAX_ISSUES).join('; ')}`;
+  return { object, invalid: new InvalidObjectError(message) };
 }

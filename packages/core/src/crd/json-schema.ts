@@ -20,6 +20,8 @@ export interface JsonSchema {
   anyOf?: JsonSchema[];
   oneOf?: JsonSchema[];
   allOf?: JsonSchema[];
+  /** Our own keyword, which users write as metadata: keywords for the CRD, as they are. `null` removes one. */
+  crd?: Record<string, unknown>;
   /** Our own keyword: why no CRD can hold this field. */
   refusal?: string;
   /** Our own keyword: what the library means by `format`, where `pattern` does not say. */

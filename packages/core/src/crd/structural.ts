@@ -33,7 +33,11 @@ function convert(schema: JsonSchema | boolean, place: Place): Field {
   }
   const annotations = Object.entries(schema).filter(([keyword]) => ANNOTATION.test(keyword));
   const shape = shapeOf(schema, place);
-  return withUsableDefault(withRules({ ...shape, ...Object.fromEntries(annotations) }, shape[RULES]));
+  const field = withRules({ ...shape, ...Object.fromEntries(annotations) }, shape[RULES]);
+  if (!isJsonObject(schema.crd)) return withUsableDefault(field);
+  const stated = Object.entries(schema.crd).map(([keyword, value]) => [keyword, value ?? undefined] as const);
+  const overridden = withRules({ ...field, ...Object.fromEntries(stated) }, field[RULES]);
+  return 'default' in schema.crd ? overridden : withUsableDefault(overridden);
 }
 
 function shapeOf(schema: JsonSchema, place: Place): Field {
@@ -143,5 +147,6 @@ function arrayOf(schema: JsonSchema, place: Place): Field {
   const variants = [...prefixItems, ...(items ? [items] : [])].map((item) =>
     convert(item, { ...place, path }),
   );
-  return { type: 'array', items: unite(variants, path), ...sizes(schema, 'minItems', 'maxItems') };
+  const united = variants.length === 1 ? variants[0] : unite(variants, path);
+  return { type: 'array', items: united, ...sizes(schema, 'minItems', 'maxItems') };
 }

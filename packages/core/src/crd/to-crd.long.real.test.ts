@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { api, installCrd, kubectl, uniqueName } from '../../../../test/support/control-plane.ts';
 import { eventually } from '../../../../test/support/eventually.ts';
 import type { PodTemplateSpec } from '../api/kinds/index.ts';
-import { defineResource } from '../api/define-resource.ts';
+import { defineResource } from './define-resource.ts';
 import { toCrd } from './to-crd.ts';
 
 interface Case {

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { ConfigMap } from '../api/kinds/index.ts';
-import { defineResource } from '../api/define-resource.ts';
+import { defineResource } from './define-resource.ts';
 import { toCrd } from './to-crd.ts';
 
 const names = { group: 'example.com', version: 'v1', kind: 'Thing' };

@@ -5,6 +5,7 @@ import { messageOf, TerminalError } from '../base/errors.ts';
 import { clone } from '../base/json.ts';
 import type { Cache } from '../cache/cache.ts';
 import { statusOf } from '../client/status/mutator.ts';
+import { canRecordGeneration } from '../crd/root-schema.ts';
 import { requeueDelayOf, type Pass, type SyncResult } from '../engine/syncer/pass.ts';
 import { objectContext } from './compose-context.ts';
 import type { Reconciler } from './context.ts';
@@ -179,7 +180,8 @@ class ObjectPass {
     }
     // A mutator that returns a new status drops the generation, however current it was.
     const mayLag = status.wasUsed || statusOf(stored).observedGeneration !== generation;
-    if (observes && options.kind.definition && !this.#pass.aborted && mayLag)
+    const canRecord = canRecordGeneration(options.kind.definition, status.wasUsed || 'status' in stored);
+    if (observes && canRecord && !this.#pass.aborted && mayLag)
       status.add({ observedGeneration: generation });
     if (options.standardConditions && observes && !this.#pass.aborted) {
       const isUnfinished = requeueDelayOf(result) === 0 || Boolean(this.#pass.graces?.size);

@@ -2,7 +2,7 @@ import {
   apiVersionOf,
   builtInFieldsOf,
   qualifiedName,
-  toCrd,
+  crdWithoutConversion,
   type JsonObject,
   type Resource,
   type ResourceDefinition,
@@ -78,7 +78,7 @@ const modelsByDefinition = new WeakMap<ResourceDefinition, KindModel[]>();
 
 function modelsOfResource(resource: Resource): KindModel[] {
   if (!resource.definition) return [customModel(resource, { subresources: { status: {} } })];
-  const models = modelsByDefinition.get(resource.definition) ?? modelsOfCrd(toCrd(resource));
+  const models = modelsByDefinition.get(resource.definition) ?? modelsOfCrd(crdWithoutConversion(resource));
   modelsByDefinition.set(resource.definition, models);
   return models;
 }

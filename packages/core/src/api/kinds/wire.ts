@@ -1,6 +1,5 @@
-import type { Envelope } from '../define-resource.ts';
 import type { KubeObject } from '../object.ts';
-import type { Resource, ResourceType } from '../resource.ts';
+import type { Envelope, Resource, ResourceType } from '../resource.ts';
 
 /** client-node's generator renames the fields that are not plain identifiers. */
 type WireKey<Key> = Key extends `_${infer Name}`

@@ -1,8 +1,8 @@
 import type { Schema } from '../../api/resource.ts';
-import type { JsonSchema } from '../json-schema.ts';
+import { refuses, type JsonSchema } from '../json-schema.ts';
 import { arktypeJsonSchema } from './arktype.ts';
 import { VALIBOT_OPTIONS } from './valibot.ts';
-import { ZOD_OPTIONS } from './zod.ts';
+import { isOptionalInZod, ZOD_OPTIONS } from './zod.ts';
 
 const target = 'draft-2020-12';
 
@@ -19,4 +19,9 @@ export function jsonSchemaOf(schema: Schema): JsonSchema {
     default:
       return jsonSchema.input({ target });
   }
+}
+
+/** Whether an object must have a field of this schema. */
+export function isRequired(schema: Schema): boolean {
+  return schema['~standard'].vendor === 'zod' ? !isOptionalInZod(schema) : refuses(schema, undefined);
 }

@@ -23,7 +23,7 @@ interface ZodDefinition {
 }
 
 interface ZodNode extends StandardSchemaV1 {
-  _zod: { def: ZodDefinition };
+  _zod: { def: ZodDefinition; optin?: string };
 }
 
 const NOT_JSON: Record<string, string> = {
@@ -118,3 +118,8 @@ function override({ zodSchema, jsonSchema }: { zodSchema: ZodNode; jsonSchema: J
 }
 
 export const ZOD_OPTIONS = { unrepresentable: 'any', override };
+
+/** As in `z.object`, where `z.unknown()` and `z.custom()` are required, though they admit `undefined`. */
+export function isOptionalInZod(schema: StandardSchemaV1): boolean {
+  return (schema as ZodNode)._zod.optin !== undefined;
+}

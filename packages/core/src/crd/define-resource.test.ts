@@ -1,8 +1,8 @@
 import { describe, expect, expectTypeOf, it } from 'vitest';
 import { z } from 'zod';
 import { defineResource } from './define-resource.ts';
-import type { Condition } from './object.ts';
-import type { ObjectOf } from './resource.ts';
+import type { Condition } from '../api/object.ts';
+import type { ObjectOf } from '../api/resource.ts';
 
 const names = { group: 'example.com', version: 'v1', kind: 'Thing' };
 const spec = z.object({ size: z.int().default(1), since: z.iso.date().transform((day) => new Date(day)) });

@@ -1,0 +1,62 @@
+import { keyOf, type KubeObject } from '../api/object.ts';
+import { apiVersionOf, type Resource, type VersionDefinition } from '../api/resource.ts';
+import { typed } from '../api/validation.ts';
+import { messageOf, refuseAsync } from '../base/errors.ts';
+import { clone, isJsonObject } from '../base/json.ts';
+
+/** The versions that have `toHub` and `fromHub`. */
+export function convertingVersions({ definition }: Resource): string[] {
+  return Object.entries(definition?.versions ?? {}).flatMap(([name, { toHub }]) => (toHub ? [name] : []));
+}
+
+/** An object of a kind in another of its versions, by way of the hub. Nothing is pruned or defaulted here. */
+export function convertObject(kind: Resource, object: KubeObject, version: string): KubeObject {
+  const { definition = {} } = kind;
+  const from = object.apiVersion.slice(object.apiVersion.indexOf('/') + 1);
+  if (from === version) return object;
+  const [source, target] = [from, version].map((name) => definition.versions?.[name]);
+  const step = (
+    given: KubeObject,
+    to: string,
+    schemas: VersionDefinition,
+    name: 'toHub' | 'fromHub',
+  ): KubeObject => {
+    const apiVersion = apiVersionOf({ ...kind, version: to });
+    const conversion = (name === 'toHub' ? source : target)?.[name];
+    if (!conversion) return { ...given, apiVersion };
+    try {
+      const parsed = typed(
+        { ...kind, cache: undefined, definition: { ...schemas, exact: definition.exact } },
+        clone(given),
+      );
+      const result = conversion(parsed as never);
+      refuseAsync(name, result);
+      return { ...withConverted(given, result, definition.exact), apiVersion };
+    } catch (cause) {
+      const what = `${kind.kind} ${keyOf(given.metadata)} from ${from} to ${version}`;
+      throw new Error(`Cannot convert ${what}: ${name} failed: ${messageOf(cause)}`, { cause });
+    }
+  };
+  return step(step(object, kind.version, source ?? {}, 'toHub'), version, definition, 'fromHub');
+}
+
+/** Whatever a conversion leaves out is carried over. Of the metadata, it can change only labels and annotations. */
+function withConverted(
+  object: KubeObject & { status?: unknown },
+  result: unknown,
+  exact = false,
+): KubeObject {
+  if (!isJsonObject(result)) throw new TypeError('it must return an object, such as { spec, status }');
+  const { labels, annotations } = { ...object.metadata, ...(result.metadata as object | undefined) };
+  const converted = {
+    ...object,
+    ...result,
+    kind: object.kind,
+    metadata: { ...object.metadata, labels, annotations },
+  };
+  if (!exact && isJsonObject(object.status) && isJsonObject(result.status)) {
+    const { conditions, observedGeneration } = object.status;
+    converted.status = { conditions, observedGeneration, ...result.status };
+  }
+  return clone(converted);
+}
