@@ -22,7 +22,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^kubeactor$/, replacement: entry('index') },
-      { find: /^kubeactor\/(kinds|testing)$/, replacement: entry('$1') },
+      { find: /^kubeactor\/(kinds|schemas|testing)$/, replacement: entry('$1') },
     ],
   },
   test: {

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 /** The public entries, in the reference's order: each is src/NAME.ts, and becomes dist/NAME.js with its declarations. */
-export const ENTRIES = ['index', 'testing', 'kinds'];
+export const ENTRIES = ['index', 'testing', 'kinds', 'schemas'];
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
 

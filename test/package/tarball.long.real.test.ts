@@ -34,7 +34,9 @@ describe('installed from the tarball, and compiled under strict', () => {
 
     expect(started).toEqual([]);
     expect(code).toContain('../packages/core/src/manager/manager.ts');
-    expect(code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai/.test(file))).toEqual([]);
+    expect(
+      code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js/.test(file)),
+    ).toEqual([]);
     // Its kubeconfig parser is one small file that imports nothing else of the client.
     expect(code.filter((file) => file.includes('client-node')).map((file) => basename(file))).toEqual([
       'config_types.js',
@@ -46,6 +48,13 @@ describe('installed from the tarball, and compiled under strict', () => {
 
     expect(code).toContain('../packages/core/src/api/kinds/built-in.generated.ts');
     expect(code.filter((file) => file.includes('client-node'))).toEqual([]);
+  });
+
+  it('importing the schemas loads no library', async () => {
+    const { code } = await effectsOfImporting('kubeactor/schemas');
+
+    expect(code).toContain('../packages/core/src/crd/built-in/schemas.generated.ts');
+    expect(code.filter((file) => file.includes('node_modules'))).toEqual([]);
   });
 
   it('serves the dashboard from its own files', async () => {
