@@ -1,10 +1,31 @@
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { ROOT } from '../../../test/support/process.ts';
 import { Folder } from './command.ts';
 import { configMap, WATCHER } from './watcher.ts';
 
 describe.concurrent('kubeactor dev', () => {
+  it('converts a manifest of an old version in memory, with no webhook', async (test) => {
+    const folder = new Folder(test, {
+      'main.ts': `import { defineController, defineResource } from 'kubeactor';
+        import { z } from 'zod';
+        const toHub = ({ spec }) => ({ spec: { target: spec.bucket } });
+        const fromHub = ({ spec }) => ({ spec: { bucket: spec.target } });
+        const versions = { v1alpha1: { spec: z.object({ bucket: z.string() }), toHub, fromHub } };
+        const spec = z.object({ target: z.string() });
+        const Backup = defineResource({ group: 'example.com', version: 'v1', kind: 'Backup', spec, versions });
+        export default [defineController(Backup, { reconcile: ({ spec }, ctx) => ctx.log.info('saw ' + spec.target) })];`,
+      'a.yaml':
+        '{ apiVersion: example.com/v1alpha1, kind: Backup, metadata: { name: a }, spec: { bucket: east } }',
+    });
+    symlinkSync(join(ROOT, 'node_modules'), join(folder.path, 'node_modules'));
+    const dev = folder.start('dev', 'main.ts', '-f', 'a.yaml');
+
+    await dev.waitForOutput('saw east');
+    expect(await dev.kill('SIGINT')).toBe(0);
+  });
+
   it('reloads an imported file, and outlives code that is broken', async (test) => {
     const folder = new Folder(test, {
       ...WATCHER,

@@ -2,6 +2,7 @@ import {
   isNotFound,
   keyOf,
   messageOf,
+  crdWithoutConversion,
   type CrdManifest,
   type KubeObject,
   type Logger,
@@ -39,7 +40,8 @@ export class Applier {
 
   async installCrds(operator: Operator): Promise<void> {
     this.#kinds.add(kindsOf(operator));
-    for (const crd of crdsOf(operator)) {
+    const { define } = this.#stage;
+    for (const crd of crdsOf(operator, define && crdWithoutConversion)) {
       const request = { type: CustomResourceDefinition, name: crd.metadata.name, body: crd };
       await this.#stage.cluster.request({
         ...request,
@@ -49,6 +51,7 @@ export class Applier {
       });
       await this.#kinds.untilServed(crd);
     }
+    for (const kind of kindsOf(operator)) if (kind.definition) define?.(kind);
   }
 
   /** Applies all that it can, and resolves to the problems with the rest. */

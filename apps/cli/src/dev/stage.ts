@@ -1,4 +1,4 @@
-import { silentLogger, type Cluster, type Controller, type Logger } from '@kubeactor/core';
+import { silentLogger, type Cluster, type Controller, type Logger, type Resource } from '@kubeactor/core';
 import { createHttpCluster, createManager, systemClock } from '@kubeactor/node';
 import { deploymentStandIn, kubeletStandIn, MemoryCluster, startControlPlane } from '@kubeactor/testing';
 
@@ -9,6 +9,8 @@ export interface Stage {
   readonly namespace: string;
   /** Whether it ends with the session, so that nothing in it is precious. */
   readonly isThrowaway: boolean;
+  /** Only a cluster in memory has it. It then runs the kind's conversions itself, with no webhook. */
+  readonly define?: (kind: Resource) => void;
   close(): Promise<unknown>;
 }
 
@@ -36,7 +38,8 @@ async function withStandIn<T extends Stage>(stage: T, standIn: Controller): Prom
 export function memoryStage(logger: Logger): Promise<Stage> {
   logger.info('Using an in-memory cluster');
   const cluster = new MemoryCluster({ clock: systemClock });
-  const stage = { cluster, namespace: 'default', isThrowaway: true, close: () => Promise.resolve() };
+  const define = (kind: Resource): void => cluster.define(kind);
+  const stage = { cluster, define, namespace: 'default', isThrowaway: true, close: () => Promise.resolve() };
   return withStandIn(stage, deploymentStandIn({ podStartMs: POD_START_MS }));
 }
 

@@ -14,8 +14,8 @@ import {
   type WatchRequest,
 } from '@kubeactor/core';
 import { Observable, Subject } from 'rxjs';
-import type { Kinds } from './kinds.ts';
-import { badRequest, expired } from './refusals.ts';
+import { asServed, type Kinds } from './kinds.ts';
+import { badRequest, expired, notFound } from './refusals.ts';
 import { atVersion, type Change, type Store, type Stored } from './store.ts';
 
 const BOOKMARK_PERIOD_MS = 60_000;
@@ -59,7 +59,7 @@ export class Collections {
     if (Number.isNaN(id)) throw badRequest(failed, 'invalid continue token');
     const list = request.continue
       ? this.#openLists.get(id)
-      : { objects: this.#store.list(request.type).filter(matches), version: this.#store.version };
+      : { objects: this.#objectsOf(request).filter(matches), version: this.#store.version };
     if (!list || !this.#store.remembers(list.version)) throw expired(failed);
     const end = request.limit ? start + request.limit : Infinity;
     for (const object of list.objects.slice(start, end)) onObject(present(object, request));
@@ -84,12 +84,22 @@ export class Collections {
       const end = (): void => {
         void Promise.resolve().then(() => subscriber.complete());
       };
-      const report = ({ type, version, before, after }: Change): void => {
+      const model = this.#kinds.of(request.type);
+      const report = ({ type, version, ...change }: Change): void => {
         if (version <= from || qualifiedName(type) !== kind) return;
+        let before: Stored | undefined;
+        let after: Stored | undefined;
+        try {
+          [before, after] = [change.before, change.after].map((object) => object && asServed(model, object));
+        } catch (error) {
+          // An object that cannot be converted fails this watch, and not the write that changed it.
+          return void Promise.resolve().then(() => subscriber.error(error));
+        }
         const wasIn = before !== undefined && matches(before);
         if (after && matches(after))
           send({ type: wasIn ? 'MODIFIED' : 'ADDED', object: present(after, request) });
-        else if (wasIn) send({ type: 'DELETED', object: present(atVersion(before, version), request) });
+        else if (before && wasIn)
+          send({ type: 'DELETED', object: present(atVersion(before, version), request) });
       };
       const bookmark = (): void => {
         if (this.#store.version >= from)
@@ -98,7 +108,7 @@ export class Collections {
 
       send({ type: 'OPENED' });
       if (!from) {
-        for (const object of this.#store.list(request.type).filter(matches)) {
+        for (const object of this.#objectsOf(request).filter(matches)) {
           send({ type: 'ADDED', object: present(object, request) });
         }
       } else if (this.#store.remembers(from)) {
@@ -116,6 +126,11 @@ export class Collections {
   /** Ends every watch, as a server does when it restarts. */
   hangUp(): void {
     this.#hangUps.next();
+  }
+
+  #objectsOf({ type }: ListRequest): Stored[] {
+    const kind = this.#kinds.of(type);
+    return this.#store.list(type).map((object) => asServed(kind, object));
   }
 
   /** A watch with a time-out gets one bookmark, at its end. Any other gets one a minute. */
@@ -139,6 +154,7 @@ export class Collections {
 
   #matcher(request: ListRequest, failed: FailedRequest): (object: Stored) => boolean {
     const kind = this.#kinds.of(request.type);
+    if (!kind.isServed) throw notFound(failed);
     try {
       const labels = labelSelectorOf(request.labelSelector);
       const fields = fieldSelectorOf(request.fieldSelector, { isForServer: true });

@@ -1,6 +1,7 @@
 import {
   apiVersionOf,
   builtInFieldsOf,
+  convertingVersions,
   qualifiedName,
   crdWithoutConversion,
   type JsonObject,
@@ -12,6 +13,8 @@ import * as builtInKinds from '@kubeactor/core/kinds';
 import { WITH_GENERATION, WITH_STATUS } from './built-in-rules.ts';
 import { BUILT_IN_FIELDS, objectShape, STATUS } from './schema/built-in-shapes.ts';
 import { UNTYPED, type Shape } from './schema/shape.ts';
+import type { Stored } from './store.ts';
+import { Versions } from './versions.ts';
 
 /** How the server treats one kind. */
 export interface KindModel {
@@ -22,11 +25,16 @@ export interface KindModel {
   readonly hasGeneration: boolean;
   /** What a first write is compared with. The parts that every object of the kind has get no owner. */
   readonly blank: JsonObject;
+  readonly isServed: boolean;
+  /** For a kind with several versions, how objects get from one to another. */
+  readonly versions?: Versions;
   isSelectable(field: string): boolean;
 }
 
 interface CrdVersion {
   readonly name: string;
+  readonly served?: boolean;
+  readonly storage?: boolean;
   readonly schema?: { readonly openAPIV3Schema?: Shape };
   readonly subresources?: { readonly status?: object };
   readonly selectableFields?: readonly { readonly jsonPath: string }[];
@@ -36,6 +44,7 @@ interface Crd {
   readonly spec?: Pick<ResourceType, 'group' | 'scope'> & {
     readonly names?: Pick<ResourceType, 'kind' | 'plural'>;
     readonly versions?: readonly CrdVersion[];
+    readonly conversion?: { readonly strategy?: string };
   };
 }
 
@@ -47,6 +56,7 @@ function customModel(type: ResourceType, version: Omit<CrdVersion, 'name'>): Kin
     hasStatus: version.subresources?.status !== undefined,
     hasGeneration: true,
     blank: {},
+    isServed: version.served !== false,
     isSelectable: (field) => version.selectableFields?.some((each) => each.jsonPath === `.${field}`) ?? false,
   };
 }
@@ -61,16 +71,23 @@ function builtInModel(type: ResourceType): KindModel {
     hasStatus,
     hasGeneration: WITH_GENERATION.has(type.plural),
     blank: { spec: {}, status: {} },
+    isServed: true,
     isSelectable: (field) => builtInFieldsOf(apiVersionOf(type), type.kind)?.has(field) ?? false,
   };
 }
 
-/** The kinds that a CustomResourceDefinition serves, one for each version. */
-export function modelsOfCrd(crd: object): KindModel[] {
+/** The kinds that a CustomResourceDefinition serves, one for each version. `resource` is its definition, if that is known. */
+export function modelsOfCrd(crd: object, resource?: Resource): KindModel[] {
   const { spec } = crd as Crd;
   if (!spec?.names || !Array.isArray(spec.versions)) return [];
   const address = { group: spec.group, scope: spec.scope, kind: spec.names.kind, plural: spec.names.plural };
-  return spec.versions.map((each: CrdVersion) => customModel({ ...address, version: each.name }, each));
+  const listed: readonly CrdVersion[] = spec.versions;
+  const models = listed.map((each) => customModel({ ...address, version: each.name }, each));
+  const storage = models[listed.findIndex((each) => each.storage)];
+  // Someone else's webhook cannot be called, so its versions share their objects as they are.
+  if (models.length < 2 || !storage || spec.conversion?.strategy === 'Webhook') return models;
+  const versions = new Versions(storage, resource);
+  return models.map((model) => ({ ...model, versions }));
 }
 
 /** Making a CRD costs more than a whole simulated run, so it is done once for all clusters. */
@@ -78,7 +95,8 @@ const modelsByDefinition = new WeakMap<ResourceDefinition, KindModel[]>();
 
 function modelsOfResource(resource: Resource): KindModel[] {
   if (!resource.definition) return [customModel(resource, { subresources: { status: {} } })];
-  const models = modelsByDefinition.get(resource.definition) ?? modelsOfCrd(crdWithoutConversion(resource));
+  const models =
+    modelsByDefinition.get(resource.definition) ?? modelsOfCrd(crdWithoutConversion(resource), resource);
   modelsByDefinition.set(resource.definition, models);
   return models;
 }
@@ -114,9 +132,20 @@ export class Kinds {
   of(resource: Resource): KindModel {
     const id = idOfType(resource);
     const known = this.find(apiVersionOf(resource), resource.kind);
-    if (known && !(resource.definition && this.#undefined.has(id))) return known;
+    const { definition } = resource;
+    // A CRD that was applied cannot bring the functions that convert its versions.
+    const lacksFunctions =
+      definition?.versions &&
+      known?.versions?.resource?.definition !== definition &&
+      convertingVersions(resource).length > 0;
+    if (known && !lacksFunctions && !(definition && this.#undefined.has(id))) return known;
     this.add(modelsOfResource(resource));
     if (!resource.definition) this.#undefined.add(id);
     return this.of(resource);
   }
+}
+
+/** A stored object, as this version of its kind shows it. */
+export function asServed(kind: KindModel, object: Stored): Stored {
+  return kind.versions?.fromStorage(object, kind) ?? object;
 }

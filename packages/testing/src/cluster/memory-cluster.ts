@@ -19,12 +19,12 @@ import type { Observable } from 'rxjs';
 import { Collections } from './collections.ts';
 import { deleteObject } from './deletion.ts';
 import { GarbageCollector } from './garbage-collector.ts';
-import { Kinds, modelsOfCrd } from './kinds.ts';
+import { asServed, Kinds, modelsOfCrd } from './kinds.ts';
 import { ObjectWrite } from './object-write.ts';
 import { badRequest, notFound } from './refusals.ts';
 import { answerReview } from './reviews.ts';
 import { Stamps } from './stamps.ts';
-import { Store, type Change, type Entry } from './store.ts';
+import { Store, type Change, type Entry, type Stored } from './store.ts';
 
 interface MemoryClusterOptions {
   readonly clock: Clock;
@@ -115,6 +115,12 @@ export class MemoryCluster implements Cluster {
     return this.#store.all();
   }
 
+  /** One of `objects()`, as a version of its kind shows it. */
+  inVersion(type: ResourceType, object: Stored): Stored {
+    const kind = this.#kinds.find(apiVersionOf(type), type.kind);
+    return kind ? asServed(kind, object) : object;
+  }
+
   /** Calls back inside every write that changes something, with objects that must not be edited. */
   onChange(listener: (change: Change) => void): () => void {
     return this.#store.listen(listener);
@@ -137,14 +143,16 @@ export class MemoryCluster implements Cluster {
     const { verb, namespace, name, subresource } = request;
     if (kind.type.scope === 'Namespaced' && !namespace) throw badRequest(request, 'a namespace is required');
     if (verb === 'create' && isReview(kind.type)) return { object: answerReview(request), created: true };
-    if (subresource && !kind.hasStatus) throw notFound(request);
+    if (!kind.isServed || (subresource && !kind.hasStatus)) throw notFound(request);
     const stored = name === undefined ? undefined : this.#store.get(kind.type, { namespace, name });
     if (verb !== 'get' && verb !== 'delete') {
-      return new ObjectWrite(this.#store, this.#stamps, kind, request)[verb](stored);
+      return new ObjectWrite(this.#store, this.#stamps, kind, request)[verb](
+        stored && asServed(kind, stored),
+      );
     }
     if (!stored) throw notFound(request);
-    return verb === 'get'
-      ? { object: stored, created: false }
-      : deleteObject(this.#store, this.#stamps, request, stored);
+    if (verb === 'get') return { object: asServed(kind, stored), created: false };
+    const answer = deleteObject(this.#store, this.#stamps, request, stored);
+    return { ...answer, object: answer.object && asServed(kind, answer.object as Stored) };
   }
 }

@@ -15,7 +15,7 @@ import {
 } from '@kubeactor/core';
 import { checkApplyBody, decode, validate } from './admission.ts';
 import { isSameOwnership, recordApply, recordUpdate, type Writer } from './fields/ownership.ts';
-import type { KindModel } from './kinds.ts';
+import { asServed, type KindModel } from './kinds.ts';
 import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
 import { normalize } from './schema/normalize.ts';
 import { typingCauses } from './schema/validate.ts';
@@ -143,7 +143,11 @@ export class ObjectWrite {
   #save(object: Stored, entries: Entries): Stored {
     const plain = clone(object);
     if (entries.length > 0) plain.metadata.managedFields = [...entries];
-    return this.#store.put(this.#kind.type, plain);
+    const { type, versions } = this.#kind;
+    if (!versions) return this.#store.put(type, plain);
+    // A change that the storage version has no place for is no change.
+    const [next, stored] = [versions.toStorage(plain), this.#store.get(type, plain.metadata)];
+    return asServed(this.#kind, stored && isEqual(next, stored) ? stored : this.#store.put(type, next));
   }
 
   #insert(object: Stored, entries: Entries): ObjectAnswer {

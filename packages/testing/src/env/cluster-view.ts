@@ -10,6 +10,7 @@ import {
   type Ref,
   type ResourceType,
 } from '@kubeactor/core';
+import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { Entry } from '../cluster/store.ts';
 import type { ClusterView, TestRef } from './test-env.ts';
 
@@ -24,11 +25,11 @@ export function refOf(type: ResourceType, ref: TestRef): Ref {
 }
 
 /** A view of whatever objects `entries` gives at the time of each read. */
-export function viewOf(entries: () => readonly Entry[]): ClusterView {
+export function viewOf(cluster: MemoryCluster, entries: () => readonly Entry[]): ClusterView {
   const read = <T>(type: ResourceType, pick: (objects: KubeObject[]) => unknown): Promise<T> =>
     new Promise((resolve) => {
       const ofKind = entries().filter((entry) => qualifiedName(entry.type) === qualifiedName(type));
-      resolve(clone(pick(ofKind.map(({ object }) => object))) as T);
+      resolve(clone(pick(ofKind.map(({ object }) => cluster.inVersion(type, object)))) as T);
     });
   return {
     get: (kind, ref) =>

@@ -57,7 +57,7 @@ export function envOf(world: World, step: Step): TestEnv {
     return send({ verb: 'patch', type, namespace, name, subresource, body: { ...body, metadata } });
   };
   return {
-    ...viewOf(() => cluster.objects()),
+    ...viewOf(cluster, () => cluster.objects()),
     apply: (kind, body) => sendWhole('apply', kind, body),
     create: (kind, body) => sendWhole('create', kind, body),
     patch: (kind, ref, body) => patch(kind, ref, body as object),

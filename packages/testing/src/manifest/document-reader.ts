@@ -8,6 +8,14 @@ const MAX_ALIASED_SIZE = 32 * 1024 * 1024;
 const NODE_SIZE = 64;
 const TYPED_TAG = /^tag:yaml\.org,2002:(int|float|bool|null)$/;
 
+/** A bound in a CRD's schema is a float to the server too, so one such as 9223372036854775807 may be rounded. */
+function boundOf(schema: YAMLMap.Parsed, key: unknown, node: ParsedNode | null): number | undefined {
+  if ((key !== 'minimum' && key !== 'maximum') || !isScalar(node) || node.type !== 'PLAIN') return undefined;
+  const type: unknown = schema.get('type');
+  const isSchema = type === 'integer' || type === 'number';
+  return isSchema && /^-?[1-9]\d{15,18}$/.test(node.source) && !node.anchor ? Number(node.source) : undefined;
+}
+
 /** Turns the documents of one file into JSON as kubectl does. Aliases share their anchor's value. */
 export class DocumentReader {
   /** The line at which each mapping starts. */
@@ -73,7 +81,7 @@ export class DocumentReader {
     this.lines.set(object, this.#lineAt(node.range[0]));
     for (const pair of node.items) {
       const key = this.#value(pair.key);
-      const value = this.#value(pair.value);
+      const value = boundOf(node, key, pair.value) ?? this.#value(pair.value);
       if (key === '<<' && isScalar(pair.key) && pair.key.type === 'PLAIN') {
         for (const source of [value].flat().reverse()) {
           if (!isJsonObject(source)) throw this.#refuse(pair.key, '<< takes a mapping, or a list of them.');

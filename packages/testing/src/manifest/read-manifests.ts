@@ -1,4 +1,4 @@
-import { clone, isJsonObject, type JsonObject } from '@kubeactor/core';
+import { clone, isJsonObject, type JsonObject, type ResourceType } from '@kubeactor/core';
 import { textOfFile } from '@kubeactor/node';
 import type { YAMLError } from 'yaml';
 import { DocumentReader } from './document-reader.ts';
@@ -31,7 +31,23 @@ function describe({ code, message }: YAMLError): string {
     : `${message}.`;
 }
 
-function flatten(value: unknown, line: number, lines: WeakMap<object, number>): Manifest[] {
+/** Whether a document is, or may hold, an object of this type. One that lacks half of its type still counts. */
+function concerns(value: unknown, type: ResourceType): boolean {
+  if (Array.isArray(value)) return value.some((item) => concerns(item, type));
+  if (!isJsonObject(value)) return false;
+  const { kind, apiVersion } = value;
+  if (kind === 'List' || kind === `${type.kind}List`) return true;
+  const isOfGroup = typeof apiVersion === 'string' && apiVersion.startsWith(`${type.group}/`);
+  return kind === type.kind || isOfGroup;
+}
+
+function flatten(
+  value: unknown,
+  line: number,
+  lines: WeakMap<object, number>,
+  only?: ResourceType,
+): Manifest[] {
+  if (only && !concerns(value, only)) return [];
   if (!isJsonObject(value)) {
     const found = Array.isArray(value)
       ? 'a bare list. Put --- between objects, or use a List'
@@ -50,8 +66,8 @@ function flatten(value: unknown, line: number, lines: WeakMap<object, number>): 
     const implied = { apiVersion, kind: kind.slice(0, -'List'.length) };
     return ((items ?? []) as unknown[]).flatMap((item) =>
       isJsonObject(item)
-        ? flatten({ ...(item.kind === undefined && implied), ...item }, lines.get(item) ?? start, lines)
-        : flatten(item, start, lines),
+        ? flatten({ ...(item.kind === undefined && implied), ...item }, lines.get(item) ?? start, lines, only)
+        : flatten(item, start, lines, only),
     );
   }
   if (!isJsonObject(metadata))
@@ -62,8 +78,9 @@ function flatten(value: unknown, line: number, lines: WeakMap<object, number>): 
 /**
  * The objects in a YAML or JSON file, read as kubectl reads them, with Lists opened and empty documents
  * skipped. Bytes may be UTF-8, or UTF-16 with a byte-order mark. A bad file throws a `ManifestError`.
+ * With `only`, documents that have nothing to do with that type are skipped, even those that are no objects.
  */
-export function readManifests(source: string | Uint8Array): Manifest[] {
+export function readManifests(source: string | Uint8Array, only?: ResourceType): Manifest[] {
   const reader = new DocumentReader();
   const manifests: Manifest[][] = [];
   let linesBefore = 0;
@@ -75,7 +92,7 @@ export function readManifests(source: string | Uint8Array): Manifest[] {
     for (const { errors, contents } of documents) {
       if (errors[0]) throw new ManifestError(lineAt(errors[0].pos[0]), describe(errors[0]));
       const value = reader.read(contents, lineAt);
-      if (value !== null) manifests.push(flatten(value, lineAt(contents?.range[0] ?? 0), reader.lines));
+      if (value !== null) manifests.push(flatten(value, lineAt(contents?.range[0] ?? 0), reader.lines, only));
     }
     linesBefore += lineCounter.lineStarts.length - 1;
   }

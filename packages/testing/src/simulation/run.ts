@@ -104,7 +104,7 @@ class Run {
     const storyLength = Promise.resolve().then(() => this.#world.journal.story.length);
     const check = async (): Promise<void> => {
       try {
-        if ((await invariant(viewOf(() => entries))) === false)
+        if ((await invariant(viewOf(this.#world.cluster, () => entries))) === false)
           this.#fail({ headline, details: [] }, await storyLength);
       } catch (cause) {
         this.#fail({ headline, details: [messageOf(cause)], cause }, await storyLength);

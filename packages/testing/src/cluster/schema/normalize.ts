@@ -8,16 +8,18 @@ function isLeftOut(value: unknown, shape: Shape, keepsNulls: boolean): boolean {
 }
 
 /** A copy as the server would decode it: unknown fields and stray nulls pruned, and defaults filled in. */
-export function normalize(value: unknown, shape: Shape, keepsNulls = false): unknown {
-  if (Array.isArray(value)) return value.map((item) => normalize(item, shapeOfItems(shape), keepsNulls));
+export function normalize(value: unknown, shape: Shape, keepsNulls = false, fillsDefaults = true): unknown {
+  if (Array.isArray(value))
+    return value.map((item) => normalize(item, shapeOfItems(shape), keepsNulls, fillsDefaults));
   if (!isJsonObject(value)) return value;
   const result: JsonObject = {};
   for (const name of Object.keys(value)) {
     const fieldShape = shapeOfField(shape, name);
     if (!fieldShape || value[name] === undefined) continue;
-    const field = normalize(value[name], fieldShape, keepsNulls && fieldShape !== METADATA);
+    const field = normalize(value[name], fieldShape, keepsNulls && fieldShape !== METADATA, fillsDefaults);
     if (!isLeftOut(field, fieldShape, keepsNulls)) setField(result, name, field);
   }
+  if (!fillsDefaults) return result;
   for (const name in shape.properties) {
     const fieldShape = shape.properties[name];
     if (fieldShape?.default !== undefined && getField(result, name) === undefined) {

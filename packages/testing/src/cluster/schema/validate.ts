@@ -1,4 +1,5 @@
-import { getField, isEqual, isJsonObject, type JsonObject } from '@kubeactor/core';
+import { ensure, getField, isEqual, isJsonObject, type JsonObject } from '@kubeactor/core';
+import { RE2JS } from 're2js';
 import { elementOf, isMergeableList } from '../fields/elements.ts';
 import type { Cause } from '../refusals.ts';
 import { shapeOfField, shapeOfItems, type Shape } from './shape.ts';
@@ -36,18 +37,12 @@ function numberFault(value: number, shape: Shape): string | undefined {
   return Math.abs(times - Math.round(times)) > 1e-9 ? `should be a multiple of ${multipleOf}` : undefined;
 }
 
-const patterns = new Map<string, RegExp>();
-
-function compile(pattern: string): RegExp {
-  // Go takes flags in front, and needs none for \p{…}.
-  const [, flags = '', source = ''] = /^(?:\(\?([ims]+)\))?([^]*)$/.exec(pattern) ?? [];
-  const compiled = new RegExp(source, /\\p\{/i.test(source) ? `${flags}u` : flags);
-  patterns.set(pattern, compiled);
-  return compiled;
-}
+/** The server's engine is RE2, whose syntax is not JavaScript's. */
+const patterns = new Map<string, RE2JS>();
 
 function stringFault(value: string, { pattern, minLength, maxLength }: Shape): string | undefined {
-  if (pattern && !(patterns.get(pattern) ?? compile(pattern)).test(value)) return `should match '${pattern}'`;
+  if (pattern && !ensure(patterns, pattern, () => RE2JS.compile(pattern)).test(value))
+    return `should match '${pattern}'`;
   if (minLength === undefined && maxLength === undefined) return undefined;
   return sizeFault(Array.from(value).length, 'characters', minLength, maxLength);
 }
