@@ -7,6 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { Command, CommanderError } from 'commander';
 import { devCommand } from './dev/command.ts';
 import { diagramCommand } from './diagram/command.ts';
+import { importCommand } from './import/command.ts';
 import { initCommand } from './init/command.ts';
 import { manifestsCommand } from './manifests/command.ts';
 import { projectCommand } from './module/project.ts';
@@ -37,7 +38,7 @@ async function main(): Promise<number> {
     .showHelpAfterError('Run with --help for the flags and examples.')
     .exitOverride()
     .hook('preAction', handOver);
-  for (const verb of [initCommand, devCommand, manifestsCommand, diagramCommand]) {
+  for (const verb of [initCommand, devCommand, manifestsCommand, importCommand, diagramCommand]) {
     program.addCommand(verb.copyInheritedSettings(program));
   }
   try {

@@ -8,7 +8,7 @@ export interface FileManifest extends Manifest {
 }
 
 /** Hidden files are editors' locks and macOS's resource forks. A kustomization is no object of a cluster. */
-const MANIFEST_FILE = /^(?!\.|kustomization\.).*\.(ya?ml|json)$/i;
+export const MANIFEST_FILE = /^(?!\.|kustomization\.).*\.(ya?ml|json)$/i;
 
 function filesAt(path: string): string[] {
   const stats = statSync(path, { throwIfNoEntry: false });

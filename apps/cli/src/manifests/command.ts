@@ -1,4 +1,4 @@
-import { isDnsLabel } from '@kubeactor/core';
+import { isDnsLabel, isDnsSubdomain } from '@kubeactor/core';
 import { Command, Option } from 'commander';
 import { projectName } from '../module/project.ts';
 import { MAX_NAME_LENGTH } from '../names.ts';
@@ -6,11 +6,13 @@ import { demand, examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
 import { MIN_MEMORY_MI } from './deployment.ts';
 
 interface Flags {
-  readonly image: string;
+  readonly image?: string;
+  readonly check?: readonly string[];
   readonly namespace?: string;
   readonly createNamespace: boolean;
   readonly watchNamespace?: readonly string[];
   readonly name?: string;
+  readonly lease?: string;
   readonly replicas: number;
   readonly memory: number;
   readonly shard?: boolean;
@@ -21,6 +23,11 @@ function label(text: string, maxLength = 63): string {
     isDnsLabel(text) && text.length <= maxLength,
     `Use up to ${maxLength} lower-case letters, digits and dashes.`,
   );
+  return text;
+}
+
+function leaseName(text: string): string {
+  demand(isDnsSubdomain(text), 'Use up to 253 lower-case letters, digits, dashes and dots.');
   return text;
 }
 
@@ -36,13 +43,17 @@ function mebibytes(text: string): number {
   return size;
 }
 
-async function printManifests(module: string, flags: Flags): Promise<void> {
+async function printManifests(module: string, flags: Flags, command: Command): Promise<void> {
+  const { image, check } = flags;
+  if (!image && !check) command.error("error: required option '--image <IMAGE>' not specified");
   const { loadOperator } = await import('../module/load.ts');
   const { manifestsOf } = await import('./manifests.ts');
   const operator = await loadOperator(module);
+  if (check) await (await import('./check.ts')).checkCompatibility(operator, check);
+  if (!image) return;
   const { name = projectName(module), namespace = `${name}-system`, shard = false } = flags;
   const watchNamespaces = [...new Set(flags.watchNamespace)].sort();
-  const installation = { ...flags, name, namespace, shard, watchNamespaces, memoryMi: flags.memory };
+  const installation = { ...flags, image, name, namespace, shard, watchNamespaces, memoryMi: flags.memory };
   process.stdout.write(manifestsOf(operator, installation));
 }
 
@@ -53,7 +64,12 @@ export const manifestsCommand = new Command('manifests')
       'Deployment. It contacts no cluster, and the output is the same on every run.',
   )
   .addArgument(moduleArgument)
-  .requiredOption('--image <IMAGE>', 'an image whose entry point calls run()', image)
+  .option('--image <IMAGE>', 'an image whose entry point calls run() (required, but for --check)', image)
+  .option(
+    '--check <FILE|DIR>',
+    "an earlier release's CRDs: fail on a change that would break stored objects or clients; repeat it for more",
+    (path, earlier: string[] = []) => [...earlier, path],
+  )
   .option('-n, --namespace <NS>', 'where the operator runs (default: NAME-system)', (text) => label(text))
   .option('--no-create-namespace', 'leave the Namespace out, as when others share it')
   .option(
@@ -63,6 +79,11 @@ export const manifestsCommand = new Command('manifests')
   )
   .option('--name <NAME>', "names the objects and the Lease (default: the package's name)", (text) =>
     label(text, MAX_NAME_LENGTH),
+  )
+  .option(
+    '--lease <NAME>',
+    "the Lease's name, such as that of an operator that this one replaces (default: NAME)",
+    leaseName,
   )
   .option('--replicas <COUNT>', 'how many Pods', wholeNumberUpTo(1_000), 2)
   .addOption(
@@ -76,6 +97,7 @@ export const manifestsCommand = new Command('manifests')
     examples(
       'manifests src/controllers.ts --image example.com/my-operator:1.0 | kubectl apply -f -',
       'manifests src/controllers.ts --image my-operator -n shop --no-create-namespace --watch-namespace shop',
+      'manifests src/controllers.ts --check releases/1.0.yaml',
     ),
   )
   .action(printManifests);

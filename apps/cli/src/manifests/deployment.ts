@@ -15,14 +15,21 @@ function heapMi(memoryMi: number): number {
 }
 
 /** It has no `command`: the image's entry point is a program that calls `run`, and gets these flags. */
-function containerOf({ name, image, watchNamespaces, memoryMi, shard }: Installation): Container {
+function containerOf({
+  name,
+  lease = name,
+  image,
+  watchNamespaces,
+  memoryMi,
+  shard,
+}: Installation): Container {
   const memory = `${memoryMi}Mi`;
   return {
     name: 'operator',
     image,
     args: [
       shard ? '--shard' : '--leader-elect',
-      `--leader-elect-resource-name=${name}`,
+      `--leader-elect-resource-name=${lease}`,
       `--metrics-bind-address=:${METRICS_PORT}`,
       `--health-probe-bind-address=:${HEALTH_PORT}`,
       ...watchNamespaces.map((namespace) => `--namespace=${namespace}`),

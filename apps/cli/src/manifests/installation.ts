@@ -4,6 +4,8 @@ export interface Installation {
   readonly image: string;
   /** Where the operator's Pods and its Lease are. */
   readonly namespace: string;
+  /** By default `name`. */
+  readonly lease?: string | undefined;
   readonly createNamespace: boolean;
   /** Empty for all. */
   readonly watchNamespaces: readonly string[];

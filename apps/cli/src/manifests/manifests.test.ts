@@ -43,6 +43,24 @@ function rules(module: object, choices: Partial<Installation> = {}): string[] {
 const withoutFixed = (all: string[]): string[] => all.filter((rule) => !/leases|events/.test(rule));
 
 describe('the RBAC', () => {
+  it('has no status of a kind that has none', () => {
+    const Note = defineResource({ ...NAMES, status: false, fields: { text: z.string() } });
+
+    expect(withoutFixed(rules({ default: [defineController(Note, { reconcile })] }))).toEqual([
+      '* widgets: get list watch',
+    ]);
+  });
+
+  it('has the Lease that the Deployment is told to take', () => {
+    const [module, choices] = [
+      { default: [defineController(Widget, { reconcile })] },
+      { lease: '1a2b.example.com' },
+    ];
+
+    expect(rules(module, choices)).toContain('home leases[1a2b.example.com]: get update');
+    expect(print(module, choices)).toContain('--leader-elect-resource-name=1a2b.example.com');
+  });
+
   it('follows from what a controller watches, owns and finalizes', () => {
     const options = { reconcile, finalize: reconcile, owns: [ConfigMap], watches: [watch(Secret, () => [])] };
     expect(rules({ default: [defineController(Widget, options)] })).toEqual([

@@ -9,8 +9,8 @@ const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
 function rbacOf(operator: Operator, installation: Installation): object[] {
-  const { name, namespace: home, watchNamespaces, shard } = installation;
-  const grants = [...grantsOf(operator, watchNamespaces), ...leaseGrants(home, name, shard)];
+  const { name, lease = name, namespace: home, watchNamespaces, shard } = installation;
+  const grants = [...grantsOf(operator, watchNamespaces), ...leaseGrants(home, lease, shard)];
   // A bare name could be another installation's, or one of the cluster's own roles, such as `view`.
   const roleName = `kubeactor:${home}:${name}`;
   return rolesOf(grants).flatMap(({ namespace, rules }) => {

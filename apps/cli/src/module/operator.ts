@@ -50,10 +50,10 @@ export function kindsOf({ definitions, permissions }: Operator): Resource[] {
 }
 
 /** One CRD for each kind that has a schema, in order of name. */
-export function crdsOf(operator: Operator): CrdManifest[] {
+export function crdsOf(operator: Operator, crdOf: (kind: Resource) => CrdManifest = toCrd): CrdManifest[] {
   const crds = new Map<string, CrdManifest>();
   for (const kind of kindsOf(operator).filter(({ definition }) => definition)) {
-    const [name, crd] = [qualifiedName(kind), toCrd(kind)];
+    const [name, crd] = [qualifiedName(kind), crdOf(kind)];
     if (!isEqual(crds.get(name) ?? crd, crd)) {
       throw new Error(
         `${name} is defined twice, differently. Keep one defineResource with a schema, and import it.`,

@@ -1,0 +1,87 @@
+import { execFile } from 'node:child_process';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { toCrd } from '@kubeactor/core';
+import { describe, expect, it } from 'vitest';
+import { backupIn } from '../../../test/crd/backup.ts';
+import { api, controlPlane, uniqueName } from '../../../test/support/control-plane.ts';
+import { ROOT, startProcess } from '../../../test/support/process.ts';
+import { Folder } from './command.ts';
+
+const CONTROLLERS = `import { defineController } from 'kubeactor';
+import { Backup } from './own/index.ts';
+export default [defineController(Backup, { reconcile: ({ spec }, ctx) => ctx.setStatus({ copies: spec.copies }) })];`;
+
+const USES = `import type { Backup } from './typed/index.ts';
+export const target = (backup: Backup): string => backup.spec.target;
+// @ts-expect-error The CRD says that it is a number.
+export const copies = (backup: Backup): string | undefined => backup.spec.copies;`;
+
+describe('kubeactor import', () => {
+  it('reads a CRD from a cluster, into modules that compile and that --check holds to the original', async (test) => {
+    const crd = toCrd(backupIn(`${uniqueName()}.example.com`));
+    const stored = await api('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd);
+    const folder = new Folder(test, {
+      'package.json': '{ "type": "module" }',
+      'tsconfig.json': JSON.stringify({
+        extends: join(ROOT, 'tsconfig.base.json'),
+        compilerOptions: { noUnusedLocals: true },
+      }),
+      'released.json': JSON.stringify(stored),
+      'controllers.ts': CONTROLLERS,
+      'uses.ts': USES,
+    });
+    symlinkSync(join(ROOT, 'node_modules'), join(folder.path, 'node_modules'));
+    const fromCluster = ['import', crd.metadata.name, '--kubeconfig', controlPlane.kubeconfig];
+    const check = () => folder.run('manifests', 'controllers.ts', '--check', 'released.json');
+
+    expect(await folder.run(...fromCluster, '--out', 'typed')).toEqual({
+      code: 0,
+      output: 'typed/backup.ts: Backup\n',
+    });
+    expect((await folder.run(...fromCluster, '--own', '--out', 'own')).code).toBe(0);
+    const tsc = startProcess(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], {
+      cwd: folder.path,
+      test,
+    });
+    expect([await tsc.exited, tsc.output()]).toEqual([0, '']);
+    expect(await check()).toEqual({ code: 0, output: 'No breaking change in 1 CRD.\n' });
+
+    folder.write(
+      'own/backup.ts',
+      readFileSync(join(folder.path, 'own/backup.ts'), 'utf8').replace(
+        'note: z.string().optional()',
+        'note: z.string()',
+      ),
+    );
+    expect(await check()).toEqual({
+      code: 1,
+      output: expect.stringContaining(`${crd.metadata.name}: v1: spec.note: it is newly required`),
+    });
+  });
+
+  it('names a CRD that the cluster does not have', async (test) => {
+    const result = await new Folder(test).run(
+      'import',
+      'nothings.example.com',
+      '--kubeconfig',
+      controlPlane.kubeconfig,
+      '--out',
+      'out',
+    );
+
+    expect(result).toEqual({
+      code: 1,
+      output: expect.stringMatching(/nothings.example.com: .* has no such CRD/),
+    });
+  });
+
+  it('reads standard input', async (test) => {
+    const args = ['--import', 'tsx', 'apps/cli/src/main.ts', 'import', '-', '--out', new Folder(test).path];
+    const running = promisify(execFile)(process.execPath, args, { cwd: ROOT });
+    running.child.stdin?.end(JSON.stringify(toCrd(backupIn('example.com'))));
+
+    expect((await running).stdout).toMatch(/backup\.ts: Backup\n$/);
+  });
+});
