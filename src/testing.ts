@@ -15,5 +15,6 @@ export {
   type TestEvent,
   type TestLogLine,
   type TestRef,
+  type TestRemote,
   type TestWrite,
 } from '@kubeactor/testing';

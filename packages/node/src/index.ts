@@ -9,3 +9,4 @@ export { createDefaultLogger } from './observability/logger.ts';
 export { parseDuration } from './process/duration.ts';
 export { run, type RunOptions } from './process/run.ts';
 export { textOfFile } from './text.ts';
+export { parseUntrustedKubeconfig } from './kubeconfig/kubeconfig-file.ts';

@@ -10,7 +10,7 @@ export { createTestEnv } from './env/create-test-env.ts';
 export type { FailureRule } from './env/failure-rules.ts';
 export type { FaultKind } from './env/fault.ts';
 export type { TestLogLine, TestWrite } from './env/journal.ts';
-export type { ClusterView, TestEnv, TestEvent, TestRef } from './env/test-env.ts';
+export type { ClusterView, TestEnv, TestEvent, TestRef, TestRemote } from './env/test-env.ts';
 export type { TestEnvOptions } from './env/world.ts';
 export type { SimulationOptions } from './simulation/options.ts';
 export { simulate, type SimulationReport } from './simulation/simulate.ts';

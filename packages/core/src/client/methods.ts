@@ -95,7 +95,10 @@ export class ClientMethods {
   async search(kind: Resource, search: Search, track = false): Promise<KubeObject[]> {
     const read = (isLive: boolean): Promise<KubeObject[]> =>
       this.#connection.reader.list(this.#caller, kind, search, isLive).catch((error: unknown) => {
-        if (kind.optional && isNotFound(error)) return [];
+        const isOptional = [kind, ...this.#caller.group.kinds].some(
+          (each) => each.optional && isSameType(each, kind),
+        );
+        if (isOptional && isNotFound(error)) return [];
         throw error;
       });
     const found = await (track ? this.#tracked(kind, { search }, read) : read(false));

@@ -152,7 +152,12 @@ export class Reader {
     if (!group.unconfirmedWrites.has(key)) return;
     for (const { store, scope } of cache.reflectors) {
       const write = group.unconfirmedWrites.missingFrom(store, key);
-      if (write) write.version ??= await currentVersion(source, { ...scope, signal });
+      if (!write) continue;
+      write.version ??= await currentVersion(source, { ...scope, signal }).catch((error: unknown) => {
+        // A kind that is gone has taken the write with it, and every version is past this one.
+        if (isNotFound(error)) return '0';
+        throw error;
+      });
     }
   }
 

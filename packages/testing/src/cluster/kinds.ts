@@ -125,6 +125,10 @@ export class Kinds {
     this.add([...other.#custom.values()]);
   }
 
+  all(): ResourceType[] {
+    return [...BUILT_IN.values(), ...this.#custom.values()].map(({ type }) => type);
+  }
+
   find(apiVersion: string, kind: string): KindModel | undefined {
     return BUILT_IN.get(idOf(apiVersion, kind)) ?? this.#custom.get(idOf(apiVersion, kind));
   }

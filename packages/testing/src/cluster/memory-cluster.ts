@@ -3,6 +3,8 @@ import {
   apiVersionOf,
   clone,
   isReview,
+  qualifiedName,
+  type FailedRequest,
   type Clock,
   type Cluster,
   type KubeObject,
@@ -15,13 +17,13 @@ import {
   type WatchEvent,
   type WatchRequest,
 } from '@kubeactor/core';
-import type { Observable } from 'rxjs';
+import { defer, type Observable } from 'rxjs';
 import { Collections } from './collections.ts';
 import { deleteObject } from './deletion.ts';
 import { GarbageCollector } from './garbage-collector.ts';
 import { asServed, Kinds, modelsOfCrd } from './kinds.ts';
 import { ObjectWrite } from './object-write.ts';
-import { badRequest, notFound } from './refusals.ts';
+import { badRequest, notFound, notServed } from './refusals.ts';
 import { answerReview } from './reviews.ts';
 import { Stamps } from './stamps.ts';
 import { Store, type Change, type Entry, type Stored } from './store.ts';
@@ -39,6 +41,8 @@ interface MemoryClusterOptions {
 export class MemoryCluster implements Cluster {
   readonly #store = new Store();
   readonly #kinds = new Kinds();
+  /** The kinds that are not installed, by qualified name. A mention of one does not serve it. */
+  readonly #missing = new Set<string>();
   readonly #clock: Clock;
   readonly #stamps: Stamps;
   readonly #collections: Collections;
@@ -47,9 +51,9 @@ export class MemoryCluster implements Cluster {
     this.#clock = clock;
     this.#stamps = new Stamps(clock);
     this.#collections = new Collections(this.#store, this.#kinds, clock);
-    for (const resource of resources) this.define(resource);
-    this.#store.listen(({ type, after }) => {
-      if (after && type.group === 'apiextensions.k8s.io') this.#kinds.add(modelsOfCrd(after));
+    for (const resource of resources) this.install(resource);
+    this.#store.listen((change) => {
+      if (change.type.group === 'apiextensions.k8s.io') this.#followCrd(change);
     });
     new GarbageCollector(this.#store, clock, (request) => {
       try {
@@ -83,28 +87,56 @@ export class MemoryCluster implements Cluster {
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {
     return new Promise((resolve) => {
       request.signal?.throwIfAborted();
+      this.#assertServed({ ...request, verb: 'list' });
       resolve(this.#collections.list(request, onObject));
     });
   }
 
   watch(request: WatchRequest): Observable<WatchEvent> {
-    return this.#collections.watch(request);
+    return defer(() => {
+      this.#assertServed({ ...request, verb: 'watch' });
+      return this.#collections.watch(request);
+    });
   }
 
-  /** Serves a kind from now on, by its schema if it has one. */
-  define(resource: Resource): void {
+  discover(): Promise<ResourceType[]> {
+    return Promise.resolve(this.servedKinds());
+  }
+
+  servedKinds(): ResourceType[] {
+    const served = this.#kinds.all().filter((type) => !this.#missing.has(qualifiedName(type)));
+    return served.map(({ group, version, kind, plural, scope }) => ({ group, version, kind, plural, scope }));
+  }
+
+  /** Serves a kind, also one that is optional or was uninstalled. */
+  install(resource: Resource): void {
+    this.#missing.delete(qualifiedName(resource));
     this.#kinds.of(resource);
+  }
+
+  /** Removes a kind with all of its objects, whatever finalizers they have. */
+  uninstall(type: ResourceType): void {
+    for (const object of this.#store.list(type)) this.#store.remove(type, object);
+    this.#missing.add(qualifiedName(type));
+    this.endWatches();
+  }
+
+  /** Serves a kind from now on, by its schema if it has one. An optional kind is left to `install`, or to its CRD. */
+  define(resource: Resource): void {
+    if (this.#isServed(resource)) this.#kinds.of(resource);
   }
 
   /** The address of a kind that is served. */
   findKind(apiVersion: string, kind: string): ResourceType | undefined {
-    return this.#kinds.find(apiVersion, kind)?.type;
+    const type = this.#kinds.find(apiVersion, kind)?.type;
+    return type && this.#isServed(type) ? type : undefined;
   }
 
   /** Another cluster with the same kinds and objects, on which to try writes out. */
   copy(): MemoryCluster {
     const copy = new MemoryCluster({ clock: this.#clock });
     copy.#kinds.copyFrom(this.#kinds);
+    for (const name of this.#missing) copy.#missing.add(name);
     copy.#stamps.continueFrom(this.#stamps);
     for (const { type, object } of this.#store.all()) copy.#store.put(type, object);
     return copy;
@@ -137,7 +169,32 @@ export class MemoryCluster implements Cluster {
     this.#collections.hangUp();
   }
 
+  /** An optional kind that is first met unknown stays missing, also when it is later named without `optional`. */
+  #isServed(type: Resource): boolean {
+    if (type.optional && !this.#kinds.find(apiVersionOf(type), type.kind))
+      this.#missing.add(qualifiedName(type));
+    return this.#missing.size === 0 || !this.#missing.has(qualifiedName(type));
+  }
+
+  #assertServed(request: FailedRequest): void {
+    if (!this.#isServed(request.type)) throw notServed(request);
+  }
+
+  #followCrd({ before, after }: Change): void {
+    const models = modelsOfCrd(after ?? before ?? {});
+    if (after) this.#kinds.add(models);
+    for (const { type } of models) {
+      if (after) this.#missing.delete(qualifiedName(type));
+      // The store must not be changed from inside its own listener.
+      else
+        this.#clock.defer(() => {
+          this.uninstall(type);
+        });
+    }
+  }
+
   #execute(sent: ObjectRequest): ObjectAnswer {
+    this.#assertServed(sent);
     const kind = this.#kinds.of(sent.type);
     const request = kind.type.scope === 'Cluster' ? { ...sent, namespace: undefined } : sent;
     const { verb, namespace, name, subresource } = request;

@@ -16,7 +16,17 @@ export function badRequest(request: FailedRequest, message: string): ApiError {
 }
 
 export function notFound(request: FailedRequest): ApiError {
-  return new ApiError(request, { code: 404, reason: 'NotFound', message: `${subject(request)} not found` });
+  return new ApiError(request, {
+    code: 404,
+    reason: 'NotFound',
+    message: `${subject(request)} not found`,
+    details: { name: request.name },
+  });
+}
+
+export function notServed(request: FailedRequest): ApiError {
+  const message = 'the server could not find the requested resource';
+  return new ApiError(request, { code: 404, reason: 'NotFound', message });
 }
 
 export function alreadyExists(request: FailedRequest): ApiError {

@@ -8,10 +8,12 @@ import {
   type ResourceType,
 } from '@kubeactor/core';
 import type { Event } from '@kubeactor/core/kinds';
+import type { MemoryCluster } from '../cluster/memory-cluster.ts';
+import type { RemoteWorld } from './remotes.ts';
 import { applyManifests, FIELD_MANAGER } from '../manifest/apply-manifests.ts';
 import { namespaceFor, refOf, viewOf } from './cluster-view.ts';
 import { advance, settle } from './pace.ts';
-import type { TestEnv, TestEvent, TestRef } from './test-env.ts';
+import type { TestEnv, TestEvent, TestRef, TestRemote } from './test-env.ts';
 import { describeRequest, isEventKind } from './wording.ts';
 import { World, type TestEnvOptions } from './world.ts';
 
@@ -33,8 +35,8 @@ async function stop(world: World): Promise<void> {
   await settle(world, () => world.state === 'stopped');
 }
 
-export function envOf(world: World, step: Step): TestEnv {
-  const { cluster, clock, journal } = world;
+/** What a test can do to one cluster. */
+function controlsOf(cluster: MemoryCluster, step: Step): Omit<TestRemote, 'kubeconfig' | 'disconnect'> {
   const send = <T>(request: ObjectRequest): Promise<T> =>
     step(
       describeRequest(request),
@@ -70,6 +72,36 @@ export function envOf(world: World, step: Step): TestEnv {
       });
     },
     applyYaml: (text) => step('apply a manifest', () => applyManifests(cluster, text)),
+    install: (kind) =>
+      step(`install ${kind.kind}`, async () => {
+        cluster.install(kind);
+      }),
+    uninstall: (kind) =>
+      step(`uninstall ${kind.kind}`, async () => {
+        cluster.uninstall(kind);
+      }),
+  };
+}
+
+function testRemoteOf(remote: RemoteWorld, step: Step): TestRemote {
+  return {
+    ...controlsOf(remote.cluster, (what, change) => step(`${what} on ${remote.name}`, change)),
+    kubeconfig: remote.kubeconfig,
+    disconnect() {
+      remote.isDisconnected = true;
+      remote.cluster.endWatches();
+      return () => {
+        remote.isDisconnected = false;
+      };
+    },
+  };
+}
+
+export function envOf(world: World, step: Step): TestEnv {
+  const { cluster, clock, journal } = world;
+  return {
+    ...controlsOf(cluster, step),
+    remote: (name) => testRemoteOf(world.remote(name), step),
     settle: () => settle(world),
     advance: (ms) => advance(world, ms),
     now: () => new Date(clock.wallMs()),

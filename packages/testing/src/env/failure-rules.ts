@@ -9,6 +9,8 @@ export interface FailureRule {
   readonly verb?: TestWrite['verb'] | 'get' | 'list' | 'watch';
   /** By default, any kind but Event. */
   readonly kind?: Resource;
+  /** A remote cluster's name. */
+  readonly cluster?: string;
   readonly namespace?: string;
   readonly name?: string;
   readonly subresource?: 'status';
@@ -21,7 +23,7 @@ export interface FailureRule {
 function matches(rule: FailureRule, moment: Moment): boolean {
   if (moment.at !== 'write' && (moment.at !== 'read' || rule.verb === undefined)) return false;
   const { request } = moment;
-  const fields = ['verb', 'namespace', 'name', 'subresource'] as const;
+  const fields = ['verb', 'cluster', 'namespace', 'name', 'subresource'] as const;
   return (
     (rule.kind ? isSameType(rule.kind, request.type) : !isEventKind(request.type)) &&
     fields.every((field) => rule[field] === undefined || rule[field] === request[field])

@@ -1,9 +1,12 @@
 import type { FailedRequest } from '@kubeactor/core';
 
+/** A request, with the name of the remote cluster that it is for. */
+export type PlacedRequest = FailedRequest & { readonly cluster?: string };
+
 /** A moment at which something can go wrong. */
 export type Moment =
-  | { readonly at: 'write'; readonly request: FailedRequest; readonly isConditional: boolean }
-  | { readonly at: 'read'; readonly request: FailedRequest }
+  | { readonly at: 'write'; readonly request: PlacedRequest; readonly isConditional: boolean }
+  | { readonly at: 'read'; readonly request: PlacedRequest }
   /** A watch is about to deliver a change. */
   | { readonly at: 'event'; readonly what: string }
   /** The test is about to change the cluster. */

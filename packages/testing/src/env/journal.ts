@@ -3,13 +3,13 @@ import {
   keyOf,
   type ActorPlace,
   type Clock,
-  type FailedRequest,
   type LogFields,
   type Logger,
   type PassRecord,
 } from '@kubeactor/core';
 import type { AnyActorRef, StateValue } from 'xstate';
 import type { Change } from '../cluster/store.ts';
+import type { PlacedRequest } from './fault.ts';
 import { describeRequest, isEventKind, elapsed } from './wording.ts';
 
 /** A write that the controllers sent. */
@@ -19,6 +19,8 @@ export interface TestWrite {
   /** `namespace/name`, or `name`. */
   readonly key: string;
   readonly subresource?: string;
+  /** The remote cluster that it went to. */
+  readonly cluster?: string;
   /** `changed`, `unchanged`, or the refusal, such as `409 Conflict`. */
   readonly outcome: string;
 }
@@ -66,8 +68,8 @@ export class Journal {
     this.story.push({ atMs: this.#clock.monotonicMs(), who, text, change });
   }
 
-  wrote(request: FailedRequest, outcome: string, change: Change | undefined): void {
-    const { verb, type, namespace, name = '', subresource } = request;
+  wrote(request: PlacedRequest, outcome: string, change: Change | undefined): void {
+    const { verb, type, namespace, name = '', subresource, cluster } = request;
     if (isEventKind(type)) return;
     const key = keyOf({ namespace, name });
     this.writes.push({
@@ -75,6 +77,7 @@ export class Journal {
       kind: type.kind,
       key,
       ...(subresource && { subresource }),
+      ...(cluster !== undefined && { cluster }),
       outcome,
     });
     this.tell('operator', describeRequest(request) + (change ? '' : ` (${outcome})`), change);

@@ -11,6 +11,7 @@ import {
   type ObjectAnswer,
   type ObjectMeta,
   type ObjectRequest,
+  type ResourceType,
   type WatchEvent,
   type WatchRequest,
 } from '@kubeactor/core';
@@ -36,7 +37,12 @@ function refusalBy(fault: Fault | undefined, request: FailedRequest): ApiError |
   if (fault?.kind !== 'serverError') return undefined;
   const { code = 500 } = fault;
   const reason = REASONS[code] ?? STATUS_CODES[code]?.replaceAll(' ', '');
-  return new ApiError(request, { code, reason, message: 'injected by the test' });
+  return new ApiError(request, {
+    code,
+    reason,
+    message: 'injected by the test',
+    details: { name: request.name },
+  });
 }
 
 const never = <T>(): Promise<T> => new Promise(() => undefined);
@@ -93,6 +99,10 @@ export class Link implements Cluster {
       });
       return this.#cluster.watch(request).pipe(takeUntil(this.#cuts)).subscribe(relay);
     });
+  }
+
+  discover(): Promise<readonly ResourceType[]> {
+    return this.#whileAlive(() => this.#cluster.discover());
   }
 
   async #whileAlive<T>(work: () => Promise<T>): Promise<T> {

@@ -13,6 +13,7 @@ import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { ProcessClock } from '../time/process-clock.ts';
 import type { VirtualClock } from '../time/virtual-clock.ts';
 import type { Journal } from './journal.ts';
+import { remoteOpenerOf, type RemoteWorld } from './remotes.ts';
 import { Link, type LinkHost } from './link.ts';
 
 /** No watch goes silently dead here, and renewing each one every minute would be most of a test's work. */
@@ -22,6 +23,7 @@ const WATCH_IDLE_TIMEOUT_MS = 86_400_000;
 export interface Surroundings extends LinkHost {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
+  readonly remotes: readonly RemoteWorld[];
   readonly journal: Journal;
   readonly random: Random;
 }
@@ -29,7 +31,8 @@ export interface Surroundings extends LinkHost {
 /** One life of the operator: the production manager, on views of the clock and the cluster that can be killed. */
 export class OperatorProcess {
   readonly manager: Manager;
-  readonly link: Link;
+  /** To its own cluster, and to each remote one. */
+  readonly links: readonly Link[];
   /** By controller, for those that have a debounce. */
   readonly debounceMs = new Map<string, number>();
   readonly #clock: ProcessClock;
@@ -37,11 +40,16 @@ export class OperatorProcess {
   constructor(
     surroundings: Surroundings,
     controllers: readonly Controller[],
-    namespaces: ManagerSettings['namespaces'],
+    { namespaces, namespaceSelector }: Pick<ManagerSettings, 'namespaces' | 'namespaceSelector'>,
   ) {
     const { cluster, journal, random } = surroundings;
-    for (const definition of controllers.map(definitionOf)) {
-      for (const kind of watchedKinds(definition)) cluster.define(kind);
+    const definitions = controllers.map(definitionOf);
+    // A kind that one controller needs is installed, even if another can do without it.
+    const kinds = definitions
+      .flatMap(watchedKinds)
+      .sort((a, b) => Number(a.optional ?? 0) - Number(b.optional ?? 0));
+    for (const kind of kinds) cluster.define(kind);
+    for (const definition of definitions) {
       if (definition.debounce) this.debounceMs.set(definition.name, definition.debounce.waitMs);
     }
     const clock = (this.#clock = surroundings.clock.forProcess());
@@ -51,11 +59,17 @@ export class OperatorProcess {
       (message: string, fields: LogFields = {}): void => {
         if (isAlive()) journal.logs.push({ level, message, fields });
       };
-    this.link = new Link(cluster, clock, surroundings);
+    const link = new Link(cluster, clock, surroundings);
+    const remoteLinks = new Map(
+      surroundings.remotes.map((remote) => [remote, remote.link(clock, surroundings)]),
+    );
+    this.links = [link, ...remoteLinks.values()];
     this.manager = new Manager({
       controllers,
       namespaces,
-      cluster: this.link,
+      namespaceSelector,
+      cluster: link,
+      remoteOpener: remoteOpenerOf(remoteLinks),
       watchIdleTimeoutMs: WATCH_IDLE_TIMEOUT_MS,
       runtime: {
         clock,
@@ -64,7 +78,8 @@ export class OperatorProcess {
         logger: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
         observer: {
           actorCreated(actor, place) {
-            if (place.key !== undefined && place.role !== 'informer') journal.follow(actor, place, isAlive);
+            if (place.key !== undefined && place.role !== 'informer' && place.role !== 'remote')
+              journal.follow(actor, place, isAlive);
           },
           passEnded(pass) {
             if (isAlive()) journal.passEnded(pass);
@@ -77,7 +92,7 @@ export class OperatorProcess {
   /** From now on, none of its timers fires and none of its requests is sent or answered. */
   kill(): void {
     this.#clock.kill();
-    this.link.cut();
+    for (const link of this.links) link.cut();
     // The stop can reach nothing. It only lets go of what the test owns, such as an Observable that was watched.
     void Promise.resolve().then(() => this.manager.stop());
   }

@@ -32,6 +32,20 @@ export interface TestEvent {
   readonly count: number;
 }
 
+/** A second in-memory cluster. */
+export interface TestRemote
+  extends
+    ClusterView,
+    Pick<
+      TestEnv,
+      'apply' | 'create' | 'patch' | 'patchStatus' | 'delete' | 'applyYaml' | 'install' | 'uninstall'
+    > {
+  /** A kubeconfig that leads to it, to put in a Secret. */
+  readonly kubeconfig: string;
+  /** Fails the controllers' requests to it, until the function that this returns is called. */
+  disconnect(): () => void;
+}
+
 /** Your controllers on an in-memory cluster. They notice a change only inside `settle` and `advance`. */
 export interface TestEnv extends ClusterView {
   /** Server-side apply, as kubectl would, so a field that the last apply set and this one leaves out is removed. */
@@ -52,6 +66,12 @@ export interface TestEnv extends ClusterView {
   delete(kind: Resource, ref: TestRef, options?: DeleteOptions): Promise<void>;
   /** Applies YAML or JSON as kubectl reads it. If any object is bad, the error gives its line and none is applied. */
   applyYaml(text: string | Uint8Array): Promise<KubeObject[]>;
+  /** Serves a kind that is missing, as applying its CustomResourceDefinition would. */
+  install(kind: Resource): Promise<void>;
+  /** Removes a kind and its objects. */
+  uninstall(kind: Resource): Promise<void>;
+  /** One of the clusters in the `remotes` option. */
+  remote(name: string): TestRemote;
 
   /**
    * Runs until no work is under way, moving time through retries and debounces, and not on to a

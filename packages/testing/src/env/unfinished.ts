@@ -50,7 +50,8 @@ function ofController(
 export function unfinishedIn(world: World): Unfinished[] {
   const { process, state, clock } = world;
   if (!process) return state === 'crashed' ? [{ what: 'the operator is down' }] : [];
-  if (process.link.isDelaying) return [{ what: 'the network is holding something up' }];
+  if (process.links.some(({ isDelaying }) => isDelaying))
+    return [{ what: 'the network is holding something up' }];
   if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastConflictAtMs + CONFLICT_RETRY_MS) {
     return [{ what: 'a write met a conflict' }];
   }
@@ -58,8 +59,14 @@ export function unfinishedIn(world: World): Unfinished[] {
   const found = Object.entries(controllers).flatMap(([name, controller]) =>
     ofController(name, controller, clock.wallMs() + (process.debounceMs.get(name) ?? -Infinity)),
   );
-  for (const { kind, state: watchState, error } of watches) {
-    if (watchState !== 'stopped' && !watchState.startsWith('running.watching')) {
+  for (const { kind, state: watchState, error, cluster } of watches) {
+    if (watchState === 'running.waitingForKind') {
+      const isInstalled = world
+        .clusterNamed(cluster)
+        ?.servedKinds()
+        .some((type) => type.kind === kind);
+      if (isInstalled) found.push({ what: `the watch of ${kind} has yet to notice that it is installed` });
+    } else if (watchState !== 'stopped' && !watchState.startsWith('running.watching')) {
       found.push({ what: `the watch of ${kind} is broken: ${error ?? watchState}` });
     }
   }

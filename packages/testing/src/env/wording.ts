@@ -1,5 +1,5 @@
 import { keyOf, type FailedRequest, type ResourceType } from '@kubeactor/core';
-import type { Fault, FaultKind } from './fault.ts';
+import type { Fault, FaultKind, PlacedRequest } from './fault.ts';
 
 export function isEventKind({ plural, group }: ResourceType): boolean {
   return plural === 'events' && (group === '' || group === 'events.k8s.io');
@@ -19,10 +19,18 @@ export function elapsed(ms: number): string {
   return `${(ms / 1_000).toFixed(3)}s`;
 }
 
-/** Such as `patch status of Website default/blog`. */
-export function describeRequest({ verb, type, namespace, name, subresource }: FailedRequest): string {
-  if (name === undefined) return `${verb} ${verb === 'create' ? type.kind : type.plural}`;
-  return `${verb} ${subresource ? `${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}`;
+/** Such as `patch status of Website default/blog`, or `apply Secret default/copy on east`. */
+export function describeRequest({
+  verb,
+  type,
+  namespace,
+  name,
+  subresource,
+  cluster,
+}: PlacedRequest): string {
+  const where = cluster === undefined ? '' : ` on ${cluster}`;
+  if (name === undefined) return `${verb} ${verb === 'create' ? type.kind : type.plural}${where}`;
+  return `${verb} ${subresource ? `${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}${where}`;
 }
 
 export function indent(lines: readonly string[]): string[] {

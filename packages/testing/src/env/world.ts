@@ -1,4 +1,11 @@
-import { toError, type Controller, type FailedRequest, type Random, type Resource } from '@kubeactor/core';
+import {
+  toError,
+  type Controller,
+  type FailedRequest,
+  type LabelSelector,
+  type Random,
+  type Resource,
+} from '@kubeactor/core';
 import type { Manager } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { Change } from '../cluster/store.ts';
@@ -8,6 +15,7 @@ import { FailureRules } from './failure-rules.ts';
 import type { Fate, Fault } from './fault.ts';
 import { Journal } from './journal.ts';
 import { OperatorProcess, type Surroundings } from './operator-process.ts';
+import { RemoteWorld } from './remotes.ts';
 import { describeFault } from './wording.ts';
 
 export interface TestEnvOptions {
@@ -15,16 +23,21 @@ export interface TestEnvOptions {
   readonly controllers?: readonly Controller[] | (() => readonly Controller[]);
   /** Called with each new manager before it starts, as by `run`, say to `add` a supervisor. */
   readonly setup?: (manager: Manager) => unknown;
-  /** Kinds for `applyYaml` to know, beyond the built-in ones and those that the controllers watch. */
+  /** Kinds to install, beyond the built-in ones and those that the controllers watch. An `optional` kind is missing unless it is here. */
   readonly resources?: readonly Resource[];
   /** The namespaces that the controllers watch. All, by default. */
   readonly namespaces?: readonly string[];
+  /** In place of `namespaces`: those whose labels match. */
+  readonly namespaceSelector?: LabelSelector;
+  /** The names of further in-memory clusters, for `ctx.remote` and `env.remote`. */
+  readonly remotes?: readonly string[];
 }
 
 /** A cluster, a clock, and an operator that can die and come back. */
 export class World implements Surroundings {
   readonly clock = new VirtualClock();
   readonly cluster: MemoryCluster;
+  readonly remotes: readonly RemoteWorld[];
   readonly journal = new Journal(this.clock);
   readonly rules = new FailureRules();
   readonly random: Random;
@@ -46,11 +59,32 @@ export class World implements Surroundings {
     }
     this.#options = options;
     this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources });
-    this.cluster.onChange((change) => {
+    this.remotes = (options.remotes ?? []).map(
+      (name) => new RemoteWorld(name, this.clock, options.resources),
+    );
+    this.onChange((change) => {
       this.lastChange = change;
     });
     this.random = seededRandom(seed);
     this.fate = (moment) => this.rules.faultAt(moment) ?? fate?.(moment);
+  }
+
+  remote(name: string): RemoteWorld {
+    const remote = this.remotes.find((each) => each.name === name);
+    if (remote) return remote;
+    throw new TypeError(
+      `This test has no remote cluster named ${JSON.stringify(name)}. List it in the remotes option.`,
+    );
+  }
+
+  /** With no name, the operator's own. `undefined` for one that the controllers know by a Secret. */
+  clusterNamed(name: string | undefined): MemoryCluster | undefined {
+    return name === undefined ? this.cluster : this.remotes.find((each) => each.name === name)?.cluster;
+  }
+
+  /** Calls back inside each write that changes any of the clusters. */
+  onChange(listener: (change: Change) => void): void {
+    for (const { cluster } of [this, ...this.remotes]) cluster.onChange(listener);
   }
 
   wrote(request: FailedRequest, outcome: string): void {
@@ -71,11 +105,11 @@ export class World implements Surroundings {
 
   /** The state becomes `running` once the caches have synced, for which the clock must run. */
   start(): void {
-    const { controllers = [], setup, namespaces } = this.#options;
+    const { controllers = [], setup } = this.#options;
     const process = new OperatorProcess(
       this,
       typeof controllers === 'function' ? controllers() : controllers,
-      namespaces,
+      this.#options,
     );
     this.process = process;
     this.state = 'starting';

@@ -42,13 +42,13 @@ function mask(value: unknown, masks: Masks, generation: number | undefined, fiel
 }
 
 /** The cluster without what may rightly differ between two runs: UIDs, versions, times, generated names and Events. */
-export function endStateOf(entries: readonly Entry[], masks: Masks): EndState {
+export function endStateOf(entries: readonly Entry[], masks: Masks, where = ''): EndState {
   const state = new Map<string, unknown[]>();
   for (const { type, object } of entries) {
     if (isEventKind(type)) continue;
     const compared = masks.normalize ? masks.normalize(structuredClone(object)) : object;
     if (compared === undefined) continue;
-    const id = `${type.kind} ${maskText(keyOf(object.metadata), masks)}`;
+    const id = `${type.kind} ${maskText(keyOf(object.metadata), masks)}${where}`;
     state.set(id, sorted([...(state.get(id) ?? []), mask(compared, masks, object.metadata.generation)]));
   }
   return state;

@@ -8,7 +8,7 @@ export interface SimulationOptions extends TestEnvOptions {
   /** What people and other controllers do to the cluster. Changes with no `settle()` between them race the controllers. */
   readonly scenario: (env: TestEnv) => unknown;
   /** Checked on the cluster as each write leaves it. It fails by throwing, or by returning false. */
-  readonly invariant?: (cluster: ClusterView) => unknown;
+  readonly invariant?: (cluster: ClusterView & { remote(name: string): ClusterView }) => unknown;
   /** How many runs have faults. 100 by default. */
   readonly runs?: number;
   /** The first run's seed, 1 by default. Each further run takes the next number. */

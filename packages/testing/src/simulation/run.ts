@@ -3,6 +3,7 @@ import type { Change } from '../cluster/store.ts';
 import { viewOf } from '../env/cluster-view.ts';
 import { envOf, start, type Step } from '../env/create-test-env.ts';
 import type { Happening } from '../env/journal.ts';
+import type { ClusterView } from '../env/test-env.ts';
 import { advance, settle, UnsettledError } from '../env/pace.ts';
 import { duration, isEventKind } from '../env/wording.ts';
 import { World } from '../env/world.ts';
@@ -49,7 +50,7 @@ class Run {
     this.#options = options;
     this.#faults = new RunFaults(choose);
     this.#world = new World(options, seed, this.#faults.fate);
-    this.#world.cluster.onChange((change) => {
+    this.#world.onChange((change) => {
       if (!isEventKind(change.type)) this.#notice(change);
     });
   }
@@ -98,13 +99,18 @@ class Run {
     const { invariant } = this.#options;
     if (!invariant || this.#failure) return;
     const entries = this.#world.cluster.objects();
+    const remotes = new Map(this.#world.remotes.map((remote) => [remote, remote.cluster.objects()]));
+    const remote = (name: string): ClusterView => {
+      const found = this.#world.remote(name);
+      return viewOf(found.cluster, () => remotes.get(found) ?? []);
+    };
 
     const headline = `the invariant broke when ${subjectOf(change)} was ${after ? (before ? 'changed' : 'created') : 'deleted'}`;
     // The write under way enters the story only once it has been made.
     const storyLength = Promise.resolve().then(() => this.#world.journal.story.length);
     const check = async (): Promise<void> => {
       try {
-        if ((await invariant(viewOf(this.#world.cluster, () => entries))) === false)
+        if ((await invariant({ ...viewOf(this.#world.cluster, () => entries), remote })) === false)
           this.#fail({ headline, details: [] }, await storyLength);
       } catch (cause) {
         this.#fail({ headline, details: [messageOf(cause)], cause }, await storyLength);
@@ -118,6 +124,7 @@ class Run {
     const world = this.#world;
     const { healMs = DEFAULT_HEAL_MS, normalize } = this.#options;
     world.rules.clear();
+    for (const remote of world.remotes) remote.isDisconnected = false;
     if (world.state === 'stopped') await start(world);
     // Faults go on until the scenario's last step has been dealt with.
     await settle(world);
@@ -125,7 +132,13 @@ class Run {
     const settledAtMs = world.clock.monotonicMs();
     await advance(world, Math.max(0, (expected?.settledAtMs ?? settledAtMs) + healMs - settledAtMs));
     await settle(world);
-    const state = endStateOf(world.cluster.objects(), { generatedNames: this.#generatedNames, normalize });
+    const masks = { generatedNames: this.#generatedNames, normalize };
+    const state = new Map([
+      ...endStateOf(world.cluster.objects(), masks),
+      ...world.remotes.flatMap(({ name, cluster }) => [
+        ...endStateOf(cluster.objects(), masks, ` on ${name}`),
+      ]),
+    ]);
     this.#ending = { state, settledAtMs };
     const details = expected ? differencesBetween(expected.state, state) : [];
     if (details.length > 0)
@@ -139,7 +152,7 @@ class Run {
       'test',
       `one more pass of every key, ${duration(this.#options.healMs ?? DEFAULT_HEAL_MS)} later`,
     );
-    world.cluster.onChange((change) => {
+    world.onChange((change) => {
       if (!isEventKind(change.type)) details.push(...describeChange(change));
     });
     world.process?.manager.resync();

@@ -1,0 +1,68 @@
+import type { Clock, FailedRequest, RemoteOpener, Resource } from '@kubeactor/core';
+import { parseUntrustedKubeconfig } from '@kubeactor/node';
+import { MemoryCluster } from '../cluster/memory-cluster.ts';
+import { Link, type LinkHost } from './link.ts';
+
+/** A second in-memory cluster, which controllers reach with `ctx.remote`. */
+export class RemoteWorld {
+  readonly name: string;
+  readonly cluster: MemoryCluster;
+  /** No address leads to it: the kubeconfig only names it. */
+  readonly server: string;
+  isDisconnected = false;
+
+  constructor(name: string, clock: Clock, resources: readonly Resource[] | undefined) {
+    this.name = name;
+    this.cluster = new MemoryCluster({ clock, resources });
+    this.server = `https://remote.invalid/${encodeURIComponent(name)}`;
+  }
+
+  get kubeconfig(): string {
+    const { name, server } = this;
+    return JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Config',
+      clusters: [{ name, cluster: { server } }],
+      contexts: [{ name, context: { cluster: name } }],
+      'current-context': name,
+    });
+  }
+
+  /** One process's link to it. Its faults and writes are the world's, marked with this cluster's name. */
+  link(clock: Clock, world: LinkHost): Link {
+    const here = (request: FailedRequest): FailedRequest => Object.assign({ cluster: this.name }, request);
+    const on = (what: string): string => `${what} on ${this.name}`;
+    return new Link(this.cluster, clock, {
+      fate: (moment) => {
+        if ('what' in moment) return world.fate({ ...moment, what: on(moment.what) });
+        if (this.isDisconnected) return { kind: 'serverError', forMs: 0, code: 503 };
+        return world.fate({ ...moment, request: here(moment.request) });
+      },
+      wrote: (request, outcome) => {
+        world.wrote(here(request), outcome);
+      },
+      struck: (fault, what) => {
+        world.struck(fault, typeof what === 'string' ? on(what) : here(what));
+      },
+    });
+  }
+}
+
+/** Opens the test's remote clusters for one process, by name or by a kubeconfig, which is checked as a real one is. */
+export function remoteOpenerOf(links: ReadonlyMap<RemoteWorld, Link>): RemoteOpener {
+  const find = (isMeant: (remote: RemoteWorld) => boolean, what: string): Link => {
+    const [, link] = [...links].find(([remote]) => isMeant(remote)) ?? [];
+    if (link) return link;
+    throw new Error(
+      `Cannot reach ${what}: it is none of this test's remotes. Use env.remote(name).kubeconfig.`,
+    );
+  };
+  return {
+    names: Array.from(links.keys(), ({ name }) => name),
+    open: (name) => find((remote) => remote.name === name, name),
+    openKubeconfig(text, source) {
+      const { server } = parseUntrustedKubeconfig(text, source).cluster;
+      return find((remote) => remote.server === server, `the cluster in ${source}`);
+    },
+  };
+}
