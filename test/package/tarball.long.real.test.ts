@@ -54,7 +54,8 @@ describe('installed from the tarball, and compiled under strict', () => {
     const { code } = await effectsOfImporting('kubeactor/schemas');
 
     expect(code).toContain('../packages/core/src/crd/built-in/schemas.generated.ts');
-    expect(code.filter((file) => file.includes('node_modules'))).toEqual([]);
+    // The program itself imports zod first.
+    expect(code.filter((file) => /node_modules\/(?!zod\/)/.test(file))).toEqual([]);
   });
 
   it('serves the dashboard from its own files', async () => {
