@@ -26,6 +26,7 @@ function piecesOf(text: string): string[] {
 }
 
 function describe({ code, message }: YAMLError): string {
+  if (code === 'RESOURCE_EXHAUSTION') return 'this is nested too deeply.';
   return code === 'MULTILINE_IMPLICIT_KEY'
     ? 'expected "key: value", with a plain space after the colon.'
     : `${message}.`;
