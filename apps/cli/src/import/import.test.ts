@@ -121,6 +121,11 @@ describe('kubeactor import', () => {
       `${crdText()}---\n${crdText({ field: 'type: integer' })}`,
       /defined twice, differently .*Line 1.*Line 19/,
     ],
+    [
+      'YAML nested too deeply',
+      crdText({ field: `a: ${'['.repeat(20_000)}${']'.repeat(20_000)}` }),
+      /nested too deeply/,
+    ],
     ['no CRD', 'apiVersion: v1\nkind: Namespace\n', /There is no CustomResourceDefinition in /],
   ])('names the cause of %s, and writes nothing', async ([, text, problem], test) => {
     const { run, written } = open(test, { 'a.yaml': text });
