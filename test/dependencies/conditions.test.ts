@@ -1,5 +1,6 @@
 import {
   defineController,
+  defineResource,
   retryUpTo,
   TerminalError,
   type Context,
@@ -8,6 +9,7 @@ import {
 } from 'kubeactor';
 import { createTestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
 import { Gadget } from '../support/gadget.ts';
 
 type Step = (ctx: Context<Gadget>) => SyncResult | Promise<SyncResult>;
@@ -118,4 +120,17 @@ describe('the standard conditions', () => {
     await env.settle();
     expect(await conditions()).toEqual(['Ready=False FinalizeFailed', 'Stalled=True FinalizeFailed']);
   });
+});
+
+it('refuses standardConditions for a kind that has no status', () => {
+  const Bare = defineResource({
+    group: 'a.test',
+    version: 'v1',
+    kind: 'Bare',
+    spec: z.object({}),
+    status: false,
+  });
+  expect(() => defineController(Bare, { standardConditions: true, reconcile() {} })).toThrow(
+    'needs a status',
+  );
 });

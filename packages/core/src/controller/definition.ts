@@ -211,6 +211,8 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
     refuse('finalize must be a function or an XState machine');
   if (!Array.isArray(formerManagers) || !formerManagers.every((manager) => typeof manager === 'string'))
     refuse("formerManagers must be a list of names, as in ['manager']");
+  if (options.standardConditions && kind.definition?.hasStatus === false)
+    refuse(`standardConditions needs a status, and ${kind.kind} is defined with none`);
   if (!owns.every(isKind)) refuse('everything in owns must be a kind');
   if (!watches.every((entry) => 'source' in entry || 'map' in entry))
     refuse('everything in watches must come from watch(Kind, mapper)');
