@@ -38,7 +38,13 @@ export type {
   DebounceOptions,
   DeepPartial,
   DeleteOptions,
+  DeleteQuery,
   EventInput,
+  EvictionOutcome,
+  ExecOptions,
+  ExecResult,
+  JsonPatch,
+  LogOptions,
   MergePatch,
   OwnedOptions,
   Periodic,
@@ -50,11 +56,14 @@ export type {
   SingletonOptions,
   StatusMutator,
   StatechartTools,
+  StrategicPatch,
+  SubresourceOptions,
   SyncResult,
   Targets,
   TaskContext,
   TrackOptions,
   Watch,
+  WriteOptions,
 } from '@kubeactor/core';
 
 // Failed requests
@@ -84,6 +93,8 @@ export type {
 // A cluster, or a source of one kind, of your own
 export type {
   Cluster,
+  ExtendedAnswer,
+  ExtendedRequest,
   ListPage,
   ListRequest,
   ListWatch,

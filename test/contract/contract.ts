@@ -1,6 +1,7 @@
 import { describe } from 'vitest';
 import { applyContract } from './apply-contract.ts';
 import { collectionContract } from './collection-contract.ts';
+import { extendedContract } from './extended-contract.ts';
 import { objectContract } from './object-contract.ts';
 import type { Subject } from './subjects.ts';
 
@@ -12,5 +13,8 @@ export function clusterContract(subject: Subject): void {
   applyContract(subject);
   describe('collections', () => {
     collectionContract(subject);
+  });
+  describe('extended requests', () => {
+    extendedContract(subject);
   });
 }

@@ -21,6 +21,7 @@ export const Widget = defineResource({
       .optional(),
   }),
   status: z.object({ seen: z.int().optional(), phase: z.string().optional() }),
+  scale: { specReplicasPath: '.spec.size', statusReplicasPath: '.status.seen' },
 });
 
 /** An implementation of `Cluster` under test. */

@@ -1,18 +1,18 @@
-import { deferred } from '@kubeactor/core';
+import { deferred, sendRequest } from '@kubeactor/core';
 import type {
   Cluster,
+  ExtendedAnswer,
+  ExtendedRequest,
   FailedRequest,
   KubeObject,
   ListPage,
   ListRequest,
-  ObjectAnswer,
-  ObjectRequest,
   WatchEvent,
   WatchRequest,
 } from '@kubeactor/core';
 import { concatMap, defer, dematerialize, materialize, type Observable } from 'rxjs';
 
-export type Sent = FailedRequest & Partial<Omit<ObjectRequest, 'verb'> & ListRequest & WatchRequest>;
+export type Sent = FailedRequest & Partial<Omit<ExtendedRequest, 'verb'> & ListRequest & WatchRequest>;
 
 /** Fields that a request must have, such as `{ verb: 'watch', kind: 'Pod' }`, or a test of it. */
 export type Match = Partial<Omit<Sent, 'type'> & { kind: string }> | ((request: Sent) => boolean);
@@ -81,9 +81,13 @@ export class Wire implements Cluster {
     };
   }
 
-  request(request: ObjectRequest): Promise<ObjectAnswer> {
+  request(request: ExtendedRequest): Promise<ExtendedAnswer> {
     this.sent.push(request);
-    return this.#through(request, () => this.#cluster.request(request));
+    return this.#through(request, () => sendRequest(this.#cluster, request));
+  }
+
+  extendedRequest(request: ExtendedRequest): Promise<ExtendedAnswer> {
+    return this.request(request);
   }
 
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {

@@ -1,7 +1,11 @@
 import {
+  extendedMethodOf,
   keyOf,
+  sendRequest,
   type Cluster,
   type Condition,
+  type ExtendedAnswer,
+  type ExtendedRequest,
   type FailedRequest,
   type KubeObject,
   type Logger,
@@ -21,30 +25,37 @@ function conditionsOf(object: KubeObject & { status?: { conditions?: Condition[]
 export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Logger): Cluster {
   const warned = new Set<string>();
 
-  const authorize = ({ verb: method, type: kind, subresource, namespace, name }: FailedRequest): void => {
-    const verb = subresource ? 'updateStatus' : method;
+  const authorize = (request: FailedRequest & Pick<ExtendedRequest, 'operation'>): void => {
+    const { type: kind, namespace, name, operation } = request;
+    const verb =
+      extendedMethodOf(request) ?? (request.subresource && !operation ? 'updateStatus' : request.verb);
+    const subresource = verb === request.verb ? request.subresource : undefined;
     // A read before a write is a request of its own, and an Event is patched without one.
-    const needed = VERBS[verb].filter((request) => request.verb !== 'get' || verb === 'get');
-    const isAllowed = needed.every((request) =>
-      grants.some((grant) => covers(grant, { ...request, kind, namespace, name })),
+    const needed = VERBS[verb].filter((each) => each.verb !== 'get' || each.subresource || verb === 'get');
+    const isAllowed = needed.every((each) =>
+      grants.some((grant) => covers(grant, { subresource, ...each, kind, namespace, name })),
     );
-    const cure = `{ kind: ${kind.kind}, verbs: ['${verb}'] }`;
+    const cure = `{ kind: ${kind.kind}, ${subresource ? `subresource: '${subresource}', ` : ''}verbs: ['${verb}'] }`;
     if (isAllowed || warned.has(cure)) return;
     warned.add(cure);
     logger.warn(`The generated RBAC would refuse a request. Add ${cure} to the controller's rbac.`);
   };
 
+  const send = async (request: ExtendedRequest): Promise<ExtendedAnswer> => {
+    authorize(request);
+    const answer = await sendRequest(cluster, request);
+    const { verb, type, subresource, namespace, dryRun } = request;
+    if (verb === 'get' || (type.group === Event.group && type.plural === Event.plural)) return answer;
+    const key = keyOf({ namespace, name: answer.object?.metadata.name ?? request.name ?? '*' });
+    const conditions = subresource && answer.object && conditionsOf(answer.object);
+    const what = `${extendedMethodOf(request) ?? subresource ?? verb} ${type.kind} ${key}`;
+    logger.info(`${what}${dryRun ? ' (dry run)' : ''}${conditions ? `: ${conditions}` : ''}`);
+    return answer;
+  };
+
   return {
-    async request(request) {
-      authorize(request);
-      const answer = await cluster.request(request);
-      const { verb, type, subresource, namespace } = request;
-      if (verb === 'get' || (type.group === Event.group && type.plural === Event.plural)) return answer;
-      const key = keyOf({ namespace, name: answer.object?.metadata.name ?? request.name ?? '' });
-      const conditions = subresource && answer.object && conditionsOf(answer.object);
-      logger.info(`${subresource ?? verb} ${type.kind} ${key}${conditions ? `: ${conditions}` : ''}`);
-      return answer;
-    },
+    request: send,
+    extendedRequest: send,
     list(request, onObject) {
       authorize({ ...request, verb: 'list' });
       return cluster.list(request, onObject);

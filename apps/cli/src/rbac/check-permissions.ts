@@ -1,7 +1,8 @@
-import { isDnsLabel, isKind, type Permission } from '@kubeactor/core';
+import { isDnsLabel, isKind, qualifiedName, type Permission } from '@kubeactor/core';
 import { VERBS } from './grants.ts';
 
 const FIELDS = ['kind', 'verbs', 'subresource', 'namespace', 'names'];
+const POD_VERBS = ['evict', 'logs', 'exec'];
 
 const isTextList = (value: unknown): value is string[] =>
   Array.isArray(value) && value.length > 0 && value.every((item) => typeof item === 'string' && item !== '');
@@ -15,11 +16,14 @@ function problemOf(permission: Partial<Permission>): string | undefined {
   if (!isTextList(verbs)) return 'needs a list of verbs';
   const unknown = verbs.find((verb) => !Object.hasOwn(VERBS, verb));
   if (unknown) return `has the unknown verb "${unknown}". The verbs are ${Object.keys(VERBS).join(', ')}`;
+  const podVerb = verbs.find((verb) => POD_VERBS.includes(verb));
+  if (podVerb && qualifiedName(kind) !== 'pods') return `has the verb ${podVerb}, which only a Pod takes`;
   if (namespace !== undefined && kind.scope === 'Cluster')
     return `has a namespace, but ${kind.kind} has none`;
   if (namespace !== undefined && !isDnsLabel(namespace)) return `has the malformed namespace "${namespace}"`;
   if (names === undefined) return undefined;
   if (!isTextList(names)) return 'needs a list of one or more names, or none for every object';
+  if (verbs.includes('deleteAll')) return 'has names, but RBAC cannot narrow deleteAll by name';
   return verbs.includes('create') && !permission.subresource
     ? 'has names, but RBAC cannot narrow create by name. Use apply, or give create an entry of its own'
     : undefined;

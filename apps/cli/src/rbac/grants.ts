@@ -25,6 +25,15 @@ export const VERBS: Record<Permission['verbs'][number], readonly Pick<Grant, 've
   patch: [{ verb: 'get' }, { verb: 'patch' }],
   update: [{ verb: 'update' }],
   delete: [{ verb: 'get' }, { verb: 'delete' }],
+  deleteAll: [{ verb: 'deletecollection' }],
+  scale: [{ verb: 'patch', subresource: 'scale' }],
+  evict: [{ verb: 'create', subresource: 'eviction' }],
+  logs: [{ verb: 'get', subresource: 'log' }],
+  // A WebSocket is opened by a GET, and newer servers demand `create` as well.
+  exec: [
+    { verb: 'get', subresource: 'exec' },
+    { verb: 'create', subresource: 'exec' },
+  ],
   updateStatus: [{ verb: 'get' }, { verb: 'patch', subresource: 'status' }],
   bind: [{ verb: 'bind' }],
   escalate: [{ verb: 'escalate' }],

@@ -32,14 +32,31 @@ export interface FailureStatus {
 }
 
 const MAX_DETAIL_CHARS = 2_000;
+const SPECIAL_ACTIONS = new Map<string | undefined, string>([
+  ['exec', 'run a command in'],
+  ['eviction', 'evict'],
+]);
 
 function targetOf({ type, namespace, name, subresource }: FailedRequest): string {
   if (name === undefined) return `${qualifiedName(type)}${namespace ? ` in ${namespace}` : ''}`;
   return `${subresource ? `the ${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}`;
 }
 
-function missingRule({ verb, type, namespace, subresource }: FailedRequest): string {
-  const verbs = verb === 'apply' ? '"create", "patch"' : `"${verb}"`;
+function actionOf(request: FailedRequest): string {
+  const special = request.verb === 'create' && SPECIAL_ACTIONS.get(request.subresource);
+  return `${special || request.verb} ${targetOf(special ? { ...request, subresource: undefined } : request)}`;
+}
+
+function rbacVerbsOf({ verb, name, subresource }: FailedRequest): string[] {
+  if (verb === 'apply') return ['create', 'patch'];
+  // A WebSocket is opened by a GET, and newer servers demand `create` as well.
+  if (subresource === 'exec') return ['get', 'create'];
+  return [verb === 'delete' && name === undefined ? 'deletecollection' : verb];
+}
+
+function missingRule(request: FailedRequest): string {
+  const { type, namespace, subresource } = request;
+  const verbs = `"${rbacVerbsOf(request).join('", "')}"`;
   const resource = subresource ? `${type.plural}/${subresource}` : type.plural;
   const where = namespace ? `in namespace ${namespace}` : 'in a ClusterRole';
   return `Grant the RBAC rule { apiGroups: ["${type.group}"], resources: ["${resource}"], verbs: [${verbs}] } ${where}.`;
@@ -109,7 +126,7 @@ export class ApiError extends Error {
 
   constructor(request: FailedRequest, status: FailureStatus) {
     const answer = status.code === 0 ? undefined : `${status.code} ${status.reason ?? ''}`.trim();
-    const what = [`Cannot ${request.verb} ${targetOf(request)}`, answer, detailOf(request, status)];
+    const what = [`Cannot ${actionOf(request)}`, answer, detailOf(request, status)];
     const cure = cureOf(request, status);
     const text = what.filter(Boolean).join(': ');
     super(cure ? `${text.replace(/\.$/, '')}. ${cure}` : text);
@@ -149,6 +166,12 @@ export function isUnknownPath(error: unknown): error is ApiError {
 export function isNamespaceTerminating(error: unknown): error is ApiError {
   const causes = error instanceof ApiError ? detailsByError.get(error)?.causes : undefined;
   return causes?.some(({ reason }) => reason === 'NamespaceTerminating') === true;
+}
+
+/** Whether an eviction was refused because a disruption budget does not allow it now. */
+export function isBlockedByBudget(error: unknown): error is ApiError {
+  const causes = error instanceof ApiError && error.code === 429 ? detailsByError.get(error)?.causes : [];
+  return causes?.some(({ reason }) => reason === 'DisruptionBudget') === true;
 }
 
 /** The fields for which the server refused an object as invalid, such as `spec.ports[0].port`. */

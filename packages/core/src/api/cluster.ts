@@ -37,6 +37,51 @@ export interface ObjectAnswer {
   readonly created: boolean;
 }
 
+export interface LogOptions {
+  /** It can be left out for a Pod with one container. */
+  readonly container?: string | undefined;
+  readonly tailLines?: number | undefined;
+  readonly sinceSeconds?: number | undefined;
+  /** The log of the container's last run, which has ended. */
+  readonly previous?: boolean | undefined;
+  /** Cuts the text off here, at 16 MiB or less. Without it, a log of more than 16 MiB is an error. */
+  readonly limitBytes?: number | undefined;
+}
+
+export interface ExecOptions {
+  /** It can be left out for a Pod with one container. */
+  readonly container?: string | undefined;
+  /** Written to the command's standard input, which is then closed. It needs Kubernetes 1.30. */
+  readonly stdin?: string | Uint8Array | undefined;
+}
+
+export interface ExecResult {
+  readonly stdout: string;
+  readonly stderr: string;
+  readonly exitCode: number;
+}
+
+/** A request with `dryRun`, `patchType` or `operation`, which `Cluster.request` is never given. */
+export interface ExtendedRequest extends Omit<ObjectRequest, 'subresource'> {
+  readonly subresource?: string | undefined;
+  /** The server is to answer as it would, and store nothing. */
+  readonly dryRun?: boolean | undefined;
+  /** For a `patch` that is not a JSON merge patch. */
+  readonly patchType?: 'json' | 'strategic' | undefined;
+  /** For a request that is answered with a `result`, and not with the stored object. */
+  readonly operation?:
+    | { readonly name: 'deleteAll'; readonly labelSelector?: string; readonly fieldSelector?: string }
+    | { readonly name: 'subresource' }
+    | ({ readonly name: 'logs' } & LogOptions)
+    | ({ readonly name: 'exec'; readonly command: readonly string[] } & ExecOptions)
+    | undefined;
+}
+
+export interface ExtendedAnswer extends ObjectAnswer {
+  /** How many objects `deleteAll` found, a subresource's JSON, the text of `logs`, or an `ExecResult`. */
+  readonly result?: unknown;
+}
+
 interface CollectionRequest extends RequestBase {
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string | undefined;
@@ -75,6 +120,8 @@ export type WatchEvent =
  */
 export interface Cluster {
   request(request: ObjectRequest): Promise<ObjectAnswer>;
+  /** Without it, dry runs, JSON and strategic patches, `deleteAll` and subresources other than `status` are errors. */
+  extendedRequest?(request: ExtendedRequest): Promise<ExtendedAnswer>;
   /** Hands over each object of one page as it arrives. */
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage>;
   /** Asks for bookmarks. Completes when the server ends the watch; an ERROR event is an `ApiError`. */

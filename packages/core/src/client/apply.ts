@@ -74,7 +74,7 @@ export class Apply {
           build: (current) => this.#build(current),
         });
         const stored = storedBy({ verb: 'apply', type, ...ref }, result);
-        if (result.wasSent) this.#comparison?.learnFrom(stored);
+        if (result.wasStored) this.#comparison?.learnFrom(stored);
         return stored;
       } catch (error) {
         if (attempt === MAX_ATTEMPTS) throw error;

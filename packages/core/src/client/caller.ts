@@ -49,6 +49,8 @@ export interface Caller {
   readonly signal: AbortSignal | undefined;
   /** Collects a line for each write, while an observer is attached. */
   readonly writes?: string[] | undefined;
+  /** Whether its writes are only tried out. They then leave no mark here either. */
+  readonly isDryRun?: boolean;
   /** Throws unless a write may be sent at this moment. */
   assertCanWrite(): void;
   /** Whether this cache's next change to the object is certain to run the caller again. If absent, none is. */

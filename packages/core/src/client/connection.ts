@@ -1,5 +1,6 @@
 import { cached } from '../api/cached.ts';
-import type { Cluster } from '../api/cluster.ts';
+import type { Cluster, ExtendedAnswer, ExtendedRequest } from '../api/cluster.ts';
+import { sendRequest } from '../api/extended-request.ts';
 import { cutAtLimit, isTooDeep } from '../api/nesting.ts';
 import type { Resource, ResourceType } from '../api/resource.ts';
 import type { LabelSelector } from '../api/selector.ts';
@@ -16,7 +17,7 @@ import { Reader } from './reader.ts';
 import { ServerNormalizations } from './server-normalizations.ts';
 import { StatusHandlers } from './status/handlers.ts';
 import { Tracker } from './tracking/tracker.ts';
-import { Writer } from './writer.ts';
+import { Writer, type CheckedCluster } from './writer.ts';
 
 export interface ConnectionSettings {
   readonly runtime: Runtime;
@@ -45,20 +46,21 @@ const NAMESPACE: Resource = {
 };
 
 /** The cluster, with each 404 checked against discovery, and each answer safe to copy and compare. */
-function checked(cluster: Cluster, discovery: Discovery): Cluster {
+function checked(cluster: Cluster, discovery: Discovery): CheckedCluster {
   const explained = async (error: unknown, type: ResourceType): Promise<never> => {
     throw await discovery.explain(error, type);
   };
+  const send = (request: ExtendedRequest): Promise<ExtendedAnswer> =>
+    sendRequest(cluster, request).then(
+      (answer) => {
+        if (answer.object && isTooDeep({ ...answer.object, metadata: undefined })) cutAtLimit(answer.object);
+        return answer;
+      },
+      (error: unknown) => explained(error, request.type),
+    );
   return {
-    request: (request) =>
-      cluster.request(request).then(
-        (answer) => {
-          if (answer.object && isTooDeep({ ...answer.object, metadata: undefined }))
-            cutAtLimit(answer.object);
-          return answer;
-        },
-        (error: unknown) => explained(error, request.type),
-      ),
+    request: send,
+    extendedRequest: send,
     list: (request, onObject) =>
       cluster.list(request, onObject).catch((error: unknown) => explained(error, request.type)),
     watch: (request) => cluster.watch(request),
@@ -68,7 +70,7 @@ function checked(cluster: Cluster, discovery: Discovery): Cluster {
 /** One cluster's discovery, caches, reads and writes, which all of a manager's controllers share. */
 export class Connection {
   readonly runtime: Runtime;
-  readonly cluster: Cluster;
+  readonly cluster: CheckedCluster;
   readonly discovery: Discovery;
   /** Absent for the manager's own cluster. */
   readonly clusterName: string | undefined;

@@ -1,20 +1,36 @@
 import { isNotFound } from '../api/api-error.ts';
+import { isTrimmed } from '../api/cached.ts';
+import type { ExecOptions, ExecResult, LogOptions } from '../api/cluster.ts';
 import { isTooDeep, tooDeepMessage } from '../api/nesting.ts';
 import type { KubeObject, Ref } from '../api/object.ts';
 import { apiVersionOf, isReview, isSameType, type Resource } from '../api/resource.ts';
 import { typedWhenReady, untrimmed } from '../api/validation.ts';
-import { isEqual, isJsonObject, applyMergePatch, type JsonObject } from '../base/json.ts';
-import { unknownOptions, warningsOf } from '../base/spelling.ts';
+import { clone, isEqual, isJsonObject, applyMergePatch, type JsonObject } from '../base/json.ts';
+import { refuseUnknown, unknownOptions, warningsOf } from '../base/spelling.ts';
 import type { Query, Search } from '../cache/query.ts';
 import { Apply, type ApplySettings } from './apply.ts';
-import { bodyOf, manifestOf, resolveRef, type Manifest } from './body.ts';
+import { bodyOf, checkJson, manifestOf, resolveRef, type Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
-import type { ApplyOptions, DeleteOptions } from './client.ts';
+import type {
+  ApplyOptions,
+  DeleteOptions,
+  DeleteQuery,
+  EvictionOutcome,
+  JsonPatch,
+  PatchType,
+  SubresourceOptions,
+  WriteOptions,
+} from './client.ts';
 import type { Connection } from './connection.ts';
+import { deleteAll } from './delete-all.ts';
+import { asksForDryRun, dryRunOf } from './dry-run.ts';
+import { metadataWrittenBy, patchTypeOf } from './patch-types.ts';
+import { exec, logs, POD } from './pod-streams.ts';
 import { searchFor } from './reader.ts';
 import { statusOf, type AnyStatusMutator } from './status/mutator.ts';
+import { evict, scale, subresource } from './subresources.ts';
 import type { ReadTarget } from './tracking/tracked-read.ts';
-import { create, patch, remove } from './write-verbs.ts';
+import { create, patch, remove, typedPatch, update } from './write-verbs.ts';
 
 /** What a pass over an object adds to each call: that object's namespace and name, and its ownership of children. */
 export interface CallDefaults {
@@ -111,64 +127,131 @@ export class ClientMethods {
   }
 
   async apply(kind: Resource, body: object, options: ApplyOptions = {}): Promise<KubeObject> {
-    this.#checkCall('apply', kind, options, [
-      'fieldManager',
-      'force',
-      ...(this.#defaults?.extraOptions ?? []),
-    ]);
-    const { fieldManager = this.#caller.group.fieldManager, force } = options;
-    this.#connection.fieldManagers.add(fieldManager);
+    const known = ['fieldManager', 'force', ...(this.#defaults?.extraOptions ?? [])];
+    const caller = this.#writerOf('apply', kind, options, known);
+    const { fieldManager = caller.group.fieldManager, force } = options;
+    if (!caller.isDryRun) this.#connection.fieldManagers.add(fieldManager);
     const manifest = this.#manifest(kind, body, options);
     const settings = this.#defaults?.applySettings(kind, manifest, options) ?? { fieldManager, force };
-    const stored = await new Apply(this.#connection, this.#caller, kind, manifest, settings).run();
-    return this.#answer('apply', kind, manifest, stored);
+    const stored = await new Apply(this.#connection, caller, kind, manifest, settings).run();
+    return this.#answer('apply', caller, kind, manifest, stored);
   }
 
-  async create(kind: Resource, body: object, options: object = {}): Promise<KubeObject> {
-    this.#checkCall('create', kind, options, this.#defaults?.extraOptions ?? []);
+  async create(kind: Resource, body: object, options: WriteOptions = {}): Promise<KubeObject> {
+    const caller = this.#writerOf('create', kind, options, this.#defaults?.extraOptions);
     const manifest = this.#manifest(kind, body, options);
-    return this.#answer(
-      'create',
-      kind,
-      manifest,
-      await create(this.#connection, this.#caller, kind, manifest),
-    );
+    const stored = await create(this.#connection, caller, kind, manifest);
+    return this.#answer('create', caller, kind, manifest, stored);
   }
 
-  async patch(kind: Resource, ref: Ref, changes: object): Promise<KubeObject> {
-    this.#checkCall('patch', kind);
-    const body = bodyOf(kind, changes);
-    this.#defaults?.checkBody?.(body);
+  async update(kind: Resource, object: Partial<KubeObject>, options?: WriteOptions): Promise<KubeObject> {
+    const caller = this.#writerOf('update', kind, options);
+    if (isTrimmed(kind.cache))
+      throw new TypeError(`update(${kind.kind}) would erase what this cached kind leaves out. Use patch.`);
+    if (!object.metadata?.resourceVersion)
+      throw new TypeError(`update(${kind.kind}) needs an object that was read, with its resourceVersion.`);
+    const ref = this.#ref(kind, object.metadata);
+    // The object keeps the owners that it has.
+    const body = this.#manifest(kind, object, { dryRun: caller.isDryRun, owned: false });
     return this.#answer(
-      'patch',
+      'update',
+      caller,
       kind,
       body,
-      await patch(this.#connection, this.#caller, kind, this.#ref(kind, ref), body),
+      await update(this.#connection, caller, kind, ref, body),
     );
+  }
+
+  async patch(
+    kind: Resource,
+    given: Ref,
+    changes: object,
+    options?: WriteOptions & { readonly type?: PatchType },
+  ): Promise<KubeObject> {
+    const caller = this.#writerOf('patch', kind, options, ['type']);
+    const patchType = patchTypeOf(kind, changes, options?.type);
+    const ref = this.#ref(kind, given);
+    if (patchType === 'json') {
+      checkJson(kind, changes);
+      const steps = clone(changes) as JsonPatch;
+      for (const part of metadataWrittenBy(steps)) this.#defaults?.checkBody?.(part);
+      const stored = await typedPatch(this.#connection, caller, kind, ref, steps, patchType);
+      return this.#answer('patch', caller, kind, {}, stored);
+    }
+    const body = bodyOf(kind, changes);
+    this.#defaults?.checkBody?.(body);
+    const stored = await (patchType
+      ? typedPatch(this.#connection, caller, kind, ref, body, patchType)
+      : patch(this.#connection, caller, kind, ref, body));
+    return this.#answer('patch', caller, kind, body, stored);
   }
 
   async delete(
     kind: Resource,
     ref: Ref,
-    options?: DeleteOptions & { readonly owned?: boolean },
+    options?: DeleteOptions & WriteOptions & { readonly owned?: boolean },
   ): Promise<boolean> {
-    this.#checkCall('delete', kind, options, ['propagation', 'owned']);
+    const caller = this.#writerOf('delete', kind, options, ['propagation', 'owned']);
     if (options?.owned && !this.#defaults)
       throw new TypeError(
         `delete(${kind.kind}) takes { owned: true } only in a pass over an object, which is the owner.`,
       );
     const ownerUid = options?.owned ? this.#defaults?.ownerUid() : undefined;
-    return remove(this.#connection, this.#caller, kind, this.#ref(kind, ref), {
+    return remove(this.#connection, caller, kind, this.#ref(kind, ref), {
       propagation: options?.propagation,
       ownerUid,
     });
   }
 
-  async updateStatus(kind: Resource, given: Ref, mutator: AnyStatusMutator): Promise<void> {
-    this.#checkCall('updateStatus', kind);
+  async deleteAll(
+    kind: Resource,
+    query: DeleteQuery = {},
+    options: DeleteOptions & WriteOptions = {},
+  ): Promise<number> {
+    refuseUnknown(`deleteAll(${kind.kind})`, options, ['propagation', 'dryRun']);
+    const caller = this.#writerOf('deleteAll', kind, options, ['propagation']);
+    return deleteAll(this.#connection, caller, kind, query, options);
+  }
+
+  async updateStatus(
+    kind: Resource,
+    given: Ref,
+    mutator: AnyStatusMutator,
+    options?: WriteOptions,
+  ): Promise<void> {
+    const caller = this.#writerOf('updateStatus', kind, options);
     const ref = this.#ref(kind, given);
-    this.#caller.assertCanWrite();
-    await this.#connection.statuses.update(this.#caller, kind, ref, [mutator]);
+    caller.assertCanWrite();
+    await this.#connection.statuses.update(caller, kind, ref, [mutator]);
+  }
+
+  async scale(kind: Resource, ref: Ref, replicas: number, options?: WriteOptions): Promise<void> {
+    const caller = this.#writerOf('scale', kind, options);
+    return scale(this.#connection, caller, kind, this.#ref(kind, ref), replicas);
+  }
+
+  async evict(ref: Ref, options?: WriteOptions): Promise<EvictionOutcome> {
+    return evict(this.#connection, this.#writerOf('evict', POD, options), this.#ref(POD, ref));
+  }
+
+  async logs(ref: Ref, options: LogOptions = {}): Promise<string> {
+    refuseUnknown('logs', options, ['container', 'tailLines', 'sinceSeconds', 'previous', 'limitBytes']);
+    return logs(this.#connection, this.#caller, this.#ref(POD, ref), options);
+  }
+
+  async exec(ref: Ref, command: readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+    refuseUnknown('exec', options, ['container', 'stdin']);
+    return exec(this.#connection, this.#caller, this.#ref(POD, ref), command, options);
+  }
+
+  async subresource(
+    kind: Resource,
+    ref: Ref,
+    name: string,
+    options: SubresourceOptions = {},
+  ): Promise<unknown> {
+    const caller = this.#writerOf('subresource', kind, options, ['method', 'body', 'type']);
+    return subresource(this.#connection, caller, kind, this.#ref(kind, ref), name, options);
   }
 
   #tracked(
@@ -207,8 +290,21 @@ export class ClientMethods {
       for (const warning of unknownOptions(`${method}(${kind.kind})`, options, known)) this.#warn(warning);
   }
 
+  /** Checks a write's options, and gives the caller on whose behalf it is made. */
+  #writerOf(
+    method: string,
+    kind: Resource,
+    options: WriteOptions | undefined,
+    known: readonly string[] = [],
+  ): Caller {
+    const isDryRun = asksForDryRun(method, options);
+    this.#checkCall(method, kind, options, options && [...known, 'dryRun']);
+    return isDryRun ? dryRunOf(this.#caller) : this.#caller;
+  }
+
   #answer(
     method: string,
+    caller: Caller,
     kind: Resource,
     sent: JsonObject,
     stored: KubeObject,
@@ -223,11 +319,12 @@ export class ClientMethods {
         `${method}(${kind.kind}) was given a status, which the server ignores there. Write it with updateStatus, or with setStatus for a pass's own object.`,
       );
     }
-    this.#defaults?.afterWrite?.(
-      kind,
-      stored,
-      method === 'create' && (sent as Manifest).metadata.name === undefined,
-    );
+    if (!caller.isDryRun)
+      this.#defaults?.afterWrite?.(
+        kind,
+        stored,
+        method === 'create' && (sent as Manifest).metadata.name === undefined,
+      );
     return typedWhenReady(untrimmed(kind), stored);
   }
 
@@ -237,25 +334,4 @@ export class ClientMethods {
       key: this.#caller.key,
     });
   }
-}
-
-/** Runs one call of a method. A pass uses it to notice the calls that are not awaited. */
-export type CallWrapper = <T>(method: string, call: Promise<T>) => Promise<T>;
-
-/** The methods as a plain object, so that they can be destructured, spread and replaced. */
-export function clientOf(
-  methods: ClientMethods,
-  wrap: CallWrapper = (_method, call) => call,
-): Omit<ClientMethods, 'search'> {
-  return {
-    get: (kind, ref, options) => wrap('get', methods.get(kind, ref, options)),
-    list: (kind, query, options) => wrap('list', methods.list(kind, query, options)),
-    resolve: (type) => wrap('resolve', methods.resolve(type)),
-    serves: (kind) => wrap('serves', methods.serves(kind)),
-    apply: (kind, body, options) => wrap('apply', methods.apply(kind, body, options)),
-    create: (kind, body, options) => wrap('create', methods.create(kind, body, options)),
-    patch: (kind, ref, changes) => wrap('patch', methods.patch(kind, ref, changes)),
-    delete: (kind, ref, options) => wrap('delete', methods.delete(kind, ref, options)),
-    updateStatus: (kind, ref, mutator) => wrap('updateStatus', methods.updateStatus(kind, ref, mutator)),
-  };
 }

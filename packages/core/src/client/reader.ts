@@ -15,7 +15,7 @@ import type { Caller, CallerGroup } from './caller.ts';
 
 /** An object as a write finds it. A cached one is the cache's own, and must not be changed. */
 export interface Observation {
-  /** `undefined` if there is none, and `null` if RBAC allows the write but no read. */
+  /** `undefined` if there is none, and `null` if it is not known, as when RBAC allows the write but no read. */
   readonly object: KubeObject | undefined | null;
   /** Absent when the server itself was asked. */
   readonly cache?: Cache;

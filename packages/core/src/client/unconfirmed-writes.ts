@@ -6,7 +6,7 @@ interface UnconfirmedWrite {
   version?: string;
 }
 
-/** Writes that got no answer. Until the watch is past one, its key reads that kind from the server. */
+/** Writes that got no answer, or one that no cache can hold. Until the watch is past one, its key reads that kind from the server. */
 export class UnconfirmedWrites {
   readonly #byKey = new Map<string, Map<Store, UnconfirmedWrite>>();
 

@@ -1,16 +1,18 @@
 import { ApiError, isNotFound } from '../api/api-error.ts';
+import type { ExtendedRequest } from '../api/cluster.ts';
 import { controllerOf, keyOf, type KubeObject, type Ref } from '../api/object.ts';
 import { isReview, type Resource } from '../api/resource.ts';
-import { clone, type JsonObject } from '../base/json.ts';
+import { clone, isEqual, type JsonObject } from '../base/json.ts';
 import type { Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
 import type { DeleteOptions } from './client.ts';
 import type { Connection } from './connection.ts';
+import { withPreconditions } from './patch-types.ts';
 import type { Observation } from './reader.ts';
 import { comparePatch, meets } from './skip-write.ts';
 import { storedBy, type WriteRequest } from './writer.ts';
 
-// The requests of create, patch and delete. Apply has a file of its own.
+// The requests of create, update, patch and delete. Apply has a file of its own.
 
 export async function create(
   { cluster, writer }: Connection,
@@ -27,6 +29,39 @@ export async function create(
   return storedBy(request, await answer);
 }
 
+export async function update(
+  { writer }: Connection,
+  caller: Caller,
+  type: Resource,
+  ref: Ref,
+  body: Manifest,
+): Promise<KubeObject> {
+  const request = { verb: 'update', type, namespace: ref.namespace, name: ref.name, body } as const;
+  const isSame = (current: KubeObject): boolean =>
+    isEqual(body, { ...current, metadata: { ...current.metadata, managedFields: undefined } });
+  const build = (current: Observation['object']): WriteRequest | undefined =>
+    current && isSame(current) ? undefined : request;
+  return storedBy(request, await writer.write(caller, { type, ref, isCacheOnly: true, build }));
+}
+
+/** A JSON or strategic merge patch. Only the server knows what one does, so it is never skipped. */
+export async function typedPatch(
+  { writer }: Connection,
+  caller: Caller,
+  type: Resource,
+  ref: Ref,
+  changes: object,
+  patchType: ExtendedRequest['patchType'],
+): Promise<KubeObject> {
+  const { namespace, name } = ref;
+  const body = withPreconditions(changes, ref);
+  const request = { verb: 'patch', type, namespace, name, body, patchType } as const;
+  return storedBy(
+    request,
+    await writer.write(caller, { type, ref, isCacheOnly: true, build: () => request }),
+  );
+}
+
 export async function patch(
   { writer, normalizations }: Connection,
   caller: Caller,
@@ -34,20 +69,29 @@ export async function patch(
   ref: Ref,
   changes: JsonObject,
 ): Promise<KubeObject> {
-  const { namespace, name, uid, resourceVersion } = ref;
-  const metadata = { ...(changes.metadata as Partial<Ref>), ...clone({ uid, resourceVersion }) };
-  const body = (uid ?? resourceVersion) ? { ...changes, metadata } : changes;
+  const { namespace, name } = ref;
+  const body: { metadata?: Partial<Ref> } = withPreconditions(changes, ref);
   const request = { verb: 'patch', type, namespace, name, body } as const;
   const comparison = comparePatch(normalizations, changes);
   const result = await writer.write(caller, {
     type,
     ref,
     build: (current) =>
-      current && meets(current, metadata) && comparison.changesNothing(current) ? undefined : request,
+      current && meets(current, body.metadata ?? {}) && comparison.changesNothing(current)
+        ? undefined
+        : request,
   });
   const stored = storedBy(request, result);
-  if (result.wasSent) comparison.learnFrom(stored);
+  if (result.wasStored) comparison.learnFrom(stored);
   return stored;
+}
+
+export function deleteOptionsOf(
+  { uid, resourceVersion }: Partial<Ref>,
+  propagationPolicy: DeleteOptions['propagation'] = 'Background',
+): object {
+  const preconditions = (uid ?? resourceVersion) ? { uid, resourceVersion } : undefined;
+  return clone({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
 }
 
 const MAX_ATTEMPTS = 5;
@@ -74,14 +118,8 @@ export async function remove(
     if (ownerUid !== undefined && current && controllerOf(current)?.uid !== ownerUid) return undefined;
     const known = ownerUid === undefined ? undefined : current?.metadata;
     const { uid = known?.uid, resourceVersion = known?.resourceVersion } = ref;
-    const preconditions = (uid ?? resourceVersion) ? { uid, resourceVersion } : undefined;
-    const options = {
-      apiVersion: 'v1',
-      kind: 'DeleteOptions',
-      propagationPolicy: propagation ?? 'Background',
-      preconditions,
-    };
-    return { verb: 'delete', type, namespace, name, body: clone(options) };
+    const body = deleteOptionsOf({ uid, resourceVersion }, propagation ?? undefined);
+    return { verb: 'delete', type, namespace, name, body };
   };
   let observed: Observation | undefined;
   for (let attempt = 1; ; attempt++) {

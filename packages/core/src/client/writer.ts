@@ -1,5 +1,5 @@
 import { ApiError, isRefusal } from '../api/api-error.ts';
-import type { Cluster, ObjectAnswer, ObjectRequest } from '../api/cluster.ts';
+import type { Cluster, ExtendedAnswer, ExtendedRequest, ObjectAnswer } from '../api/cluster.ts';
 import { keyOf, type KubeObject, type ObjectMeta, type Ref } from '../api/object.ts';
 import { isSameType, type Resource } from '../api/resource.ts';
 import { clone } from '../base/json.ts';
@@ -12,8 +12,11 @@ import type { Observation, Reader } from './reader.ts';
 import { maySkip } from './skip-write.ts';
 import type { Tracker } from './tracking/tracker.ts';
 
-export interface WriteRequest extends Omit<ObjectRequest, 'admit' | 'verb'> {
-  readonly verb: Exclude<ObjectRequest['verb'], 'get'>;
+/** A connection's cluster. Its `extendedRequest` takes any request, and refuses what the user's cluster cannot do. */
+export type CheckedCluster = Cluster & Required<Pick<Cluster, 'extendedRequest'>>;
+
+export interface WriteRequest extends Omit<ExtendedRequest, 'admit' | 'verb' | 'dryRun'> {
+  readonly verb: Exclude<ExtendedRequest['verb'], 'get'>;
 }
 
 /** A write to one object, whose request depends on how that object stands. */
@@ -22,12 +25,16 @@ export interface Write {
   readonly ref: Ref;
   /** What the server has just said of the object, if it was asked. */
   readonly observed?: Observation | undefined;
+  /** Where no cache can show that it changes nothing, it is sent without a look at the server. */
+  readonly isCacheOnly?: boolean;
   /** The request, or `undefined` if there is nothing to change. It may be asked again, about a newer object. */
   build(current: Observation['object']): WriteRequest | undefined | Promise<WriteRequest | undefined>;
 }
 
 export interface WriteResult extends Partial<ObjectAnswer> {
   readonly wasSent: boolean;
+  /** Sent, and not as a dry run. */
+  readonly wasStored: boolean;
 }
 
 /**
@@ -36,7 +43,7 @@ export interface WriteResult extends Partial<ObjectAnswer> {
  * in no cache of a pass, and do not come this way.
  */
 export class Writer {
-  readonly #cluster: Cluster;
+  readonly #cluster: CheckedCluster;
   readonly #caches: Caches;
   readonly #reader: Reader;
   readonly #tracker: Tracker;
@@ -44,7 +51,7 @@ export class Writer {
   readonly #where: string;
 
   constructor(
-    cluster: Cluster,
+    cluster: CheckedCluster,
     caches: Caches,
     reader: Reader,
     tracker: Tracker,
@@ -70,8 +77,8 @@ export class Writer {
       request = await write.build(observed.object);
     }
     const before = observed.object ?? undefined;
-    if (!request) return { wasSent: false, object: clone(before) };
-    return { wasSent: true, ...(await this.send([caller], request, before)) };
+    if (!request) return { wasSent: false, wasStored: false, object: clone(before) };
+    return { wasSent: true, wasStored: !caller.isDryRun, ...(await this.send([caller], request, before)) };
   }
 
   /**
@@ -82,27 +89,36 @@ export class Writer {
     callers: readonly [Caller, ...Caller[]],
     request: WriteRequest,
     before?: KubeObject,
-  ): Promise<ObjectAnswer> {
+  ): Promise<ExtendedAnswer> {
     const admit = (): void => {
       for (const caller of callers) caller.assertCanWrite();
     };
     admit();
-    const [{ group, key, signal }] = callers;
+    const [{ group, key, signal, isDryRun }] = callers;
     const fieldManager = request.fieldManager ?? group.fieldManager;
+    const sent = { signal, ...request, fieldManager, admit };
+    // A command changes no object, though it may run for long.
+    if (isDryRun || request.operation?.name === 'exec') {
+      const answer = await this.#cluster.extendedRequest({ ...sent, dryRun: isDryRun });
+      const line = describe(request, answer) + this.#where + (isDryRun ? ' (dry run)' : '');
+      for (const caller of callers) caller.writes?.push(line);
+      return answer;
+    }
     const isShared = callers.some((caller) => caller.group !== group || caller.key !== key);
     let authorship: Authorship | undefined;
     group.ownWrites.beginWrite(key);
     try {
-      const answer = await this.#cluster.request({ signal, ...request, fieldManager, admit });
+      const answer = await this.#cluster.extendedRequest(sent);
+      // The answer to an operation is not the stored object, so the caches learn of it only from their watches.
+      if (request.operation) recordUnconfirmed(callers, request);
       const endedUid = this.#recordInCaches(request, answer);
       if (endedUid !== undefined) authorship = { uid: endedUid };
       else if (!isShared) authorship = authorshipOf(request, fieldManager, before, answer);
       for (const caller of callers) caller.writes?.push(describe(request, answer) + this.#where);
       return answer;
     } catch (error) {
-      if (isRefusal(error)) throw error;
-      for (const caller of callers)
-        caller.group.unconfirmedWrites.record(caller.key, storesOf(caller, request));
+      // A deleteAll may have deleted some objects before one was refused.
+      if (!isRefusal(error) || request.operation?.name === 'deleteAll') recordUnconfirmed(callers, request);
       throw error;
     } finally {
       const tracked = group.dependencies?.storesOf(key, this.#tracker, request.type, request.namespace) ?? [];
@@ -115,7 +131,8 @@ export class Writer {
     }
   }
 
-  async #askServer(caller: Caller, { type, ref }: Write): Promise<Observation> {
+  async #askServer(caller: Caller, { type, ref, isCacheOnly }: Write): Promise<Observation> {
+    if (isCacheOnly) return { object: null };
     try {
       return { object: await this.#reader.inPlaceOfCache(caller, type, ref) };
     } catch (error) {
@@ -183,9 +200,14 @@ function storesOf({ group }: Caller, { type, namespace }: WriteRequest): Store[]
   );
 }
 
+function recordUnconfirmed(callers: readonly Caller[], request: WriteRequest): void {
+  for (const caller of callers) caller.group.unconfirmedWrites.record(caller.key, storesOf(caller, request));
+}
+
 function describe(
-  { verb, type, namespace, name, subresource }: WriteRequest,
+  { verb, type, namespace, name, subresource, operation }: WriteRequest,
   { object }: ObjectAnswer,
 ): string {
+  if (operation?.name === 'deleteAll') return `deleteAll ${type.kind} ${keyOf({ namespace, name: '*' })}`;
   return `${subresource ?? verb} ${type.kind} ${keyOf({ namespace, name: name ?? object?.metadata.name ?? '' })}`;
 }

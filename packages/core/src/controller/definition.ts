@@ -21,9 +21,10 @@ export interface Permission {
    */
   readonly verbs: readonly (
     | ('get' | 'list' | 'apply' | 'create' | 'patch' | 'delete' | 'updateStatus')
-    | ('watch' | 'update' | 'bind' | 'escalate')
+    | ('update' | 'deleteAll' | 'scale' | 'evict' | 'logs' | 'exec')
+    | ('watch' | 'bind' | 'escalate')
   )[];
-  /** Such as `log` or `eviction`. */
+  /** Such as `token`, for `ctx.subresource`. The verbs are then those of its methods, such as `create` for a POST. */
   readonly subresource?: string;
   /** By default, wherever the operator watches. */
   readonly namespace?: string;

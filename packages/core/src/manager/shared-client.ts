@@ -10,7 +10,8 @@ import { CallerGroup, type Caller } from '../client/caller.ts';
 import type { Client } from '../client/client.ts';
 import type { Connection } from '../client/connection.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import { ClientMethods, clientOf } from '../client/methods.ts';
+import { ClientMethods } from '../client/methods.ts';
+import { clientOf } from '../client/plain-client.ts';
 import { newStatusWriter, type StatusWriter } from '../client/status/status-writer.ts';
 
 /** The field manager of `manager.client`, and the source of its Events. */

@@ -3,7 +3,8 @@ import type { Resource } from '../api/resource.ts';
 import { timestamp } from '../base/clock.ts';
 import { byController } from '../cache/query.ts';
 import type { EventInput } from '../client/event-recorder.ts';
-import { ClientMethods, clientOf } from '../client/methods.ts';
+import { ClientMethods } from '../client/methods.ts';
+import { clientOf } from '../client/plain-client.ts';
 import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
 import { checkGrace } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
@@ -82,7 +83,7 @@ function composeContext(
     grace: (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
       caller.follow('grace', grace(caller, action, graceMs, change)),
   };
-  return Object.assign(new WithLazySignal(caller.pass), clientOf(methods, caller.follow), common, parts);
+  return Object.assign(clientOf(methods, caller.follow, new WithLazySignal(caller.pass)), common, parts);
 }
 
 /** `ctx` for a singleton, `init` and a periodic function. Where it does not lead, statuses and Events are dropped. */

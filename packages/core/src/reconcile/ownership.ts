@@ -10,7 +10,7 @@ import { hashText } from '../base/hash.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { ApplySettings } from '../client/apply.ts';
 import { manifestOf, resolveRef, type Manifest } from '../client/body.ts';
-import type { ApplyOptions } from '../client/client.ts';
+import type { ApplyOptions, WriteOptions } from '../client/client.ts';
 import { appliedFields } from '../client/field-ownership.ts';
 import type { CallDefaults } from '../client/methods.ts';
 import type { AdoptOptions, OwnedOptions } from './context.ts';
@@ -136,16 +136,17 @@ export class ObjectDefaults implements CallDefaults {
     return this.#isSelf(kind, ref) ? { ...ref, uid: ref.uid ?? this.#owner.metadata.uid } : ref;
   }
 
-  manifest(kind: Resource, body: object, options: OwnedOptions): Manifest {
+  manifest(kind: Resource, body: object, options: OwnedOptions & WriteOptions): Manifest {
     const { metadata } = this.#owner;
     // Noted before the body is checked, since a child that the pass has tried to write must not be pruned.
     const { namespace, name, generateName } = (body as Partial<Manifest>).metadata ?? {};
     const defaultName = generateName === undefined ? metadata.name : undefined;
-    this.wanted.noteAttempt(kind, {
-      namespace: namespace || metadata.namespace,
-      name: name ?? defaultName,
-      generateName,
-    });
+    if (!options.dryRun)
+      this.wanted.noteAttempt(kind, {
+        namespace: namespace || metadata.namespace,
+        name: name ?? defaultName,
+        generateName,
+      });
     const manifest = manifestOf(kind, body, metadata);
     if (!this.#isOwned(kind, manifest, options)) return manifest;
     // This process has deleted the owner, though the watch has yet to say so.

@@ -44,7 +44,7 @@ interface Call {
   error?: string;
 }
 
-const READS = new Set(['get', 'list', 'owned', 'resolve', 'serves', 'remote']);
+const READS = new Set(['get', 'list', 'logs', 'owned', 'resolve', 'serves', 'remote']);
 const ignore = (): void => undefined;
 const errorsOfCalls = new WeakSet<object>();
 

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Duplex } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { JsonBuffer } from './json-buffer.ts';
 
@@ -33,6 +34,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   fault: Error | 'timeout' | undefined;
   /** Whether the server may have received the request. */
   wasSent = false;
+  /** The connection, once the server has agreed to an upgrade. The caller destroys it. */
+  socket: Duplex | undefined;
   readonly done: Promise<void>;
 
   readonly #hooks: ExchangeHooks;
@@ -58,7 +61,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   get isSuccess(): boolean {
-    return this.code >= 200 && this.code < 300;
+    return (this.code >= 200 && this.code < 300) || this.socket !== undefined;
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
@@ -75,6 +78,14 @@ export class Exchange implements Dispatcher.DispatchHandler {
     } catch (error) {
       this.#abandon(error);
     }
+  }
+
+  onRequestUpgrade(_: Dispatcher.DispatchController, code: number, headers: Headers, socket: Duplex): void {
+    this.code = code;
+    this.headers = headers;
+    // Its user learns of a fault when the socket closes.
+    this.socket = socket.on('error', () => undefined);
+    this.#end()?.resolve();
   }
 
   onResponseStart(_: Dispatcher.DispatchController, code: number, headers: Headers): void {

@@ -2,6 +2,8 @@ import {
   ApiError,
   apiVersionOf,
   type Cluster,
+  type ExtendedAnswer,
+  type ExtendedRequest,
   type FailedRequest,
   isNotFound,
   type KubeObject,
@@ -22,8 +24,10 @@ import type { Target } from '../kubeconfig/target.ts';
 import { DISCOVERY_ACCEPT, kindsIn } from './discovery.ts';
 import { hasUnsafeInteger, withStoredIntegers } from './exact-integers.ts';
 import type { Exchange } from './exchange.ts';
+import { partial, PATCH_HEADERS, READ, VERBS } from './headers.ts';
 import { parseJson, UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
+import { perform } from './operations.ts';
 import { listPath, objectPath, watchPath } from './route.ts';
 import { ServerWarnings } from './server-warnings.ts';
 import { type Call, Transport, type TransportSettings } from './transport.ts';
@@ -38,23 +42,6 @@ export interface HttpClusterOptions extends TargetOptions, Pick<TransportSetting
   /** Gets the server's warnings, such as of an unknown field, once each, and a plugin's standard error. */
   readonly logger?: Logger | undefined;
 }
-
-const JSON_TYPE = 'application/json';
-const READ = { accept: JSON_TYPE };
-const sending = (contentType: string): Call['headers'] => ({ ...READ, 'content-type': contentType });
-/** An aggregated API server may have only whole objects to give. */
-const partial = (kind: string): Call['headers'] => ({
-  accept: `${JSON_TYPE};as=${kind};g=meta.k8s.io;v=v1,${JSON_TYPE}`,
-});
-
-const VERBS = {
-  get: { method: 'GET', headers: READ },
-  create: { method: 'POST', headers: sending(JSON_TYPE) },
-  update: { method: 'PUT', headers: sending(JSON_TYPE) },
-  patch: { method: 'PATCH', headers: sending('application/merge-patch+json') },
-  apply: { method: 'PATCH', headers: sending('application/apply-patch+yaml') },
-  delete: { method: 'DELETE', headers: sending(JSON_TYPE) },
-} as const;
 
 /** A path that is no resource, as errors name it. */
 const nonResource = (plural: string): FailedRequest => ({
@@ -88,15 +75,27 @@ export class HttpCluster implements Cluster {
     return (this.#target ??= findTarget(this.#options));
   }
 
-  async request(request: ObjectRequest): Promise<ObjectAnswer> {
-    const { verb, type, signal, admit } = request;
+  request(request: ObjectRequest): Promise<ObjectAnswer> {
+    return this.extendedRequest(request);
+  }
+
+  async extendedRequest(request: ExtendedRequest): Promise<ExtendedAnswer> {
+    const { verb, type, signal, admit, patchType } = request;
     const path = objectPath(request);
-    const call = { subject: request, lane: laneOf(request), ...VERBS[verb], path, signal, admit };
+    const { method } = VERBS[verb];
+    const headers = patchType ? PATCH_HEADERS[patchType] : VERBS[verb].headers;
     let body = encodeBody(request);
     if (body && verb !== 'create' && hasUnsafeInteger(body))
       body = withStoredIntegers(request, body, await this.#storedJson(request));
+    const call = { subject: request, lane: laneOf(request), method, headers, path, body, signal, admit };
+    if (request.operation) {
+      const result = await perform(request, (changes, read) =>
+        this.#call(() => ({ ...call, ...changes }), read),
+      );
+      return { object: undefined, created: false, result };
+    }
     return this.#call(
-      () => ({ ...call, body }),
+      () => call,
       (exchange) => answerOf(exchange, apiVersionOf(type), type.kind),
     );
   }
@@ -209,7 +208,7 @@ export class HttpCluster implements Cluster {
   }
 
   /** The text of the object that a write is for, or none if there is no such object. */
-  async #storedJson({ type, namespace, name, signal }: ObjectRequest): Promise<string> {
+  async #storedJson({ type, namespace, name, signal }: ExtendedRequest): Promise<string> {
     const subject = { verb: 'get', type, namespace, name } as const;
     try {
       return await this.#call(
@@ -223,7 +222,7 @@ export class HttpCluster implements Cluster {
   }
 
   /** `describe` is a function so that a bad name rejects, like every other failure, and does not throw. */
-  async #call<T>(describe: () => Call, read: (exchange: Exchange) => T): Promise<T> {
+  async #call<T>(describe: () => Call, read: (exchange: Exchange) => T | Promise<T>): Promise<T> {
     const call = describe();
     if (this.#isClosed) throw new ApiError(call.subject, { code: 0, message: 'the client has been closed' });
     const { requestTimeoutMs = 60_000, credentialsMaxAgeMs = 60_000, onAttempt } = this.#options;
@@ -237,8 +236,8 @@ export class HttpCluster implements Cluster {
     try {
       const exchange = await this.#transport.send(call);
       this.#warnings.log(call.subject.type, exchange.headers.warning);
-      if (!exchange.isSuccess) throw refusalOf(call.subject, exchange, this.target);
-      return read(exchange);
+      if (!exchange.isSuccess) throw refusalOf(call.subject, exchange, this.target, call.redact);
+      return await read(exchange);
     } catch (error) {
       throw error instanceof UnreadableAnswer
         ? new ApiError(call.subject, { code: 0, message: error.message })

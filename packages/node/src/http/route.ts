@@ -1,8 +1,9 @@
 import {
   ApiError,
+  type ExtendedRequest,
   type FailedRequest,
   type ListRequest,
-  type ObjectRequest,
+  MAX_OUTPUT_BYTES,
   type WatchRequest,
 } from '@kubeactor/core';
 
@@ -27,14 +28,47 @@ function collectionPath(request: FailedRequest, isNamespaced: boolean): string {
   return `${root}/${encodeURIComponent(version)}${scope}/${encodeURIComponent(plural)}`;
 }
 
-export function objectPath(request: ObjectRequest): string {
-  const { verb, subresource, fieldManager } = request;
+type Parameter = readonly [name: string, value: string | number | boolean | undefined];
+
+function parametersOf({ verb, fieldManager, force, operation }: ExtendedRequest): Parameter[] {
+  switch (operation?.name) {
+    case 'deleteAll':
+      return [
+        ['labelSelector', operation.labelSelector],
+        ['fieldSelector', operation.fieldSelector],
+      ];
+    case 'logs': {
+      // One byte more than the limit shows that a log is too long.
+      const { name: _name, limitBytes = MAX_OUTPUT_BYTES + 1, ...options } = operation;
+      return Object.entries({ ...options, limitBytes });
+    }
+    case 'exec':
+      return [
+        ...operation.command.map((word): Parameter => ['command', word]),
+        ['container', operation.container],
+        ['stdin', operation.stdin !== undefined],
+        ['stdout', true],
+        ['stderr', true],
+      ];
+    default:
+      if (fieldManager === undefined || verb === 'get' || verb === 'delete') return [];
+      return [
+        ['fieldManager', fieldManager],
+        ['force', (verb === 'apply' && force) || undefined],
+      ];
+  }
+}
+
+export function objectPath(request: ExtendedRequest): string {
+  const { verb, subresource, operation, dryRun } = request;
   let path = collectionPath(request, request.type.scope === 'Namespaced');
-  if (verb !== 'create') path += `/${segment(request, 'name')}`;
-  if (subresource) path += `/${subresource}`;
-  if (fieldManager === undefined || verb === 'get' || verb === 'delete') return path;
-  const force = verb === 'apply' && request.force ? '&force=true' : '';
-  return `${path}?fieldManager=${encodeURIComponent(fieldManager)}${force}`;
+  const isCollection = operation ? operation.name === 'deleteAll' : verb === 'create';
+  if (!isCollection) path += `/${segment(request, 'name')}`;
+  if (subresource) path += `/${encodeURIComponent(subresource)}`;
+  const query = parametersOf(request)
+    .concat(dryRun ? [['dryRun', 'All']] : [])
+    .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`));
+  return query.length > 0 ? `${path}?${query.join('&')}` : path;
 }
 
 function queryPath(

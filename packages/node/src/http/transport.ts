@@ -14,6 +14,10 @@ export interface Call extends ExchangeHooks {
   readonly path: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | undefined;
+  /** Takes out of a refusal's message what must not reach a log. */
+  readonly redact?: ((message: string) => string) | undefined;
+  /** The protocol to switch to. It needs the lane `watch`, where each request has a socket of its own. */
+  readonly upgrade?: 'websocket' | undefined;
 }
 
 export interface TransportSettings extends CredentialSettings {
@@ -29,11 +33,12 @@ const DEFAULT_RETRY_AFTER_MS = 1_000;
  * Whether the server asks to be tried again later. client-go obeys the Retry-After of any 5xx, but a write that
  * got a 500 or a 504 may have been carried out.
  */
-function asksForRetry({ method }: Call, { code, headers, body }: Exchange): boolean {
-  if (code === 429) return true;
+function asksForRetry({ method, upgrade }: Call, { code, headers, body }: Exchange): boolean {
+  // A disruption budget's refusal of an eviction is an answer, and may stand for hours.
+  if (code === 429) return !body.text().includes('"DisruptionBudget"');
   if (code < 500 || headers['retry-after'] === undefined) return false;
   // A cache that lags is no reason to wait: whoever named the version can list without it.
-  return code === 503 || (method === 'GET' && !body.text().includes('"ResourceVersionTooLarge"'));
+  return code === 503 || (method === 'GET' && !upgrade && !body.text().includes('"ResourceVersionTooLarge"'));
 }
 
 function retryAfterMs({ headers }: Exchange, clock: Clock): number {
@@ -78,7 +83,8 @@ export class Transport {
       try {
         await exchange.done;
       } finally {
-        if (call.lane === 'watch') void this.#connections.destroy(pool);
+        if (exchange.socket) exchange.socket.once('close', () => void this.#connections.destroy(pool));
+        else if (call.lane === 'watch') void this.#connections.destroy(pool);
         onAttempt?.(exchange.code, call.method, this.#target.host);
       }
 
@@ -123,10 +129,8 @@ export class Transport {
       if (why === 'timeout' || call.lane !== 'work') this.#connections.retireAll();
     });
     const headers = { ...credentials.headers, ...call.headers };
-    pool.dispatch(
-      { origin, path: basePath + call.path, method: call.method, headers, body: call.body },
-      exchange,
-    );
+    const { path, method, body, upgrade } = call;
+    pool.dispatch({ origin, path: basePath + path, method, headers, body, upgrade }, exchange);
     return exchange;
   }
 

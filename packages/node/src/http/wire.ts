@@ -1,13 +1,13 @@
 import { STATUS_CODES } from 'node:http';
 import {
   ApiError,
+  type ExtendedRequest,
   type FailedRequest,
   type FailureStatus,
   isJsonObject,
   type KubeObject,
   type ListPage,
   type ObjectAnswer,
-  type ObjectRequest,
   type WatchEvent,
 } from '@kubeactor/core';
 import { CLEARTEXT_RULE, type Target } from '../kubeconfig/target.ts';
@@ -17,7 +17,9 @@ import { notKubernetes, parseJson } from './json-buffer.ts';
 /** JSON allows these bare, but the server reads an apply as YAML, which refuses them or folds them away. */
 const NOT_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
-export function encodeBody({ verb, body }: ObjectRequest): string | undefined {
+export function encodeBody({ verb, body, dryRun }: ExtendedRequest): string | undefined {
+  // The server ignores the query of a deletion that has a body.
+  if (verb === 'delete' && dryRun) return JSON.stringify({ ...body, dryRun: ['All'] });
   if (body === undefined) return undefined;
   const json = JSON.stringify(body);
   if (verb !== 'apply') return json;
@@ -29,7 +31,12 @@ function isStatus(value: unknown): value is FailureStatus & { details?: { uid?: 
 }
 
 /** The error for an answer that is not a success. A proxy's answer may be anything but a Status. */
-export function refusalOf(subject: FailedRequest, { code, body }: Exchange, target: Target): ApiError {
+export function refusalOf(
+  subject: FailedRequest,
+  { code, body }: Exchange,
+  target: Target,
+  redact = (message: string): string => message,
+): ApiError {
   const text = body.text();
   let value: unknown;
   try {
@@ -37,7 +44,9 @@ export function refusalOf(subject: FailedRequest, { code, body }: Exchange, targ
   } catch {
     value = undefined;
   }
-  const status = isStatus(value) ? value : { reason: undefined, message: text.slice(0, 200) };
+  const status = isStatus(value)
+    ? { ...value, message: value.message && redact(value.message) }
+    : { reason: undefined, message: redact(text).slice(0, 200) };
   const lacksCredentials = target.isCleartext && (code === 401 || text.includes('system:anonymous'));
   return new ApiError(subject, {
     ...status,

@@ -4,7 +4,7 @@ import {
   isJsonObject,
   type JsonObject,
   type ObjectMeta,
-  type ObjectRequest,
+  type ExtendedRequest,
 } from '@kubeactor/core';
 import { foldStringData, immutabilityCauses } from './built-in-rules.ts';
 import type { KindModel } from './kinds.ts';
@@ -17,7 +17,7 @@ import { withMetadata, type Stored } from './store.ts';
 // How the server reads the body of a write, and what it refuses. Nothing here depends on what else is stored.
 
 /** What the server demands of an apply before it looks at the stored object. */
-export function checkApplyBody(model: KindModel, request: ObjectRequest, body: JsonObject): void {
+export function checkApplyBody(model: KindModel, request: ExtendedRequest, body: JsonObject): void {
   const { apiVersion, kind, metadata } = body;
   if (!request.fieldManager) {
     throw invalid(request, [
@@ -41,7 +41,7 @@ export function checkApplyBody(model: KindModel, request: ObjectRequest, body: J
 }
 
 /** The body as an object of this kind, at the request's address, without `managedFields`. */
-export function decode(model: KindModel, request: ObjectRequest, body: JsonObject): Stored {
+export function decode(model: KindModel, request: ExtendedRequest, body: JsonObject): Stored {
   const { type, shape, isCustom } = model;
   const unreadable = typingCauses(body.metadata ?? {}, shape.properties?.metadata, 'metadata').filter(
     (cause) => cause.message.startsWith('expected'),
@@ -69,7 +69,7 @@ export function decode(model: KindModel, request: ObjectRequest, body: JsonObjec
 /** Refuses an object that may not be stored, or may not take the place of `stored`. */
 export function validate(
   model: KindModel,
-  sent: ObjectRequest,
+  sent: ExtendedRequest,
   next: Stored,
   stored: Stored | undefined,
 ): void {

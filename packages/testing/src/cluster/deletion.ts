@@ -1,7 +1,7 @@
-import { clone, isEqual, type ObjectAnswer, type ObjectRequest } from '@kubeactor/core';
+import { clone, isEqual, type ObjectAnswer, type ExtendedRequest } from '@kubeactor/core';
 import { conflict } from './refusals.ts';
 import type { Stamps } from './stamps.ts';
-import type { Store, Stored } from './store.ts';
+import type { Stored, WritableStore } from './store.ts';
 
 export const FOREGROUND = 'foregroundDeletion';
 export const ORPHAN = 'orphan';
@@ -21,9 +21,9 @@ function finalizersUnder(policy: string | undefined, finalizers: string[]): stri
 
 /** Removes the object, or marks it as terminating while it has finalizers. */
 export function deleteObject(
-  store: Store,
+  store: WritableStore,
   stamps: Stamps,
-  request: ObjectRequest,
+  request: ExtendedRequest,
   stored: Stored,
 ): ObjectAnswer {
   const { type } = request;

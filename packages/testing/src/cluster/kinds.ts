@@ -28,6 +28,8 @@ export interface KindModel {
   readonly isServed: boolean;
   /** For a kind with several versions, how objects get from one to another. */
   readonly versions?: Versions;
+  /** Where a custom resource with a scale subresource keeps its replicas. */
+  readonly scale?: { readonly specReplicasPath: string; readonly statusReplicasPath: string } | undefined;
   isSelectable(field: string): boolean;
 }
 
@@ -36,7 +38,7 @@ interface CrdVersion {
   readonly served?: boolean;
   readonly storage?: boolean;
   readonly schema?: { readonly openAPIV3Schema?: Shape };
-  readonly subresources?: { readonly status?: object };
+  readonly subresources?: { readonly status?: object; readonly scale?: KindModel['scale'] };
   readonly selectableFields?: readonly { readonly jsonPath: string }[];
 }
 
@@ -54,6 +56,7 @@ function customModel(type: ResourceType, version: Omit<CrdVersion, 'name'>): Kin
     shape: objectShape(version.schema?.openAPIV3Schema ?? UNTYPED),
     isCustom: true,
     hasStatus: version.subresources?.status !== undefined,
+    scale: version.subresources?.scale,
     hasGeneration: true,
     blank: {},
     isServed: version.served !== false,

@@ -10,28 +10,32 @@ import {
   type KubeObject,
   type ListPage,
   type ListRequest,
-  type ObjectAnswer,
-  type ObjectRequest,
+  type ExtendedAnswer,
+  type ExtendedRequest,
   type Resource,
   type ResourceType,
   type WatchEvent,
   type WatchRequest,
 } from '@kubeactor/core';
 import { defer, type Observable } from 'rxjs';
+import type { Backend } from './backend.ts';
 import { Collections } from './collections.ts';
 import { deleteObject } from './deletion.ts';
 import { GarbageCollector } from './garbage-collector.ts';
 import { asServed, Kinds, modelsOfCrd } from './kinds.ts';
 import { ObjectWrite } from './object-write.ts';
+import { perform } from './operations.ts';
+import type { PodScripts } from './pod-scripts.ts';
 import { badRequest, notFound, notServed } from './refusals.ts';
 import { answerReview } from './reviews.ts';
 import { Stamps } from './stamps.ts';
-import { Store, type Change, type Entry, type Stored } from './store.ts';
+import { Store, withoutWrites, type Change, type Entry, type Stored } from './store.ts';
 
 interface MemoryClusterOptions {
   readonly clock: Clock;
   /** Kinds to know from the start. Any other is learned from its first request, or from its CRD. */
   readonly resources?: readonly Resource[];
+  readonly scripts?: PodScripts;
 }
 
 /**
@@ -46,11 +50,21 @@ export class MemoryCluster implements Cluster {
   readonly #clock: Clock;
   readonly #stamps: Stamps;
   readonly #collections: Collections;
+  readonly #backend: Backend;
 
-  constructor({ clock, resources = [] }: MemoryClusterOptions) {
+  constructor({ clock, resources = [], scripts = {} }: MemoryClusterOptions) {
     this.#clock = clock;
     this.#stamps = new Stamps(clock);
     this.#collections = new Collections(this.#store, this.#kinds, clock);
+    this.#backend = {
+      scripts,
+      execute: (request) => this.#execute(request),
+      list: (request) => {
+        const objects: KubeObject[] = [];
+        this.#collections.list(request, (object) => objects.push(object));
+        return objects;
+      },
+    };
     for (const resource of resources) this.install(resource);
     this.#store.listen((change) => {
       if (change.type.group === 'apiextensions.k8s.io') this.#followCrd(change);
@@ -70,7 +84,7 @@ export class MemoryCluster implements Cluster {
     return this.#store.version;
   }
 
-  request(request: ObjectRequest): Promise<ObjectAnswer> {
+  request(request: ExtendedRequest): Promise<ExtendedAnswer> {
     return new Promise((resolve) => {
       request.signal?.throwIfAborted();
       request.admit?.();
@@ -78,8 +92,12 @@ export class MemoryCluster implements Cluster {
     });
   }
 
+  extendedRequest(request: ExtendedRequest): Promise<ExtendedAnswer> {
+    return this.request(request);
+  }
+
   /** `request`, with no wait and no way to call it off. */
-  answer(request: ObjectRequest): ObjectAnswer {
+  answer(request: ExtendedRequest): ExtendedAnswer {
     const { object, ...rest } = this.#execute(request);
     return { ...rest, object: object && { ...clone(object), apiVersion: apiVersionOf(request.type) } };
   }
@@ -193,23 +211,25 @@ export class MemoryCluster implements Cluster {
     }
   }
 
-  #execute(sent: ObjectRequest): ObjectAnswer {
+  #execute(sent: ExtendedRequest): ExtendedAnswer {
     this.#assertServed(sent);
     const kind = this.#kinds.of(sent.type);
     const request = kind.type.scope === 'Cluster' ? { ...sent, namespace: undefined } : sent;
     const { verb, namespace, name, subresource } = request;
     if (kind.type.scope === 'Namespaced' && !namespace) throw badRequest(request, 'a namespace is required');
+    if (request.operation)
+      return { object: undefined, created: false, result: perform(this.#backend, kind, request) };
     if (verb === 'create' && isReview(kind.type)) return { object: answerReview(request), created: true };
     if (!kind.isServed || (subresource && !kind.hasStatus)) throw notFound(request);
     const stored = name === undefined ? undefined : this.#store.get(kind.type, { namespace, name });
+    const store = request.dryRun ? withoutWrites(this.#store) : this.#store;
+    const stamps = request.dryRun ? new Stamps(this.#clock) : this.#stamps;
     if (verb !== 'get' && verb !== 'delete') {
-      return new ObjectWrite(this.#store, this.#stamps, kind, request)[verb](
-        stored && asServed(kind, stored),
-      );
+      return new ObjectWrite(store, stamps, kind, request)[verb](stored && asServed(kind, stored));
     }
     if (!stored) throw notFound(request);
     if (verb === 'get') return { object: asServed(kind, stored), created: false };
-    const answer = deleteObject(this.#store, this.#stamps, request, stored);
+    const answer = deleteObject(store, stamps, request, stored);
     return { ...answer, object: answer.object && asServed(kind, answer.object as Stored) };
   }
 }

@@ -1,7 +1,6 @@
 import {
   ApiError,
   apiVersionOf,
-  applyMergePatch,
   clone,
   isEqual,
   isJsonObject,
@@ -11,16 +10,17 @@ import {
   type ManagedFieldsEntry,
   type ObjectAnswer,
   type ObjectMeta,
-  type ObjectRequest,
+  type ExtendedRequest,
 } from '@kubeactor/core';
 import { checkApplyBody, decode, validate } from './admission.ts';
 import { isSameOwnership, recordApply, recordUpdate, type Writer } from './fields/ownership.ts';
 import { asServed, type KindModel } from './kinds.ts';
+import { patched } from './patches.ts';
 import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
 import { normalize } from './schema/normalize.ts';
 import { typingCauses } from './schema/validate.ts';
 import type { Stamps } from './stamps.ts';
-import { withMetadata, type Store, type Stored } from './store.ts';
+import { withMetadata, type Stored, type WritableStore } from './store.ts';
 
 type Entries = readonly ManagedFieldsEntry[];
 
@@ -28,18 +28,18 @@ const withoutOwners = (object: JsonObject): Stored => withMetadata(object, { man
 
 /** One create, update, patch or apply, taken through the steps that the API server takes. */
 export class ObjectWrite {
-  readonly #store: Store;
+  readonly #store: WritableStore;
   readonly #stamps: Stamps;
   readonly #kind: KindModel;
-  readonly #request: ObjectRequest;
+  readonly #request: ExtendedRequest;
   readonly #body: JsonObject;
 
-  constructor(store: Store, stamps: Stamps, kind: KindModel, request: ObjectRequest) {
+  constructor(store: WritableStore, stamps: Stamps, kind: KindModel, request: ExtendedRequest) {
     this.#store = store;
     this.#stamps = stamps;
     this.#kind = kind;
     this.#request = request;
-    const body: unknown = clone(request.body);
+    const body: unknown = request.patchType === 'json' ? {} : clone(request.body);
     if (!isJsonObject(body)) throw badRequest(request, 'the body must be a JSON object');
     this.#body = body;
   }
@@ -72,8 +72,8 @@ export class ObjectWrite {
 
   patch(stored: Stored | undefined): ObjectAnswer {
     if (!stored) throw notFound(this.#request);
-    const patched = applyMergePatch(stored, this.#body) as JsonObject;
-    return this.#overwrite(stored, this.#decode(patched), patched);
+    const next = patched(this.#kind, this.#request, stored);
+    return this.#overwrite(stored, this.#decode(next), next);
   }
 
   apply(stored: Stored | undefined): ObjectAnswer {

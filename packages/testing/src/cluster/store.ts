@@ -36,6 +36,20 @@ export function atVersion(object: Stored, version: number): Stored {
   return withMetadata(object, { resourceVersion: String(version) });
 }
 
+/** What a write needs of the store. */
+export type WritableStore = Pick<Store, 'get' | 'byUid' | 'put' | 'remove'>;
+
+/** The store for a dry run. It keeps nothing, and so gives no new version. */
+export function withoutWrites(store: Store): WritableStore {
+  return {
+    get: (type, ref) => store.get(type, ref),
+    byUid: (uid) => store.byUid(uid),
+    put: (type, object) =>
+      withMetadata(object, { resourceVersion: store.get(type, object.metadata)?.metadata.resourceVersion }),
+    remove: () => undefined,
+  };
+}
+
 /** The part of the cluster that etcd plays: objects, one counter of versions, and recent history. */
 export class Store {
   readonly #objects = new Map<string, Map<string, Stored>>();

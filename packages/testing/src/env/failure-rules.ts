@@ -1,19 +1,20 @@
-import { isSameType, type Resource } from '@kubeactor/core';
+import { extendedMethodOf, isSameType, type Resource } from '@kubeactor/core';
 import type { Fault, Moment } from './fault.ts';
 import type { TestWrite } from './journal.ts';
 import { isEventKind } from './wording.ts';
 
 /** Which of the controllers' requests fail, and how. A field that is left out matches anything. */
 export interface FailureRule {
-  /** By default, any write. */
-  readonly verb?: TestWrite['verb'] | 'get' | 'list' | 'watch';
+  /** By default, any write. A request's own verb matches too, as `patch` does a `scale`. */
+  readonly verb?:
+    TestWrite['verb'] | 'get' | 'list' | 'watch' | 'deleteAll' | 'scale' | 'evict' | 'logs' | 'exec';
   /** By default, any kind but Event. */
   readonly kind?: Resource;
   /** A remote cluster's name. */
   readonly cluster?: string;
   readonly namespace?: string;
   readonly name?: string;
-  readonly subresource?: 'status';
+  readonly subresource?: string;
   /** The HTTP status, 500 by default. `lost` carries a write out, and loses its answer. */
   readonly code?: number | 'lost';
   /** How many requests fail. 1 by default; Infinity lasts until the rule is withdrawn. */
@@ -23,9 +24,10 @@ export interface FailureRule {
 function matches(rule: FailureRule, moment: Moment): boolean {
   if (moment.at !== 'write' && (moment.at !== 'read' || rule.verb === undefined)) return false;
   const { request } = moment;
-  const fields = ['verb', 'cluster', 'namespace', 'name', 'subresource'] as const;
+  const fields = ['cluster', 'namespace', 'name', 'subresource'] as const;
   return (
     (rule.kind ? isSameType(rule.kind, request.type) : !isEventKind(request.type)) &&
+    [undefined, request.verb, extendedMethodOf(request) ?? request.verb].includes(rule.verb) &&
     fields.every((field) => rule[field] === undefined || rule[field] === request[field])
   );
 }
@@ -38,7 +40,7 @@ export class FailureRules {
     const rule = { ...given };
     const { code = 500, times = 1, verb } = rule;
     if (
-      code === 'lost' ? verb === 'get' || verb === 'list' || verb === 'watch' : !(code >= 400 && code < 600)
+      code === 'lost' ? ['get', 'list', 'watch', 'logs'].includes(verb ?? '') : !(code >= 400 && code < 600)
     ) {
       throw new RangeError(
         `Cannot fail requests with ${code}: give a status from 400 to 599, or 'lost' for a write.`,

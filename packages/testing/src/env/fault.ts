@@ -1,7 +1,8 @@
-import type { FailedRequest } from '@kubeactor/core';
+import type { ExtendedRequest, FailedRequest } from '@kubeactor/core';
 
 /** A request, with the name of the remote cluster that it is for. */
-export type PlacedRequest = FailedRequest & { readonly cluster?: string };
+export type PlacedRequest = FailedRequest &
+  Pick<ExtendedRequest, 'operation' | 'dryRun'> & { readonly cluster?: string };
 
 /** A moment at which something can go wrong. */
 export type Moment =

@@ -16,9 +16,11 @@ import { describeRequest, isEventKind, elapsed } from './wording.ts';
 export interface TestWrite {
   readonly verb: 'create' | 'update' | 'patch' | 'apply' | 'delete';
   readonly kind: string;
-  /** `namespace/name`, or `name`. */
+  /** `namespace/name`, or `name`. For a `deleteAll`, the name is `*`. */
   readonly key: string;
+  /** Such as `status`, `scale`, `eviction` or `exec`. */
   readonly subresource?: string;
+  readonly dryRun?: true;
   /** The remote cluster that it went to. */
   readonly cluster?: string;
   /** `changed`, `unchanged`, or the refusal, such as `409 Conflict`. */
@@ -69,14 +71,15 @@ export class Journal {
   }
 
   wrote(request: PlacedRequest, outcome: string, change: Change | undefined): void {
-    const { verb, type, namespace, name = '', subresource, cluster } = request;
+    const { verb, type, namespace, name = '', subresource, cluster, operation, dryRun } = request;
     if (isEventKind(type)) return;
-    const key = keyOf({ namespace, name });
+    const key = keyOf({ namespace, name: operation?.name === 'deleteAll' ? '*' : name });
     this.writes.push({
       verb: verb as TestWrite['verb'],
       kind: type.kind,
       key,
       ...(subresource && { subresource }),
+      ...(dryRun && { dryRun }),
       ...(cluster !== undefined && { cluster }),
       outcome,
     });

@@ -8,9 +8,9 @@ import {
   type KubeObject,
   type ListPage,
   type ListRequest,
-  type ObjectAnswer,
+  type ExtendedAnswer,
   type ObjectMeta,
-  type ObjectRequest,
+  type ExtendedRequest,
   type ResourceType,
   type WatchEvent,
   type WatchRequest,
@@ -72,13 +72,17 @@ export class Link implements Cluster {
     this.#cuts.next();
   }
 
-  request(request: ObjectRequest): Promise<ObjectAnswer> {
+  request(request: ExtendedRequest): Promise<ExtendedAnswer> {
     return this.#whileAlive(async () => {
       request.signal?.throwIfAborted();
       if (request.verb !== 'get') return this.#write(request);
       this.#beforeRead(request);
       return this.#cluster.request(request);
     });
+  }
+
+  extendedRequest(request: ExtendedRequest): Promise<ExtendedAnswer> {
+    return this.request(request);
   }
 
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {
@@ -118,7 +122,7 @@ export class Link implements Cluster {
     throw refusal;
   }
 
-  async #write(request: ObjectRequest): Promise<ObjectAnswer> {
+  async #write(request: ExtendedRequest): Promise<ExtendedAnswer> {
     request.admit?.();
     const body = request.body as { metadata?: Partial<ObjectMeta> } | undefined;
     // An apply is conditional only as a guard against a stale cache, and watches that lag bring its conflicts.
@@ -139,7 +143,7 @@ export class Link implements Cluster {
   }
 
   /** The request has been sent, so neither an abort nor a lost Lease can call it back. */
-  #carryOut(request: ObjectRequest, refusal: ApiError | undefined): ObjectAnswer | ApiError {
+  #carryOut(request: ExtendedRequest, refusal: ApiError | undefined): ExtendedAnswer | ApiError {
     const before = this.#cluster.version;
     try {
       if (refusal) throw refusal;

@@ -1,6 +1,7 @@
 import type { Clock, FailedRequest, RemoteOpener, Resource } from '@kubeactor/core';
 import { parseUntrustedKubeconfig } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
+import type { PodScripts } from '../cluster/pod-scripts.ts';
 import { Link, type LinkHost } from './link.ts';
 
 /** A second in-memory cluster, which controllers reach with `ctx.remote`. */
@@ -11,9 +12,9 @@ export class RemoteWorld {
   readonly server: string;
   isDisconnected = false;
 
-  constructor(name: string, clock: Clock, resources: readonly Resource[] | undefined) {
+  constructor(name: string, clock: Clock, resources: readonly Resource[] | undefined, scripts: PodScripts) {
     this.name = name;
-    this.cluster = new MemoryCluster({ clock, resources });
+    this.cluster = new MemoryCluster({ clock, resources, scripts });
     this.server = `https://remote.invalid/${encodeURIComponent(name)}`;
   }
 

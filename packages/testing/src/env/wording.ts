@@ -27,8 +27,9 @@ export function describeRequest({
   name,
   subresource,
   cluster,
+  dryRun,
 }: PlacedRequest): string {
-  const where = cluster === undefined ? '' : ` on ${cluster}`;
+  const where = (cluster === undefined ? '' : ` on ${cluster}`) + (dryRun ? ' as a dry run' : '');
   if (name === undefined) return `${verb} ${verb === 'create' ? type.kind : type.plural}${where}`;
   return `${verb} ${subresource ? `${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}${where}`;
 }

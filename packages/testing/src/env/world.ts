@@ -8,6 +8,7 @@ import {
 } from '@kubeactor/core';
 import type { Manager } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
+import type { PodScripts } from '../cluster/pod-scripts.ts';
 import type { Change } from '../cluster/store.ts';
 import { seededRandom } from '../time/seeded-random.ts';
 import { VirtualClock } from '../time/virtual-clock.ts';
@@ -18,7 +19,7 @@ import { OperatorProcess, type Surroundings } from './operator-process.ts';
 import { RemoteWorld } from './remotes.ts';
 import { describeFault } from './wording.ts';
 
-export interface TestEnvOptions {
+export interface TestEnvOptions extends PodScripts {
   /** A function is called again at each restart, so that what it keeps in memory is lost as in a real one. */
   readonly controllers?: readonly Controller[] | (() => readonly Controller[]);
   /** Called with each new manager before it starts, as by `run`, say to `add` a supervisor. */
@@ -58,9 +59,9 @@ export class World implements Surroundings {
       throw new TypeError('There is nothing to test: give controllers, or a setup function.');
     }
     this.#options = options;
-    this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources });
+    this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources, scripts: options });
     this.remotes = (options.remotes ?? []).map(
-      (name) => new RemoteWorld(name, this.clock, options.resources),
+      (name) => new RemoteWorld(name, this.clock, options.resources, options),
     );
     this.onChange((change) => {
       this.lastChange = change;

@@ -1,4 +1,5 @@
-import type { Cluster } from '../../api/cluster.ts';
+import type { Cluster, ExtendedAnswer, ExtendedRequest } from '../../api/cluster.ts';
+import { sendRequest } from '../../api/extended-request.ts';
 import type { ResourceType } from '../../api/resource.ts';
 import type { Cancel } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
@@ -38,9 +39,11 @@ const DISCOVERY: ResourceType = {
 /** The cluster, with each request failing fast while it is unreachable. A watch has its own ways to recover. */
 function failingFast(cluster: Cluster, reachability: Reachability): Cluster {
   const discover = cluster.discover?.bind(cluster);
+  const send = (request: ExtendedRequest): Promise<ExtendedAnswer> =>
+    reachability.guard(request, request.signal, (signal) => sendRequest(cluster, { ...request, signal }));
   return {
-    request: (request) =>
-      reachability.guard(request, request.signal, (signal) => cluster.request({ ...request, signal })),
+    request: send,
+    extendedRequest: send,
     list: (request, onObject) =>
       reachability.guard({ ...request, verb: 'list' }, request.signal, (signal) =>
         cluster.list({ ...request, signal }, onObject),

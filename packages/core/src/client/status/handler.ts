@@ -167,7 +167,7 @@ export class StatusHandler implements StatusHost {
       const stored = answer.object ? statusOf(answer.object) : desired;
       for (const field of changed) {
         const [sent, kept] = [comparable(desired, field), comparable(stored, field)];
-        if (!isEqual(sent, kept)) normalizations.remember(uid, slot(field), sent, kept);
+        if (!first.isDryRun && !isEqual(sent, kept)) normalizations.remember(uid, slot(field), sent, kept);
       }
       return 'written';
     } catch (error) {

@@ -3,6 +3,7 @@ import { qualifiedName, type Resource } from '../../api/resource.ts';
 import { dotted } from '../../base/actors.ts';
 import { deferred, type Deferred } from '../../base/deferred.ts';
 import { ensure } from '../../base/maps.ts';
+import { noMetrics } from '../../base/metrics.ts';
 import type { Caller } from '../caller.ts';
 import { StatusHandler, type StatusEnvironment, type StatusOutcome } from './handler.ts';
 import type { AnyStatusMutator } from './mutator.ts';
@@ -16,6 +17,7 @@ export class StatusHandlers {
   readonly #environment: StatusEnvironment;
   readonly #handlers = new Map<string, StatusHandler>();
   #flushed: Deferred<void> | undefined;
+  #dryRuns = 0;
 
   constructor(environment: StatusEnvironment) {
     this.#environment = environment;
@@ -29,9 +31,11 @@ export class StatusHandlers {
     mutators: readonly AnyStatusMutator[],
     controller?: string,
   ): Promise<StatusOutcome> {
-    const { clock, metrics } = this.#environment.runtime;
+    const { clock } = this.#environment.runtime;
+    const metrics = caller.isDryRun ? noMetrics : this.#environment.runtime.metrics;
     const startedAtMs = clock.monotonicMs();
-    const id = statusKeyOf(kind, keyOf(ref));
+    // A dry run must share its write with no other update.
+    const id = statusKeyOf(kind, keyOf(ref)) + (caller.isDryRun ? ` dry run ${++this.#dryRuns}` : '');
     const handler = ensure(this.#handlers, id, () => {
       const place = {
         role: 'status',

@@ -1,0 +1,77 @@
+import { StringDecoder } from 'node:string_decoder';
+import { MAX_OUTPUT_BYTES, type ExtendedRequest } from '@kubeactor/core';
+import type { Exchange } from './exchange.ts';
+import { execHeaders, loadFraming, runCommand, withoutArguments } from './exec.ts';
+import { partial, VERBS } from './headers.ts';
+import { parseJson, UnreadableAnswer } from './json-buffer.ts';
+import { ListParser } from './list-parser.ts';
+import type { Call } from './transport.ts';
+
+// The requests whose answer is not an object of their kind.
+
+/** Sends the request with some changes to its call, and reads a successful answer. */
+type Send = <T>(changes: Partial<Call>, read: (exchange: Exchange) => T | Promise<T>) => Promise<T>;
+
+/** A subresource answers with JSON of any kind, with text, or with nothing. */
+function subresourceResultOf({ headers, body }: Exchange): unknown {
+  const isJson = String(headers['content-type']).includes('json');
+  return isJson && !body.isEmpty ? parseJson(body.text()) : body.text();
+}
+
+/** Ends a request whose answer has reached the length that was asked for. */
+class EnoughRead extends Error {}
+
+/** Gathers a log up to its limit, which a kubelet keeps only roughly. */
+class LogText {
+  /** A character that the limit cuts in two is left out. */
+  readonly #decoder = new StringDecoder();
+  readonly #limitBytes: number | undefined;
+  #bytes = 0;
+  text = '';
+
+  constructor(limitBytes: number | undefined) {
+    this.#limitBytes = limitBytes;
+  }
+
+  write(chunk: Buffer): void {
+    const room = (this.#limitBytes ?? MAX_OUTPUT_BYTES) - this.#bytes;
+    this.#bytes += chunk.length;
+    this.text += this.#decoder.write(chunk.subarray(0, room));
+    if (chunk.length <= room) return;
+    if (this.#limitBytes !== undefined) throw new EnoughRead();
+    throw new UnreadableAnswer('it is longer than 16 MiB. Ask for less with tailLines or limitBytes.');
+  }
+}
+
+/** Resolves to the result of the request's operation. */
+export async function perform(request: ExtendedRequest, send: Send): Promise<unknown> {
+  const { operation } = request;
+  switch (operation?.name) {
+    case 'deleteAll': {
+      let count = 0;
+      const stream = new ListParser(() => count++);
+      const headers = { ...VERBS.delete.headers, ...partial('PartialObjectMetadataList') };
+      await send({ headers, stream }, () => stream.end());
+      return count;
+    }
+    case 'logs': {
+      const stream = new LogText(operation.limitBytes);
+      try {
+        await send({ headers: { accept: 'application/json, */*' }, stream }, () => undefined);
+      } catch (error) {
+        if (!(error instanceof EnoughRead)) throw error;
+      }
+      return stream.text;
+    }
+    case 'exec': {
+      const framing = await loadFraming();
+      const redact = (message: string): string => withoutArguments(message, operation);
+      return send(
+        { lane: 'watch', method: 'GET', upgrade: 'websocket', headers: execHeaders(operation), redact },
+        (exchange) => runCommand(framing, exchange, request, operation),
+      );
+    }
+    default:
+      return send({}, subresourceResultOf);
+  }
+}

@@ -1,0 +1,115 @@
+import { deferred } from '@kubeactor/core';
+import { ApiError } from 'kubeactor';
+import { Pod } from 'kubeactor/kinds';
+import { describe, expect, it, type TestContext } from 'vitest';
+import { api, freePort } from '../support/control-plane.ts';
+import { Gadget } from '../support/gadget.ts';
+import { startKubelet, type Containers } from '../support/kubelet.ts';
+import { openStage } from './stage.ts';
+
+const db = { name: 'db' };
+const TOO_MUCH = Buffer.alloc(16 * 1024 * 1024 + 1, 'x');
+
+async function podWith(test: TestContext, containers: Containers) {
+  const [stage, nodeName] = await Promise.all([openStage(test), startKubelet(test, containers)]);
+  await stage.user.create(Pod, 'db', {
+    spec: { nodeName, containers: [{ name: 'postgres', image: 'postgres' }] },
+  });
+  return { ...stage, ...(await stage.start()), nodeName };
+}
+
+describe.concurrent('logs', () => {
+  it('passes its options to the kubelet', async (test) => {
+    const { pass } = await podWith(test, {
+      logs: (container, query) => `${container} ${query.toString()} é\n`,
+    });
+    const options = {
+      container: 'postgres',
+      tailLines: 0,
+      sinceSeconds: 60,
+      previous: true,
+      limitBytes: 200,
+    };
+    expect(await pass((ctx) => ctx.logs(db, options))).toBe(
+      'postgres limitBytes=200&previous=true&sinceSeconds=60&tailLines=0 é\n',
+    );
+  });
+
+  it('is bounded, whatever the kubelet sends', async (test) => {
+    const { pass } = await podWith(test, {
+      logs: (_, query) => (query.get('limitBytes') === '3' ? 'éé' : TOO_MUCH),
+    });
+    expect(await pass((ctx) => ctx.logs(db, { limitBytes: 3 }))).toBe('é');
+    await expect(pass((ctx) => ctx.logs(db))).rejects.toThrow(
+      /Cannot get the log of Pod .*longer than 16 MiB/,
+    );
+  });
+});
+
+describe.concurrent('exec', () => {
+  it('keeps each argument as it is, and gives the outputs and the exit code', async (test) => {
+    const { pass, writes } = await podWith(test, {
+      exec: (command, _, container) => ({ stdout: JSON.stringify(command), stderr: container, exitCode: 3 }),
+    });
+    const command = ['psql', '-c', "select 'a&b=c' + 1; -- é #%20\n", ''];
+    expect(await pass((ctx) => ctx.exec(db, command))).toEqual({
+      stdout: JSON.stringify(command),
+      stderr: 'postgres',
+      exitCode: 3,
+    });
+    expect(writes()).toEqual(['exec Pod db']);
+  });
+
+  it('writes the standard input, and closes it', async (test) => {
+    const { pass } = await podWith(test, {
+      exec: (_, stdin) => ({ stdout: stdin, exitCode: stdin.length > 0 ? 0 : 1 }),
+    });
+    const stdin = 'é'.repeat(100_001);
+    const [long, empty] = await pass((ctx) =>
+      Promise.all([ctx.exec(db, ['cat'], { stdin }), ctx.exec(db, ['cat'], { stdin: '' })]),
+    );
+    expect([long.stdout === stdin, long.exitCode, empty]).toEqual([
+      true,
+      0,
+      { stdout: '', stderr: '', exitCode: 1 },
+    ]);
+  });
+
+  it('fails with no exit code or too much output, and quotes no argument', async (test) => {
+    const { pass, nodeName } = await podWith(test, {
+      exec: (command) =>
+        ({
+          flood: { stdout: TOO_MUCH },
+          vanish: { stdout: 'hunter2', hangsUp: true },
+        })[command[0] ?? ''] ?? { failure: `cannot run [${command.join(' ')}]: not found` },
+    });
+    const failureOf = async (program: string, stdin?: string) => {
+      const error = await pass((ctx) =>
+        ctx.exec(db, [program, 'hunter2 x'], { stdin }).catch((error: unknown) => error),
+      );
+      expect(error).toBeInstanceOf(ApiError);
+      expect(String(error)).not.toContain('hunter2');
+      return String(error);
+    };
+    expect(await failureOf('flood')).toContain('more than 16 MiB');
+    expect(await failureOf('vanish')).toContain('ended before the command did');
+    expect(await failureOf('psql')).toMatch(/Cannot run a command in Pod .*cannot run \[psql …\]: not found/);
+
+    // Nothing listens on this port of the loopback address.
+    const status = { daemonEndpoints: { kubeletEndpoint: { Port: await freePort() } } };
+    await api('PATCH', `/api/v1/nodes/${nodeName}/status`, { status });
+    expect(await failureOf('psql')).toContain('connection refused');
+    expect(await failureOf('psql', 'hunter2')).toContain('connection refused');
+  });
+
+  it("ends with the pass's signal", async (test) => {
+    const started = deferred();
+    const { pass, user } = await podWith(test, { exec: () => new Promise(() => started.resolve()) });
+    const outcome = pass((ctx) =>
+      ctx.exec(db, ['sleep']).catch((error: unknown) => error === ctx.signal.reason),
+    );
+    await started.promise;
+    await user.delete(Gadget, 'g');
+    expect(await outcome).toBe(true);
+  });
+});
