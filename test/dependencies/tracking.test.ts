@@ -196,3 +196,18 @@ it('fails a tracked read whose watch is forbidden, and one that has no key to wa
   const { manager } = await createWorld().start({ controllers: [] });
   await expect(manager.client.list(Secret, {}, track)).rejects.toThrow('only in reconcile or finalize');
 });
+
+it('wakes a key when an object goes that it found missing, and then made itself', async () => {
+  const controller = defineController(Gadget, {
+    async reconcile(_, ctx) {
+      if (!(await ctx.get(Secret, { name: 'a' }, { track: true })))
+        await ctx.create(Secret, { metadata: { name: 'a' } });
+    },
+  });
+  const env = await createTestEnv({ controllers: [controller] });
+  await env.create(Gadget, { metadata: { name: 'g' }, spec: {} });
+  await env.settle();
+  await env.delete(Secret, 'a');
+  await env.settle();
+  expect(await env.get(Secret, 'a')).toBeDefined();
+});

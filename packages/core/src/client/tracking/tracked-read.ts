@@ -51,7 +51,16 @@ export class TrackedRead {
   /** With no change, the cache has listed anew, and may have passed over states that the read saw. */
   notice(change: Change | undefined): void {
     if (!this.#answer) (this.#early ??= []).push(change);
-    else if (change ? this.#isAlteredBy(change) : !this.#agreesWithCache()) this.#onStale(this.cache, change);
+    else if (change ? this.#isAlteredBy(change) : !this.#agreesWithCache()) {
+      if (change) this.#takeIn(change);
+      this.#onStale(this.cache, change);
+    }
+  }
+
+  /** The key's own write causes no new read, so later changes must be judged against what that write left. */
+  #takeIn({ type, object: { metadata } }: Change): void {
+    if (type === 'deleted') this.#answer?.delete(keyOf(metadata));
+    else this.#answer?.set(keyOf(metadata), { uid: metadata.uid, version: metadata.resourceVersion });
   }
 
   /** The watch may lag behind the read, so an event that is no newer than the answer means nothing. */
