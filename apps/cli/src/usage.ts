@@ -1,4 +1,5 @@
-import { Argument, InvalidArgumentError } from 'commander';
+import { labelSelectorOf, messageOf } from '@kubeactor/core';
+import { Argument, InvalidArgumentError, Option } from 'commander';
 
 export const moduleArgument = new Argument(
   '<MODULE>',
@@ -15,6 +16,20 @@ export function wholeNumberUpTo(most: number): (text: string) => number {
     demand(/^[1-9]\d*$/.test(text) && Number(text) <= most, `Give a whole number from 1 to ${most}.`);
     return Number(text);
   };
+}
+
+function checkedSelector(text: string): string {
+  try {
+    if (labelSelectorOf(text)) return text;
+  } catch (error) {
+    demand(false, messageOf(error));
+  }
+  throw new InvalidArgumentError('Give a label selector, such as team=a.');
+}
+
+export function namespaceSelectorOption(): Option {
+  const help = 'watch the namespaces whose labels match, as in team=a';
+  return new Option('--namespace-selector <SELECTOR>', help).argParser(checkedSelector);
 }
 
 /** The end of a verb's help. */

@@ -26,6 +26,23 @@ it.concurrent('makes the Websites ready on a throwaway control plane, which ends
   expect(existsSync(kubeconfig)).toBe(false);
 });
 
+it.concurrent("writes from the in-memory cluster to a remote's real one", async (test) => {
+  const namespace = await freshNamespace();
+  const folder = new Folder(test, {
+    'main.js': `import { defineSingleton } from 'kubeactor';
+      import { ConfigMap } from 'kubeactor/kinds';
+      const body = { metadata: { namespace: '${namespace}', name: 'a' }, data: { from: 'dev' } };
+      export default [defineSingleton({ name: 'a', reconcile: async (ctx) => void (await (await ctx.remote('east')).apply(ConfigMap, body)) })];`,
+  });
+  const dev = folder.start('dev', 'main.js', '--remote', `east=${controlPlane.kubeconfig}`);
+  await dev.waitForOutput(`apply ConfigMap ${namespace}/a on east`);
+  expect(await api('GET', `/api/v1/namespaces/${namespace}/configmaps/a`)).toMatchObject({
+    data: { from: 'dev' },
+  });
+  expect(dev.output()).not.toContain('would refuse');
+  expect(await dev.kill('SIGINT')).toBe(0);
+});
+
 it.concurrent(
   "applies to a kubeconfig's cluster and namespace, CRDs first, and deletes nothing there",
   async (test) => {

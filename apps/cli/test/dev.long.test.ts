@@ -1,6 +1,8 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { defineResource, toCrd } from '@kubeactor/core';
 import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
 import { ROOT } from '../../../test/support/process.ts';
 import { Folder } from './command.ts';
 import { configMap, WATCHER } from './watcher.ts';
@@ -108,6 +110,49 @@ describe.concurrent('kubeactor dev', () => {
     const dev = folder.start('dev', 'main.ts', '-f', 'a.yaml');
     await dev.waitForOutput('saw one');
     await dev.waitForOutput("Add { kind: ConfigMap, verbs: ['watch'] }");
+  });
+
+  it('has a remote in memory, namespaces by label and a kind that comes later, with no false warning', async (test) => {
+    const inNamespace = (name: string, team: string): string =>
+      `{ apiVersion: v1, kind: Namespace, metadata: { name: ${name}, labels: { team: ${team} } } }\n---\n` +
+      `{ apiVersion: v1, kind: Service, metadata: { name: web, namespace: ${name} } }\n`;
+    const folder = new Folder(test, {
+      'main.ts': `import { defineController, defineResource, optional } from 'kubeactor';
+        import { ConfigMap, Secret, Service } from 'kubeactor/kinds';
+        const Note = defineResource({ group: 'example.com', version: 'v1', kind: 'Note' });
+        export default [defineController(Service, {
+          owns: [optional(Note)],
+          standardConditions: true,
+          rbac: [{ kind: Secret, verbs: ['get', 'watch'] }],
+          async reconcile(_, ctx) {
+            await ctx.get(Secret, { name: 'tls' }, { track: true });
+            await (await ctx.remote('east')).apply(ConfigMap, {});
+            if (await ctx.serves(Note)) await ctx.apply(Note, {});
+          },
+        })];`,
+      'samples/a.yaml': `${inNamespace('ours', 'a')}---\n${inNamespace('theirs', 'b')}`,
+    });
+    const dev = folder.start(
+      'dev',
+      'main.ts',
+      '-f',
+      'samples',
+      '--remote=east',
+      '--namespace-selector=team=a',
+    );
+    await dev.waitForOutput('status Service ours/web: Ready=True');
+    expect(dev.output()).toContain('apply ConfigMap ours/web on east');
+    expect(dev.output()).not.toContain('apply Note');
+
+    const Note = defineResource({
+      group: 'example.com',
+      version: 'v1',
+      kind: 'Note',
+      spec: z.object({}).optional(),
+    });
+    folder.write('samples/crd.json', JSON.stringify(toCrd(Note)));
+    await dev.waitForOutput('apply Note ours/web');
+    expect(dev.output()).not.toMatch(/theirs|WARN|ERROR/);
   });
 
   it('refuses a path that is not there', async (test) => {

@@ -21,6 +21,9 @@ describe.concurrent('kubeactor', () => {
     ['manifests a.ts', /required option '--image/],
     ['manifests a.ts --image a --namespace My_Team', /'My_Team' is invalid. Use up to 63 lower-case/],
     ['manifests a.ts --image a --memory 64Mi', /256Mi or more/],
+    ['manifests a.ts --image a --namespace-selector a=b=c', /Malformed label selector/],
+    ['manifests a.ts --image a --namespace-selector a=b --watch-namespace a', /cannot be used with/],
+    ['dev a.ts --remote east --remote east=b', /east is named twice/],
     ['dev a.ts --real --kubeconfig b', /'--real' cannot be used with option '--kubeconfig/],
   ] as const)('refuses `%s` with exit code 2', async ([line, message], test) => {
     expect(await new Folder(test).run(...line.split(' '))).toEqual({

@@ -2,7 +2,7 @@ export { systemClock } from './clock.ts';
 export { createHttpCluster, type HttpCluster, type HttpClusterOptions } from './http/http-cluster.ts';
 export type { KubeConfigLike } from './kubeconfig/target.ts';
 export type { Manager } from './manager/manager.ts';
-export { createManager } from './manager/node-manager.ts';
+export { createManager, NodeManager } from './manager/node-manager.ts';
 export type { ManagerOptions, RuntimeOptions } from './manager/options.ts';
 export { createGraceExpectations, createSupervisor, createSyncer } from './manager/standalone.ts';
 export { createDefaultLogger } from './observability/logger.ts';

@@ -1,6 +1,16 @@
 import { Command, Option } from 'commander';
-import { examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
+import { demand, examples, moduleArgument, namespaceSelectorOption, wholeNumberUpTo } from '../usage.ts';
 import type { DevFlags } from './dev.ts';
+
+function remote(text: string, earlier: DevFlags['remote'] = new Map()): DevFlags['remote'] {
+  const [, name = '', kubeconfig] = /^([^=]+)(?:=(.+))?$/.exec(text) ?? [];
+  demand(
+    name !== '',
+    'Give a name and a file, as in east=east.yaml, or a name alone for a cluster in memory.',
+  );
+  demand(!earlier.has(name), `${name} is named twice.`);
+  return new Map([...earlier, [name, kubeconfig]]);
+}
 
 export const devCommand = new Command('dev')
   .summary('run the controllers, and reload as you edit')
@@ -17,6 +27,16 @@ export const devCommand = new Command('dev')
   )
   .addOption(new Option('--real', 'use a throwaway etcd and kube-apiserver').conflicts('kubeconfig'))
   .option('--kubeconfig <FILE>', "use the cluster of this file's current context; nothing is removed from it")
+  .option(
+    '--remote <NAME[=KUBECONFIG]>',
+    'another cluster, for ctx.remote(NAME), which is in memory if it has no file; repeat it for more',
+    remote,
+  )
+  .addOption(namespaceSelectorOption())
+  .option(
+    '--use-env-proxy',
+    'obey HTTPS_PROXY, HTTP_PROXY and NO_PROXY, for --kubeconfig and remote clusters',
+  )
   .option('--port <PORT>', "the dashboard's, on 127.0.0.1 (default: a free one)", wholeNumberUpTo(65_535))
   .addOption(
     new Option('--log-level <LEVEL>', 'the least to log')

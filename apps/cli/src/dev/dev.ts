@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '@kubeactor/core';
 import { createDefaultLogger, type RuntimeOptions } from '@kubeactor/node';
 import { freePort } from '@kubeactor/testing';
+import { Remotes } from './remotes.ts';
 import { Session } from './session.ts';
 import { kubeconfigStage, memoryStage, realStage, type Stage } from './stage.ts';
 
@@ -11,13 +12,17 @@ export interface DevFlags extends Pick<RuntimeOptions, 'logLevel'> {
   readonly filename?: readonly string[];
   readonly real?: boolean;
   readonly kubeconfig?: string;
+  /** Each cluster's kubeconfig by its name, or `undefined` for one in memory. */
+  readonly remote?: ReadonlyMap<string, string | undefined>;
+  readonly namespaceSelector?: string;
+  readonly useEnvProxy?: boolean;
   readonly port?: number;
 }
 
 const POLL_MS = 150;
 
-function openStage({ real, kubeconfig }: DevFlags, logger: Logger): Promise<Stage> {
-  if (kubeconfig !== undefined) return kubeconfigStage(kubeconfig, logger);
+function openStage({ real, kubeconfig, useEnvProxy }: DevFlags, logger: Logger): Promise<Stage> {
+  if (kubeconfig !== undefined) return kubeconfigStage(kubeconfig, logger, useEnvProxy);
   return real ? realStage(logger) : memoryStage(logger);
 }
 
@@ -35,15 +40,33 @@ function interruption(): AbortSignal {
 
 /** Runs a MODULE until it is interrupted. */
 export async function dev(module: string, flags: DevFlags): Promise<void> {
-  const { filename: manifests = [], logLevel } = flags;
-  const missing = [module, ...manifests].find((path) => !existsSync(path));
+  const {
+    filename: manifests = [],
+    logLevel,
+    remote = new Map<string, undefined>(),
+    namespaceSelector,
+    useEnvProxy,
+  } = flags;
+  const missing = [module, ...manifests, ...remote.values()].find(
+    (path) => path !== undefined && !existsSync(path),
+  );
   if (missing !== undefined) throw new Error(`Cannot read ${missing}: there is no such file or folder.`);
   // Chosen once, so that an open dashboard reconnects after a reload.
   const inspectorBindAddress = `127.0.0.1:${flags.port ?? (await freePort())}`;
   const logger = createDefaultLogger({ logLevel, logFormat: 'text' }, process.stdout);
 
   const stage = await openStage(flags, logger);
-  const session = new Session({ module, manifests, stage, inspectorBindAddress, logger });
+  const remotes = new Remotes(remote, logger);
+  const session = new Session({
+    remotes,
+    namespaceSelector,
+    useEnvProxy,
+    module,
+    manifests,
+    stage,
+    inspectorBindAddress,
+    logger,
+  });
   const interrupted = interruption();
   // What the user's own timers and promises throw ends up here.
   process.on('uncaughtException', (error) => session.show(error));

@@ -1,5 +1,6 @@
-import { defineController, silentLogger } from '@kubeactor/core';
-import { ConfigMap, Event } from '@kubeactor/core/kinds';
+import { defineController, silentLogger, type Permission } from '@kubeactor/core';
+import { ConfigMap, Deployment, Event, Pod, ServiceAccount } from '@kubeactor/core/kinds';
+import { createManager } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, vi } from 'vitest';
 import { operatorOf } from '../module/operator.ts';
@@ -20,4 +21,48 @@ it('lets an Event be recorded and counted up, and warns only when one is read', 
   await cluster.request({ ...event, verb: 'get' });
 
   expect(warn.mock.calls).toEqual([[expect.stringContaining("{ kind: Event, verbs: ['get'] }")]]);
+});
+
+it('gives the rbac entry for each of the other verbs, and is content with it', async () => {
+  const ref = { namespace: 'default', name: 'a' };
+  const warningsUnder = async (rbac: Permission[]) => {
+    const warn = vi.fn<(message: string) => void>();
+    const grants = grantsOf(operatorOf({ default: [], rbac }));
+    const cluster = narrated(new MemoryCluster({ clock: new VirtualClock() }), grants, {
+      ...silentLogger,
+      warn,
+    });
+    const manager = createManager({ controllers: [], cluster, logger: silentLogger });
+    await manager.start();
+    const { client } = manager;
+    await Promise.allSettled([
+      client.deleteAll(ConfigMap, { namespace: 'default' }),
+      client.update(ConfigMap, { metadata: { ...ref, resourceVersion: '1' } } as ConfigMap),
+      client.scale(Deployment, ref, 1),
+      client.evict(ref),
+      client.logs(ref),
+      client.exec(ref, ['ls']),
+      client.subresource(ServiceAccount, ref, 'token', { method: 'POST' }),
+    ]);
+    await manager.stop();
+    return warn.mock.calls.map(([message]) => /\{ kind: (.*) \}/.exec(message)?.[1]).sort();
+  };
+
+  expect(await warningsUnder([])).toEqual([
+    "ConfigMap, verbs: ['deleteAll']",
+    "ConfigMap, verbs: ['update']",
+    "Deployment, verbs: ['scale']",
+    "Pod, verbs: ['evict']",
+    "Pod, verbs: ['exec']",
+    "Pod, verbs: ['logs']",
+    "ServiceAccount, subresource: 'token', verbs: ['create']",
+  ]);
+  expect(
+    await warningsUnder([
+      { kind: ConfigMap, verbs: ['deleteAll', 'update'] },
+      { kind: Deployment, verbs: ['scale'] },
+      { kind: Pod, verbs: ['evict', 'exec', 'logs'] },
+      { kind: ServiceAccount, subresource: 'token', verbs: ['create'] },
+    ]),
+  ).toEqual([]);
 });

@@ -20,12 +20,20 @@ function conditionsOf(object: KubeObject & { status?: { conditions?: Condition[]
 
 /**
  * The controllers' view of a cluster. It logs their writes, without bodies, and warns of a request that the
- * generated RBAC would refuse, which an administrator's credentials would hide until production.
+ * generated RBAC would refuse, which an administrator's credentials would hide until production. That RBAC
+ * says nothing of a remote cluster.
  */
-export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Logger): Cluster {
+export function narrated(
+  cluster: Cluster,
+  grants: readonly Grant[],
+  logger: Logger,
+  remoteName?: string,
+): Cluster {
+  const where = remoteName === undefined ? '' : ` on ${remoteName}`;
   const warned = new Set<string>();
 
   const authorize = (request: FailedRequest & Pick<ExtendedRequest, 'operation'>): void => {
+    if (remoteName !== undefined) return;
     const { type: kind, namespace, name, operation } = request;
     const verb =
       extendedMethodOf(request) ?? (request.subresource && !operation ? 'updateStatus' : request.verb);
@@ -48,7 +56,7 @@ export function narrated(cluster: Cluster, grants: readonly Grant[], logger: Log
     if (verb === 'get' || (type.group === Event.group && type.plural === Event.plural)) return answer;
     const key = keyOf({ namespace, name: answer.object?.metadata.name ?? request.name ?? '*' });
     const conditions = subresource && answer.object && conditionsOf(answer.object);
-    const what = `${extendedMethodOf(request) ?? subresource ?? verb} ${type.kind} ${key}`;
+    const what = `${extendedMethodOf(request) ?? subresource ?? verb} ${type.kind} ${key}${where}`;
     logger.info(`${what}${dryRun ? ' (dry run)' : ''}${conditions ? `: ${conditions}` : ''}`);
     return answer;
   };

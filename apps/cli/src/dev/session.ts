@@ -1,17 +1,21 @@
 import { dirname, resolve } from 'node:path';
 import type { Logger } from '@kubeactor/core';
-import { createManager, type Manager } from '@kubeactor/node';
+import { NodeManager, type Manager } from '@kubeactor/node';
 import { describeError, loadOperator } from '../module/load.ts';
-import { grantsOf } from '../rbac/grants.ts';
+import { grantsOf, selectorGrants } from '../rbac/grants.ts';
 import { Applier } from './applier.ts';
 import { FileStamps } from './file-stamps.ts';
 import { narrated } from './narrated-cluster.ts';
+import type { Remotes } from './remotes.ts';
 import type { Stage } from './stage.ts';
 
 interface SessionSettings {
   readonly module: string;
   readonly manifests: readonly string[];
   readonly stage: Stage;
+  readonly remotes: Remotes;
+  readonly namespaceSelector: string | undefined;
+  readonly useEnvProxy: boolean | undefined;
   readonly inspectorBindAddress: string;
   readonly logger: Logger;
 }
@@ -68,20 +72,26 @@ export class Session {
 
   /** A manager for the code on disk, with its CRDs installed. The one that is running is left alone. */
   async #prepare(): Promise<Manager | undefined> {
-    const { module, stage, logger, inspectorBindAddress } = this.#settings;
+    const { module, stage, logger, inspectorBindAddress, remotes, namespaceSelector, useEnvProxy } =
+      this.#settings;
     this.#code.clear();
     this.#code.note(resolve(module));
     try {
       const operator = await loadOperator(module, (file) => this.#code.note(file));
       await this.#applier.installCrds(operator);
-      const manager = createManager({
+      const grants = [...grantsOf(operator), ...selectorGrants(namespaceSelector)];
+      const options = {
         controllers: operator.controllers,
-        cluster: narrated(stage.cluster, grantsOf(operator), logger),
+        cluster: narrated(stage.cluster, grants, logger),
+        remotes: remotes.kubeconfigs,
+        namespaceSelector,
+        useEnvProxy,
         logger,
         inspectorBindAddress,
         shutdownTimeoutMs: STOP_TIMEOUT_MS,
         flushTimeoutMs: STOP_TIMEOUT_MS,
-      });
+      };
+      const manager = new NodeManager(options, remotes.extend);
       await operator.setup?.(manager);
       return manager;
     } catch (error) {

@@ -43,8 +43,12 @@ export function memoryStage(logger: Logger): Promise<Stage> {
   return withStandIn(stage, deploymentStandIn({ podStartMs: POD_START_MS }));
 }
 
-export async function kubeconfigStage(kubeconfig: string, logger: Logger): Promise<ServedStage> {
-  const cluster = createHttpCluster({ kubeconfig, logger });
+export async function kubeconfigStage(
+  kubeconfig: string,
+  logger: Logger,
+  useEnvProxy?: boolean,
+): Promise<ServedStage> {
+  const cluster = createHttpCluster({ kubeconfig, logger, useEnvProxy });
   try {
     await cluster.ping();
   } catch (error) {

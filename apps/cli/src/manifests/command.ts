@@ -2,7 +2,7 @@ import { isDnsLabel, isDnsSubdomain } from '@kubeactor/core';
 import { Command, Option } from 'commander';
 import { projectName } from '../module/project.ts';
 import { MAX_NAME_LENGTH } from '../names.ts';
-import { demand, examples, moduleArgument, wholeNumberUpTo } from '../usage.ts';
+import { demand, examples, moduleArgument, namespaceSelectorOption, wholeNumberUpTo } from '../usage.ts';
 import { MIN_MEMORY_MI } from './deployment.ts';
 
 interface Flags {
@@ -11,6 +11,7 @@ interface Flags {
   readonly namespace?: string;
   readonly createNamespace: boolean;
   readonly watchNamespace?: readonly string[];
+  readonly namespaceSelector?: string;
   readonly name?: string;
   readonly lease?: string;
   readonly replicas: number;
@@ -77,6 +78,7 @@ export const manifestsCommand = new Command('manifests')
     'watch only this namespace, under a Role; repeat it for more (default: all)',
     (text, earlier: string[] = []) => [...earlier, ...text.split(',').map((name) => label(name))],
   )
+  .addOption(namespaceSelectorOption().conflicts('watchNamespace'))
   .option('--name <NAME>', "names the objects and the Lease (default: the package's name)", (text) =>
     label(text, MAX_NAME_LENGTH),
   )

@@ -20,6 +20,7 @@ function containerOf({
   lease = name,
   image,
   watchNamespaces,
+  namespaceSelector,
   memoryMi,
   shard,
 }: Installation): Container {
@@ -33,6 +34,7 @@ function containerOf({
       `--metrics-bind-address=:${METRICS_PORT}`,
       `--health-probe-bind-address=:${HEALTH_PORT}`,
       ...watchNamespaces.map((namespace) => `--namespace=${namespace}`),
+      ...(namespaceSelector ? [`--namespace-selector=${namespaceSelector}`] : []),
     ],
     env: [{ name: 'NODE_OPTIONS', value: `--max-old-space-size=${heapMi(memoryMi)}` }],
     ports: [

@@ -9,6 +9,8 @@ export interface Installation {
   readonly createNamespace: boolean;
   /** Empty for all. */
   readonly watchNamespaces: readonly string[];
+  /** In place of `watchNamespaces`. */
+  readonly namespaceSelector?: string | undefined;
   readonly replicas: number;
   readonly memoryMi: number;
   readonly shard: boolean;

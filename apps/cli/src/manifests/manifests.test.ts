@@ -1,4 +1,11 @@
-import { defineController, defineResource, defineSingleton, watch, type Permission } from '@kubeactor/core';
+import {
+  defineController,
+  defineResource,
+  defineSingleton,
+  optional,
+  watch,
+  type Permission,
+} from '@kubeactor/core';
 import { ConfigMap, Ingress, Namespace, Node, Pod, Secret, type Role } from '@kubeactor/core/kinds';
 import { readManifests } from '@kubeactor/testing';
 import { describe, expect, it } from 'vitest';
@@ -42,7 +49,54 @@ function rules(module: object, choices: Partial<Installation> = {}): string[] {
 
 const withoutFixed = (all: string[]): string[] => all.filter((rule) => !/leases|events/.test(rule));
 
+it('has no CRD of a kind that is only optional, even if rbac names it', () => {
+  const options = { reconcile, owns: [optional(Widget)], rbac: [{ kind: Widget, verbs: ['list'] }] } as const;
+  const user = defineController(ConfigMap, options);
+
+  expect(print({ default: [user] })).not.toContain('CustomResourceDefinition');
+  expect(rules({ default: [user] })).toContain('* widgets: get list watch create patch delete');
+  expect(print({ default: [user, defineController(Widget, { reconcile })] })).toContain(
+    'CustomResourceDefinition',
+  );
+});
+
 describe('the RBAC', () => {
+  it("has the status of someone else's kind for standard conditions", () => {
+    const module = { default: [defineController(Ingress, { reconcile, standardConditions: true })] };
+
+    expect(rules(module)).toContain('* ingresses/status: patch');
+  });
+
+  it('has the Namespaces for a selector, which the Deployment is given', () => {
+    const module = { default: [defineController(Pod, { reconcile })] };
+    const choices = { namespaceSelector: 'team in (a, b)' };
+
+    expect(withoutFixed(rules(module, choices))).toEqual([
+      '* namespaces: list watch',
+      '* pods: get list watch',
+    ]);
+    expect(print(module, choices)).toContain('--namespace-selector=team in (a, b)');
+  });
+
+  it("has the subresources behind ctx's other verbs, which must fit their kind", () => {
+    const rbac = [
+      { kind: Pod, verbs: ['deleteAll', 'evict', 'logs', 'exec'] },
+      { kind: Widget, verbs: ['scale'] },
+    ];
+
+    expect(withoutFixed(rules({ default: [], rbac }))).toEqual([
+      '* pods: deletecollection',
+      '* pods/eviction: create',
+      '* pods/exec: get create',
+      '* pods/log: get',
+      '* widgets/scale: patch',
+    ]);
+    expect(() => print({ default: [], rbac: [{ kind: Node, verbs: ['logs'] }] })).toThrow('only a Pod takes');
+    expect(() => print({ default: [], rbac: [{ ...rbac[0], names: ['a'] }] })).toThrow(
+      'cannot narrow deleteAll',
+    );
+  });
+
   it('has no status of a kind that has none', () => {
     const Note = defineResource({ ...NAMES, status: false, fields: { text: z.string() } });
 

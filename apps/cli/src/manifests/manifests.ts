@@ -1,5 +1,5 @@
 import { crdsOf, type Operator } from '../module/operator.ts';
-import { grantsOf, leaseGrants } from '../rbac/grants.ts';
+import { grantsOf, leaseGrants, selectorGrants } from '../rbac/grants.ts';
 import { rolesOf } from '../rbac/rules.ts';
 import { deploymentOf } from './deployment.ts';
 import { labelsOf, type Installation } from './installation.ts';
@@ -10,7 +10,11 @@ const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node
 
 function rbacOf(operator: Operator, installation: Installation): object[] {
   const { name, lease = name, namespace: home, watchNamespaces, shard } = installation;
-  const grants = [...grantsOf(operator, watchNamespaces), ...leaseGrants(home, lease, shard)];
+  const grants = [
+    ...grantsOf(operator, watchNamespaces),
+    ...selectorGrants(installation.namespaceSelector),
+    ...leaseGrants(home, lease, shard),
+  ];
   // A bare name could be another installation's, or one of the cluster's own roles, such as `view`.
   const roleName = `kubeactor:${home}:${name}`;
   return rolesOf(grants).flatMap(({ namespace, rules }) => {

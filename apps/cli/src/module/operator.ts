@@ -44,9 +44,15 @@ export function operatorOf(exports: Partial<Record<'default' | 'rbac' | 'setup',
   return { controllers, definitions, permissions, setup };
 }
 
-/** Every kind that the operator names, with repeats. */
+/** Every kind that the operator names, with repeats, but for those that its controllers can run without. */
 export function kindsOf({ definitions, permissions }: Operator): Resource[] {
-  return [...definitions.flatMap(watchedKinds), ...permissions.map(({ kind }) => kind)];
+  const watched = definitions.flatMap(watchedKinds);
+  const required = new Set(watched.filter(({ optional }) => !optional).map(qualifiedName));
+  const named: Resource[] = [...watched, ...permissions.map(({ kind }) => kind)];
+  const missable = new Set(named.filter(({ optional }) => optional).map(qualifiedName));
+  return named.filter(
+    (kind) => !kind.optional && (required.has(qualifiedName(kind)) || !missable.has(qualifiedName(kind))),
+  );
 }
 
 /** One CRD for each kind that has a schema, in order of name. */

@@ -1,5 +1,5 @@
 import { watchedKinds, type Definition, type Permission, type ResourceType } from '@kubeactor/core';
-import { Event, Lease } from '@kubeactor/core/kinds';
+import { Event, Lease, Namespace } from '@kubeactor/core/kinds';
 
 /** One verb on one resource: the unit that RBAC allows or refuses. */
 export interface Grant {
@@ -54,7 +54,8 @@ function impliedBy(definition: Definition): Permission[] {
   const writes = owns.map((child): Permission => ({ kind: child, verbs: ['apply', 'delete'] }));
   if (finalize) writes.push({ kind, verbs: ['patch'] });
   // The status of someone else's kind, such as a Pod's or a Node's, is too much to hand out unasked.
-  if (kind.definition && kind.definition.hasStatus !== false) writes.push({ kind, verbs: ['updateStatus'] });
+  const isOurs = kind.definition && kind.definition.hasStatus !== false;
+  if (isOurs || definition.standardConditions) writes.push({ kind, verbs: ['updateStatus'] });
   // Children block their owner's deletion, for which some clusters, OpenShift among them, demand this.
   if (owns.length > 0) writes.push({ kind, subresource: 'finalizers', verbs: ['update'] });
   return [...reads, ...writes];
@@ -80,6 +81,11 @@ export function grantsOf(
   return isClusterWide
     ? [...narrowed, ...events.map((grant) => ({ ...grant, namespace: 'default' }))]
     : narrowed;
+}
+
+/** Namespaces come and go with their labels, so the other rules stay cluster-wide. */
+export function selectorGrants(namespaceSelector: string | undefined): Grant[] {
+  return namespaceSelector ? expand({ kind: Namespace, verbs: ['watch'] }) : [];
 }
 
 /** Under `shard`, each replica makes a Lease of its own, with a name that cannot be known beforehand. */

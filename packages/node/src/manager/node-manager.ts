@@ -2,6 +2,7 @@ import {
   type Cluster,
   Manager as CoreManager,
   type ManagerSnapshot,
+  type RemoteOpener,
   type Runtime,
   type StopReport,
 } from '@kubeactor/core';
@@ -34,7 +35,8 @@ export class NodeManager implements Manager {
   #opening: Promise<void> | undefined;
   #inspectorUrl: string | undefined;
 
-  constructor(options: ManagerOptions) {
+  /** `kubeactor dev` adds remote clusters of its own with `extendRemotes`. */
+  constructor(options: ManagerOptions, extendRemotes = (opener: RemoteOpener): RemoteOpener => opener) {
     checkOptions(options);
     const { metricsBindAddress = '0', healthProbeBindAddress = '0' } = options;
     this.registry = options.registry ?? (metricsBindAddress === '0' ? undefined : createRegistry());
@@ -51,7 +53,7 @@ export class NodeManager implements Manager {
       cluster,
       runtime,
       lease,
-      remoteOpener: remoteOpenerOf(options, shared),
+      remoteOpener: extendRemotes(remoteOpenerOf(options, shared)),
     });
 
     this.#endpoints = [probes(healthProbeBindAddress, this.#core)];
