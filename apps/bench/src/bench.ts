@@ -10,11 +10,18 @@ import { inspector } from './scenarios/inspector.ts';
 import { replicaSets } from './scenarios/replica-sets.ts';
 import { shard } from './scenarios/shard.ts';
 import { simulate } from './scenarios/simulate.ts';
+import { trackedReads } from './scenarios/tracked-reads.ts';
 
 const BESIDE_PEERS = { replicasets: replicaSets, greetings, 'cold-start': coldStart, engine };
 
 export const DEFAULT_SCENARIOS = Object.keys(BESIDE_PEERS);
-export const SCENARIOS: Readonly<Record<string, Scenario>> = { ...BESIDE_PEERS, inspector, shard, simulate };
+export const SCENARIOS: Readonly<Record<string, Scenario>> = {
+  ...BESIDE_PEERS,
+  inspector,
+  shard,
+  simulate,
+  'tracked-reads': trackedReads,
+};
 
 /** A run that crashes or ends in the wrong state fails its scenario, and the others still give their results. */
 export async function runBench(

@@ -4,18 +4,21 @@ import { isMet } from '../src/harness/report.ts';
 
 // The benchmark reads /proc.
 describe.runIf(process.platform === 'linux')('the benchmark, at a tiny size', () => {
-  it.each(DEFAULT_SCENARIOS)('measures every side of %s, and its exact counts hold', async (name) => {
-    const { results, failures } = await runBench([name], { scale: 0.004, runs: 1 });
+  it.each([...DEFAULT_SCENARIOS, 'tracked-reads'])(
+    'measures every side of %s, and its exact counts hold',
+    async (name) => {
+      const { results, failures } = await runBench([name], { scale: 0.004, runs: 1 });
 
-    expect(failures).toEqual([]);
-    const sides = results.flatMap((result) => result.sides);
-    expect(sides.length).toBeGreaterThan(1);
-    for (const series of sides) {
-      for (const figure of ['wallMs', 'cpuMs', 'rssBytes', 'passes'])
-        expect(series.median(figure), `${figure} of ${series.side}`).toBeGreaterThan(0);
-    }
-    const targets = results.flatMap((result) => result.targets);
-    expect(targets.filter(({ measured }) => !Number.isFinite(measured))).toEqual([]);
-    expect(targets.filter((target) => target.bound === '=' && !isMet(target))).toEqual([]);
-  });
+      expect(failures).toEqual([]);
+      const sides = results.flatMap((result) => result.sides);
+      expect(sides.length).toBeGreaterThan(1);
+      for (const series of sides) {
+        for (const figure of ['wallMs', 'cpuMs', 'rssBytes', 'passes'])
+          expect(series.median(figure), `${figure} of ${series.side}`).toBeGreaterThan(0);
+      }
+      const targets = results.flatMap((result) => result.targets);
+      expect(targets.filter(({ measured }) => !Number.isFinite(measured))).toEqual([]);
+      expect(targets.filter((target) => target.bound === '=' && !isMet(target))).toEqual([]);
+    },
+  );
 });

@@ -90,6 +90,16 @@ export class Server {
     return { finished };
   }
 
+  /** The watches of a kind that are open, the server's own among them. */
+  async countWatches({ plural }: ResourceType): Promise<number> {
+    const metrics = await adminRequest(this.plane, 'GET', '/metrics');
+    const gauge = new RegExp(
+      `^apiserver_longrunning_requests\\{.*resource="${plural}".*verb="WATCH".*\\} (\\d+)$`,
+      'gm',
+    );
+    return Array.from(metrics.matchAll(gauge)).reduce((total, [, count]) => total + Number(count), 0);
+  }
+
   /** Starts counting requests for these kinds. The function gives those made since, once they have ceased. */
   async countRequests(types: readonly ResourceType[]): Promise<() => Promise<RequestCounts>> {
     const resources = types.map(({ plural }) => plural);
