@@ -1,10 +1,17 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { silentLogger } from '@kubeactor/core';
 import { deploymentStandIn } from '@kubeactor/testing';
-import { createManager, type Manager } from 'kubeactor';
+import { createManager, defineResource, toCrd, type Manager } from 'kubeactor';
 import { afterAll, beforeAll, describe, expect, it, type TestContext } from 'vitest';
-import { api, LocalControlPlane } from '../support/control-plane.ts';
+import { z } from 'zod';
+import {
+  api,
+  controlPlane,
+  freshNamespace,
+  installCrd,
+  LocalControlPlane,
+} from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
 import { scratchFolder } from '../support/package.ts';
 import { ROOT, startScript, type TestProcess } from '../support/process.ts';
@@ -72,6 +79,49 @@ describe.concurrent('under its generated RBAC', () => {
     await api('PATCH', `${OURS}/canaries/checkout`, { spec: { graceSeconds: 0 } }, plane);
     await expectToBecome(`${OURS}/canaries/checkout`, { status: { phase: 'Finished', outcome: 'Promoted' } });
     await plane.kubectl(['delete', 'canary', 'checkout', '--timeout=45s']);
+    await expectCleanStop(pod);
+  });
+
+  it('the tenant operator furnishes namespaces, and keeps a copy in a second cluster', async (test) => {
+    const pod = await deploy(test, 'tenant-operator');
+    const tenant = '/apis/example.com/v1/tenants/shop';
+    await plane.kubectl(['wait', '--for=condition=Ready', 'tenant/shop', '--timeout=45s']);
+    await expectToBecome('/api/v1/namespaces/shop-staging/resourcequotas/tenant', {
+      spec: { hard: { 'requests.cpu': '500m' } },
+    });
+    const bindings = '/apis/rbac.authorization.k8s.io/v1/namespaces/shop-production/rolebindings';
+    await expectToBecome(bindings, {
+      items: [{ subjects: [{ name: 'ada' }] }, { subjects: [{ name: 'support' }] }],
+    });
+
+    const namespace = await freshNamespace();
+    const kubeconfig = { namespace: 'default', name: 'east' };
+    const stringData = { value: readFileSync(controlPlane.kubeconfig, 'utf8') };
+    await api('POST', '/api/v1/namespaces/default/secrets', { metadata: kubeconfig, stringData }, plane);
+    const spec = { namespaces: ['production'], members: [], remote: { kubeconfig, namespace } };
+    await api('PATCH', tenant, { spec }, plane);
+    await expectToBecome(tenant, { status: { observedGeneration: 2, conditions: [{ status: 'True' }] } });
+    await expectToBecome('/api/v1/namespaces/shop-staging', { status: { phase: 'Terminating' } });
+    await expectToBecome(bindings, { items: [] });
+
+    const data = { token: btoa('rotated') };
+    const copies = `/api/v1/namespaces/${namespace}/secrets`;
+    const expectRemoteCopy = () =>
+      eventually(async () => expect(await api('GET', copies)).toMatchObject({ items: [{ data }] }));
+    await api('PATCH', '/api/v1/namespaces/default/secrets/registry', { data }, plane);
+    await expectToBecome('/api/v1/namespaces/shop-production/secrets/registry', { data });
+    await expectRemoteCopy();
+    await api('DELETE', `${copies}/registry`);
+    await expectRemoteCopy();
+
+    const names = { group: 'monitoring.coreos.com', version: 'v1', kind: 'ServiceMonitor' };
+    await installCrd(toCrd(defineResource({ ...names, spec: z.looseObject({}) })), plane);
+    await expectToBecome('/apis/monitoring.coreos.com/v1/servicemonitors', {
+      items: [{ metadata: { namespace: 'shop-production' } }],
+    });
+
+    await plane.kubectl(['delete', 'tenant', 'shop', '--timeout=45s']);
+    expect(await api('GET', copies)).toMatchObject({ items: [] });
     await expectCleanStop(pod);
   });
 

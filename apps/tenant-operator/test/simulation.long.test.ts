@@ -1,0 +1,36 @@
+import { Secret } from 'kubeactor/kinds';
+import { simulate } from 'kubeactor/testing';
+import { expect, it } from 'vitest';
+import controllers from '../src/controllers.ts';
+import { ServiceMonitor } from '../src/namespace.ts';
+import { Tenant } from '../src/tenant.ts';
+import { applySample, madeIn, moveCopyTo, remotes } from './shop.ts';
+
+const RUNS = Number(process.env.SIMULATION_RUNS ?? 150);
+
+it.for(['kept', 'deleted'])(
+  'ends up the same whatever goes wrong, if the Tenant is %s',
+  { timeout: 600_000 },
+  async (fate) => {
+    const report = await simulate({
+      controllers: () => controllers,
+      remotes,
+      runs: RUNS,
+      healMs: 60_000,
+      async scenario(env) {
+        await applySample(env);
+        await env.install(ServiceMonitor);
+        await env.patch(Secret, 'registry', { stringData: { token: 'rotated' } });
+        await env.patch(Tenant, 'shop', { spec: { namespaces: ['production'] } });
+        await moveCopyTo(env, 'west');
+        if (fate === 'deleted') await env.delete(Tenant, 'shop');
+      },
+      async invariant(cluster) {
+        const recorded = (await cluster.get(Tenant, 'shop'))?.status?.remoteCopy?.kubeconfig.name;
+        for (const name of remotes.filter((each) => each !== recorded))
+          expect(await madeIn(cluster.remote(name), Secret), `an unrecorded copy in ${name}`).toEqual([]);
+      },
+    });
+    expect(report.runs).toBe(RUNS);
+  },
+);
