@@ -1,10 +1,14 @@
-import { deferred } from '@kubeactor/core';
-import { ApiError } from 'kubeactor';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { deferred, silentLogger } from '@kubeactor/core';
+import { ApiError, createManager } from 'kubeactor';
 import { Pod } from 'kubeactor/kinds';
 import { describe, expect, it, type TestContext } from 'vitest';
-import { api, freePort } from '../support/control-plane.ts';
+import { tunnelTo } from '../../packages/node/src/fixtures/tunnel.ts';
+import { api, controlPlane, freePort } from '../support/control-plane.ts';
 import { Gadget } from '../support/gadget.ts';
 import { startKubelet, type Containers } from '../support/kubelet.ts';
+import { scratchFolder } from '../support/package.ts';
 import { openStage } from './stage.ts';
 
 const db = { name: 'db' };
@@ -112,4 +116,27 @@ describe.concurrent('exec', () => {
     await user.delete(Gadget, 'g');
     expect(await outcome).toBe(true);
   });
+});
+
+it("runs manager.client's commands through a kubeconfig's proxy, until the manager stops", async (test) => {
+  const started = deferred();
+  const { namespace } = await podWith(test, {
+    exec: ([program]) => (program === 'sleep' ? new Promise(() => started.resolve()) : { stdout: 'up' }),
+  });
+  const { host, requests } = await tunnelTo(controlPlane.url);
+  const kubeconfig = join(scratchFolder(), 'kubeconfig');
+  const direct = readFileSync(controlPlane.kubeconfig, 'utf8');
+  writeFileSync(kubeconfig, direct.replace(/^( +)server:/m, `$1proxy-url: http://${host}\n$&`));
+  const manager = createManager({ controllers: [], kubeconfig, logger: silentLogger });
+  test.onTestFinished(async () => void (await manager.stop()));
+  await manager.start();
+
+  expect(await manager.client.exec({ namespace, ...db }, ['uptime'])).toMatchObject({ stdout: 'up' });
+  expect(requests).toHaveLength(1);
+  const outcome = manager.client.exec({ namespace, ...db }, ['sleep']).catch(String);
+  await started.promise;
+  await manager.stop();
+  expect(await outcome).toMatch(
+    /ended before the command did|has been closed|no answer|closed the connection/,
+  );
 });
