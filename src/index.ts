@@ -39,6 +39,7 @@ export type {
   DeepPartial,
   DeleteOptions,
   DeleteQuery,
+  EffectOptions,
   EventInput,
   EvictionOutcome,
   ExecOptions,

@@ -8,6 +8,7 @@ export {
   type ControlPlaneOptions,
   type FailureRule,
   type FaultKind,
+  type PersonFault,
   type SimulationOptions,
   type SimulationReport,
   type TestEnv,

@@ -8,7 +8,7 @@ export * from './time/seeded-random.ts';
 export * from './time/virtual-clock.ts';
 export { createTestEnv } from './env/create-test-env.ts';
 export type { FailureRule } from './env/failure-rules.ts';
-export type { FaultKind } from './env/fault.ts';
+export type { FaultKind, PersonFault } from './env/fault.ts';
 export type { TestLogLine, TestWrite } from './env/journal.ts';
 export type { ClusterView, TestEnv, TestEvent, TestRef, TestRemote } from './env/test-env.ts';
 export type { TestEnvOptions } from './env/world.ts';

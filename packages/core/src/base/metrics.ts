@@ -38,6 +38,7 @@ export interface Metrics {
   statusUpdated(kind: string, outcome: 'written' | 'noop' | 'failed', durationMs: number): void;
   statusConflict(kind: string): void;
   watchRestarted(kind: string): void;
+  effectEnded(controller: string, effect: string, outcome: 'success' | 'error', durationMs: number): void;
 }
 
 const ignore = (): void => undefined;
@@ -57,4 +58,5 @@ export const noMetrics: Metrics = {
   statusUpdated: ignore,
   statusConflict: ignore,
   watchRestarted: ignore,
+  effectEnded: ignore,
 };

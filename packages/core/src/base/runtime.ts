@@ -13,6 +13,25 @@ export interface ActorPlace {
   readonly key?: string;
 }
 
+export interface EffectRecord {
+  readonly name: string;
+  readonly outcome: 'success' | 'error';
+  readonly durationMs: number;
+}
+
+/** A call of `ctx.effect`. */
+export interface EffectCall {
+  readonly controller: string;
+  readonly key: string;
+  readonly name: string;
+  readonly readOnly: boolean;
+  /** What a plan goes on with, if the call gave that. */
+  readonly planned?: { readonly value: unknown };
+}
+
+/** Stands between an effect and its function, once the Lease has been checked. */
+export type EffectRunner = <T>(call: EffectCall, run: () => Promise<T>) => Promise<T>;
+
 /** A finished pass. It holds names and figures, and never an object's body. */
 export interface PassRecord {
   readonly controller: string;
@@ -25,6 +44,8 @@ export interface PassRecord {
   readonly error: string | undefined;
   /** Such as `apply ConfigMap default/site`. */
   readonly writes: readonly string[];
+  /** Its calls of `ctx.effect`, in the order in which they ended. Absent if there was none. */
+  readonly effects?: readonly EffectRecord[];
   /** The states that a statechart reconciler went through. */
   readonly steps: readonly string[];
 }
@@ -55,4 +76,6 @@ export interface Runtime {
   readonly logger: Logger;
   readonly metrics: Metrics;
   readonly observer?: EngineObserver | undefined;
+  /** How the simulator breaks effects, and a plan skips them. Without it, they just run. */
+  readonly effects?: EffectRunner | undefined;
 }

@@ -57,9 +57,9 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
     return Math.max(super.heldSinceMs(key), this.#crossedAtMs.get(key) ?? -Infinity);
   }
 
-  override resync(): void {
-    super.resync();
-    this.#searchForUnmatched();
+  override resync(only?: (key: string) => boolean): void {
+    super.resync(only);
+    if (!only) this.#searchForUnmatched();
   }
 
   override disconnect(): void {

@@ -132,9 +132,9 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
     return ++this.#passes;
   }
 
-  /** One more pass of every key. */
-  resync(): void {
-    this.engine.signal(this.keys(), RESYNC);
+  /** One more pass of every key, or of those that `only` picks. */
+  resync(only?: (key: string) => boolean): void {
+    this.engine.signal(only ? [...this.keys()].filter(only) : this.keys(), RESYNC);
   }
 
   /** Stops feeding the supervisor. */

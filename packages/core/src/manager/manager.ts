@@ -157,9 +157,9 @@ export class Manager {
     return this.#controllers.engines.flatMap((engine) => engine.whyStuck() ?? []);
   }
 
-  /** One more pass of every controller's keys. */
-  resync(): void {
-    for (const runner of this.#controllers.runners) runner.resync();
+  /** One more pass of every controller's keys, or of those that `only` picks. */
+  resync(only?: (controller: string, key: string) => boolean): void {
+    for (const runner of this.#controllers.runners) runner.resync(only && ((key) => only(runner.name, key)));
   }
 
   snapshot(): ManagerSnapshot {

@@ -8,10 +8,11 @@ import { clientOf } from '../client/plain-client.ts';
 import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
 import { checkGrace } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
-import type { SingletonContext, Context, RemoteSource } from './context.ts';
+import type { SingletonContext, Context, EffectOptions, RemoteSource } from './context.ts';
 import type { ObjectDefaults } from './ownership.ts';
 import type { PassCaller } from './pass-caller.ts';
 import type { PendingStatus } from './pending-status.ts';
+import { runEffect } from './effect.ts';
 import { prune } from './prune.ts';
 import { remoteClient } from './remote-client.ts';
 
@@ -78,6 +79,8 @@ function composeContext(
   const common = {
     key: caller.key,
     remote: (source: RemoteSource) => caller.follow('remote', remoteClient(caller, methods, object, source)),
+    effect: (name: string, run: (signal: AbortSignal) => unknown, options?: EffectOptions) =>
+      caller.follow('effect', runEffect(caller, name, run, options)),
     log: caller.log,
     now: (): Date => new Date(clock.wallMs()),
     grace: (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>

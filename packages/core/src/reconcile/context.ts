@@ -14,6 +14,13 @@ export type Reconciler<T extends KubeObject, View extends KubeObject = T> =
   | ((object: View, ctx: Context<T>) => SyncResult | Promise<SyncResult>)
   | Statechart<{ object: View; ctx: Context<T> }>;
 
+export interface EffectOptions<T = unknown> {
+  /** It changes nothing. It then needs no Lease, and a plan runs it. */
+  readonly readOnly?: boolean;
+  /** What a plan takes for its result. Without this, a key's plan ends at the effect. */
+  readonly planned?: T;
+}
+
 interface BaseContext {
   /** `namespace/name`, or `name`. For a singleton, its name. */
   readonly key: string;
@@ -23,6 +30,15 @@ interface BaseContext {
   readonly log: Logger;
   /** The date by the manager's clock, which a test can set. */
   now(): Date;
+  /**
+   * Names a call to anything but Kubernetes, and runs it. Nothing is recorded, so it runs in every pass that
+   * reaches it, and must be safe to repeat. Keep ids out of the name, which labels a metric.
+   */
+  effect<T>(
+    name: string,
+    run: (signal: AbortSignal) => T | Promise<T>,
+    options?: EffectOptions<NoInfer<T>>,
+  ): Promise<T>;
   /** A client for another cluster, for use in this pass. Its writes need this replica's Lease, as those at home do. */
   remote(source: RemoteSource): Promise<RemoteClient>;
 }

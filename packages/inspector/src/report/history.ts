@@ -17,19 +17,21 @@ export interface KeyHistory {
   statechart?: ActorView;
 }
 
-function isUneventful({ outcome, writes }: PassRecord): boolean {
-  return outcome === 'success' && writes.length === 0;
+function isUneventful({ outcome, writes, effects }: PassRecord): boolean {
+  return outcome === 'success' && writes.length === 0 && !effects;
 }
 
 function bounded(pass: PassRecord): PassRecord {
-  const { error, writes } = pass;
-  if (error === undefined && writes.length <= MAX_WRITES) return pass;
+  const { error, writes, effects } = pass;
+  if (error === undefined && writes.length <= MAX_WRITES && !effects) return pass;
   const omitted = writes.length - MAX_WRITES;
   return {
     ...pass,
     // A slice alone would keep the whole text in memory.
     error: error && Buffer.from(truncate(error, MAX_ERROR_BYTES)).toString(),
     writes: omitted > 0 ? [...writes.slice(0, MAX_WRITES), `and ${omitted} more`] : writes,
+    // The last ones, since a failed effect usually ends its pass.
+    ...(effects && { effects: effects.slice(-MAX_WRITES) }),
   };
 }
 

@@ -22,6 +22,7 @@ const COUNTERS = {
   kubeactor_status_update_noop_total: [['kind'], 'Status updates that had nothing to write.'],
   kubeactor_status_update_failed_total: [['kind'], 'Status updates that failed.'],
   kubeactor_status_update_conflict_total: [['kind'], 'Status writes that met a conflict.'],
+  kubeactor_effects_total: [['controller', 'effect', 'result'], 'Calls of ctx.effect, by how they ended.'],
   kubeactor_watch_restarts_total: [['kind'], 'Watches that were opened again.'],
 } as const;
 
@@ -47,6 +48,7 @@ const HISTOGRAMS = {
   controller_runtime_reconcile_time_seconds: [CONTROLLER, 'How long passes took.', PASS_SECONDS],
   workqueue_queue_duration_seconds: [QUEUE, 'How long keys waited for a worker.', QUEUE_SECONDS],
   workqueue_work_duration_seconds: [QUEUE, 'How long keys held a worker.', QUEUE_SECONDS],
+  kubeactor_effect_duration_seconds: [['controller', 'effect'], 'How long effects took.', PASS_SECONDS],
   kubeactor_status_update_duration_seconds: [
     ['kind', 'error'],
     'How long status updates took.',

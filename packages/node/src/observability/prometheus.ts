@@ -19,6 +19,9 @@ export interface MetricsRegistry {
 
 const OUTCOMES: readonly PassOutcome[] = ['success', 'error', 'requeue', 'requeue_after'];
 
+/** An effect's name that holds an id would make a series for each object. */
+const MAX_EFFECT_NAMES = 100;
+
 const familiesOf = new WeakMap<MetricsRegistry, Families>();
 
 /** Loaded on demand, so that an operator without metrics does not pay for it. */
@@ -58,6 +61,7 @@ function reportController(
 /** One manager's metrics, in a registry that it may share. */
 export class PrometheusMetrics implements Metrics {
   readonly #families: Families;
+  readonly #effectNames = new Set<string>();
   readonly #sources = new Set<GaugeSource>();
 
   constructor(registry: MetricsRegistry) {
@@ -136,6 +140,16 @@ export class PrometheusMetrics implements Metrics {
 
   watchRestarted(kind: string): void {
     this.#families.counters.kubeactor_watch_restarts_total.inc({ kind });
+  }
+
+  effectEnded(controller: string, name: string, result: 'success' | 'error', durationMs: number): void {
+    if (this.#effectNames.size < MAX_EFFECT_NAMES) this.#effectNames.add(name);
+    const effect = this.#effectNames.has(name) ? name : 'other';
+    this.#families.counters.kubeactor_effects_total.inc({ controller, effect, result });
+    this.#families.histograms.kubeactor_effect_duration_seconds.observe(
+      { controller, effect },
+      durationMs / 1000,
+    );
   }
 
   /** Code 0 is a request that got no answer, which client-go labels `<error>`. */

@@ -27,12 +27,12 @@ function toTestEvent({ involvedObject, type = '', reason = '', message = '', cou
 
 export async function start(world: World): Promise<void> {
   world.start();
-  await settle(world, () => world.state === 'running');
+  await settle(world, () => world.isRunning);
 }
 
 async function stop(world: World): Promise<void> {
   world.stop();
-  await settle(world, () => world.state === 'stopped');
+  await settle(world, () => world.isStopped);
 }
 
 /** What a test can do to one cluster. */

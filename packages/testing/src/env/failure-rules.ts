@@ -5,6 +5,8 @@ import { isEventKind } from './wording.ts';
 
 /** Which of the controllers' requests fail, and how. A field that is left out matches anything. */
 export interface FailureRule {
+  /** An effect's name. The rule then fails that effect, and no request. With `code: 'lost'` it first runs. */
+  readonly effect?: string;
   /** By default, any write. A request's own verb matches too, as `patch` does a `scale`. */
   readonly verb?:
     TestWrite['verb'] | 'get' | 'list' | 'watch' | 'deleteAll' | 'scale' | 'evict' | 'logs' | 'exec';
@@ -22,6 +24,7 @@ export interface FailureRule {
 }
 
 function matches(rule: FailureRule, moment: Moment): boolean {
+  if (rule.effect !== undefined) return moment.at === 'effect' && moment.call.name === rule.effect;
   if (moment.at !== 'write' && (moment.at !== 'read' || rule.verb === undefined)) return false;
   const { request } = moment;
   const fields = ['cluster', 'namespace', 'name', 'subresource'] as const;
@@ -46,6 +49,11 @@ export class FailureRules {
         `Cannot fail requests with ${code}: give a status from 400 to 599, or 'lost' for a write.`,
       );
     }
+    const { effect, code: _code, times: _times, ...ofRequests } = rule;
+    if (effect !== undefined && Object.keys(ofRequests).length > 0)
+      throw new TypeError(
+        `A rule for an effect takes only code and times, not ${Object.keys(ofRequests).join(', ')}.`,
+      );
     if (!(times >= 1)) throw new RangeError(`Cannot fail a request ${times} times: give 1 or more.`);
     this.#timesLeft.set(rule, times);
     return () => this.#timesLeft.delete(rule);
@@ -60,6 +68,8 @@ export class FailureRules {
       if (!matches(rule, moment)) continue;
       if (times > 1) this.#timesLeft.set(rule, times - 1);
       else this.#timesLeft.delete(rule);
+      if (rule.effect !== undefined)
+        return { kind: rule.code === 'lost' ? 'effectLost' : 'effectFails', forMs: 0 };
       return rule.code === 'lost'
         ? { kind: 'lostAnswer', forMs: 0 }
         : { kind: 'serverError', forMs: 0, code: rule.code };

@@ -1,4 +1,4 @@
-import type { ExtendedRequest, FailedRequest } from '@kubeactor/core';
+import type { EffectCall, ExtendedRequest, FailedRequest } from '@kubeactor/core';
 
 /** A request, with the name of the remote cluster that it is for. */
 export type PlacedRequest = FailedRequest &
@@ -8,10 +8,14 @@ export type PlacedRequest = FailedRequest &
 export type Moment =
   | { readonly at: 'write'; readonly request: PlacedRequest; readonly isConditional: boolean }
   | { readonly at: 'read'; readonly request: PlacedRequest }
+  | { readonly at: 'effect'; readonly call: EffectCall }
   /** A watch is about to deliver a change. */
   | { readonly at: 'event'; readonly what: string }
   /** The test is about to change the cluster. */
   | { readonly at: 'step'; readonly what: string; readonly isOperatorUp: boolean };
+
+export type PersonFault =
+  'childDeleted' | 'childEdited' | 'ownerDeleted' | 'ownerOrphaned' | 'ownerRecreated';
 
 export type FaultKind =
   | 'crashBefore'
@@ -23,7 +27,12 @@ export type FaultKind =
   | 'slowAnswer'
   | 'watchLag'
   | 'missedStates'
-  | 'relist';
+  | 'relist'
+  | 'effectFails'
+  | 'effectLost'
+  | 'slowEffect'
+  | 'leaderChange'
+  | PersonFault;
 
 export interface Fault {
   readonly kind: FaultKind;
@@ -31,6 +40,8 @@ export interface Fault {
   readonly forMs: number;
   /** The status of a `serverError`. */
   readonly code?: number;
+  /** The object that a person acts on, such as `ConfigMap default/a`. */
+  readonly target?: string;
 }
 
 /** Decides what goes wrong at each moment. */

@@ -3,6 +3,7 @@ import {
   keyOf,
   type ActorPlace,
   type Clock,
+  type EffectCall,
   type LogFields,
   type Logger,
   type PassRecord,
@@ -84,6 +85,12 @@ export class Journal {
       outcome,
     });
     this.tell('operator', describeRequest(request) + (change ? '' : ` (${outcome})`), change);
+  }
+
+  effect({ controller, key, name }: EffectCall, what: 'started' | 'failed'): void {
+    const text = `effect "${name}"${what === 'failed' ? ' fails' : ''}`;
+    this.#note({ controller, key }, text);
+    this.tell('operator', `${text}, for ${key}`);
   }
 
   passEnded(pass: PassRecord): void {

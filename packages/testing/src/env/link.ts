@@ -9,6 +9,7 @@ import {
   type ListPage,
   type ListRequest,
   type ExtendedAnswer,
+  type ObjectAnswer,
   type ObjectMeta,
   type ExtendedRequest,
   type ResourceType,
@@ -28,6 +29,8 @@ export interface LinkHost {
   wrote(request: FailedRequest, outcome: string): void;
   /** A fault takes effect. `what` is the request or the change that it strikes. */
   struck(fault: Fault, what: FailedRequest | string): void;
+  /** Freezes the process until another replica has led for a while. `late` runs just before it thaws. */
+  depose<T>(fault: Fault, late: () => T | Promise<T>): Promise<T>;
 }
 
 const REASONS: Readonly<Record<number, string>> = { 410: 'Expired', 422: 'Invalid', 500: 'InternalError' };
@@ -133,7 +136,8 @@ export class Link implements Cluster {
     if (fault && !strikesAfter) this.#host.struck(fault, request);
     if (fault?.kind === 'slowRequest') await this.#holdUp(sleep(this.#clock, fault.forMs));
     if (this.#isCut) return never();
-    const answer = this.#carryOut(request, refusalBy(fault, request));
+    const carryOut = (): ObjectAnswer | ApiError => this.#carryOut(request, refusalBy(fault, request));
+    const answer = fault?.kind === 'leaderChange' ? await this.#host.depose(fault, carryOut) : carryOut();
     if (strikesAfter) this.#host.struck(fault, request);
     if (fault?.kind === 'lostAnswer')
       throw new ApiError(request, { code: 0, message: 'the answer was lost' });

@@ -3,6 +3,10 @@ import {
   Manager,
   noMetrics,
   watchedKinds,
+  sleep,
+  type EffectCall,
+  type FailedRequest,
+  type Resource,
   type Controller,
   type LogFields,
   type Logger,
@@ -12,20 +16,42 @@ import {
 import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { ProcessClock } from '../time/process-clock.ts';
 import type { VirtualClock } from '../time/virtual-clock.ts';
+import { faultyEffects } from './effects.ts';
+import type { Fate, Fault } from './fault.ts';
 import type { Journal } from './journal.ts';
 import { remoteOpenerOf, type RemoteWorld } from './remotes.ts';
-import { Link, type LinkHost } from './link.ts';
+import { Link } from './link.ts';
 
 /** No watch goes silently dead here, and renewing each one every minute would be most of a test's work. */
 const WATCH_IDLE_TIMEOUT_MS = 86_400_000;
 
+/** Longer than the real defaults, since renewals would otherwise be most of a run's work. */
+export const LEASE = {
+  name: 'simulation',
+  namespace: 'kubeactor-simulation',
+  leaseDurationMs: 60_000,
+  renewDeadlineMs: 40_000,
+  retryPeriodMs: 20_000,
+} as const;
+/** Long enough for a standby to see the Lease expire, take it, and work. */
+const DEPOSED_FOR_MS = LEASE.leaseDurationMs + 2 * LEASE.retryPeriodMs;
+
+export function isOwnLease({ type, namespace }: Pick<FailedRequest, 'type' | 'namespace'>): boolean {
+  return namespace === LEASE.namespace && type.plural === 'leases';
+}
+
 /** What outlives a process. */
-export interface Surroundings extends LinkHost {
+export interface Surroundings {
   readonly clock: VirtualClock;
   readonly cluster: MemoryCluster;
   readonly remotes: readonly RemoteWorld[];
   readonly journal: Journal;
   readonly random: Random;
+  readonly fate: Fate;
+  /** Who holds the Lease, where there is one. */
+  readonly leader: string | undefined;
+  wrote(request: FailedRequest, outcome: string): void;
+  struck(fault: Fault, what: FailedRequest | EffectCall | string, process: OperatorProcess): void;
 }
 
 /** One life of the operator: the production manager, on views of the clock and the cluster that can be killed. */
@@ -35,12 +61,21 @@ export class OperatorProcess {
   readonly links: readonly Link[];
   /** By controller, for those that have a debounce. */
   readonly debounceMs = new Map<string, number>();
+  /** Its name in the Lease. Absent where one replica runs, with none. */
+  readonly identity: string | undefined;
+  /** The kinds whose objects its controllers reconcile. */
+  readonly ownKinds: readonly Resource[];
+  /** Set once it has been frozen past its Lease. It then ends by itself, as a real one would. */
+  wasDeposed = false;
   readonly #clock: ProcessClock;
+  readonly #surroundings: Surroundings;
+  #delays = 0;
 
   constructor(
     surroundings: Surroundings,
     controllers: readonly Controller[],
     { namespaces, namespaceSelector }: Pick<ManagerSettings, 'namespaces' | 'namespaceSelector'>,
+    identity: string | undefined,
   ) {
     const { cluster, journal, random } = surroundings;
     const definitions = controllers.map(definitionOf);
@@ -52,6 +87,9 @@ export class OperatorProcess {
     for (const definition of definitions) {
       if (definition.debounce) this.debounceMs.set(definition.name, definition.debounce.waitMs);
     }
+    this.identity = identity;
+    this.ownKinds = definitions.flatMap(({ kind }) => kind ?? []);
+    this.#surroundings = surroundings;
     const clock = (this.#clock = surroundings.clock.forProcess());
     const isAlive = (): boolean => clock.state !== 'killed';
     const at =
@@ -59,10 +97,22 @@ export class OperatorProcess {
       (message: string, fields: LogFields = {}): void => {
         if (isAlive()) journal.logs.push({ level, message, fields });
       };
-    const link = new Link(cluster, clock, surroundings);
-    const remoteLinks = new Map(
-      surroundings.remotes.map((remote) => [remote, remote.link(clock, surroundings)]),
-    );
+    const host = {
+      // Faults strike the replica that works. The Lease's own requests meet none, and are no part of the story.
+      fate: ((moment) =>
+        identity !== surroundings.leader || ('request' in moment && isOwnLease(moment.request))
+          ? undefined
+          : surroundings.fate(moment)) satisfies Fate,
+      wrote(request: FailedRequest, outcome: string): void {
+        if (!isOwnLease(request)) surroundings.wrote(request, outcome);
+      },
+      struck: (fault: Fault, what: FailedRequest | EffectCall | string): void => {
+        surroundings.struck(fault, what, this);
+      },
+      depose: <T>(fault: Fault, late: () => T | Promise<T>): Promise<T> => this.#depose(fault, late),
+    };
+    const link = new Link(cluster, clock, host);
+    const remoteLinks = new Map(surroundings.remotes.map((remote) => [remote, remote.link(clock, host)]));
     this.links = [link, ...remoteLinks.values()];
     this.manager = new Manager({
       controllers,
@@ -70,11 +120,13 @@ export class OperatorProcess {
       namespaceSelector,
       cluster: link,
       remoteOpener: remoteOpenerOf(remoteLinks),
+      lease: identity === undefined ? undefined : { ...LEASE, mode: 'leader', identity },
       watchIdleTimeoutMs: WATCH_IDLE_TIMEOUT_MS,
       runtime: {
         clock,
         random,
         metrics: noMetrics,
+        effects: faultyEffects({ ...host, journal, isAlive, delay: (ms) => this.#holdUp(sleep(clock, ms)) }),
         logger: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
         observer: {
           actorCreated(actor, place) {
@@ -89,11 +141,37 @@ export class OperatorProcess {
     });
   }
 
+  /** Whether a request, an answer, a change or an effect is being held up. */
+  get isDelaying(): boolean {
+    return this.#delays > 0 || this.links.some(({ isDelaying }) => isDelaying);
+  }
+
   /** From now on, none of its timers fires and none of its requests is sent or answered. */
   kill(): void {
     this.#clock.kill();
     for (const link of this.links) link.cut();
     // The stop can reach nothing. It only lets go of what the test owns, such as an Observable that was watched.
     void Promise.resolve().then(() => this.manager.stop());
+  }
+
+  async #holdUp(wait: Promise<void>): Promise<void> {
+    this.#delays++;
+    await wait;
+    this.#delays--;
+  }
+
+  /** The Lease was checked before the freeze, so nothing can stop the late write or effect. */
+  async #depose<T>({ forMs }: Fault, late: () => T | Promise<T>): Promise<T> {
+    const { clock, journal } = this.#surroundings;
+    this.wasDeposed = true;
+    this.#clock.freeze();
+    await this.#holdUp(sleep(clock, DEPOSED_FOR_MS + forMs));
+    if (this.#clock.state === 'killed') return new Promise(() => undefined);
+    journal.tell('fault', 'the old leader wakes, and what it had sent arrives');
+    try {
+      return await late();
+    } finally {
+      this.#clock.thaw();
+    }
   }
 }

@@ -36,9 +36,11 @@ export class RemoteWorld {
     return new Link(this.cluster, clock, {
       fate: (moment) => {
         if ('what' in moment) return world.fate({ ...moment, what: on(moment.what) });
+        if (moment.at === 'effect') return world.fate(moment);
         if (this.isDisconnected) return { kind: 'serverError', forMs: 0, code: 503 };
         return world.fate({ ...moment, request: here(moment.request) });
       },
+      depose: (fault, late) => world.depose(fault, late),
       wrote: (request, outcome) => {
         world.wrote(here(request), outcome);
       },

@@ -1,4 +1,5 @@
 import type { KeySnapshot, SupervisorSnapshot } from '@kubeactor/core';
+import type { Replica } from './replica.ts';
 import { count } from './wording.ts';
 import type { World } from './world.ts';
 
@@ -48,10 +49,18 @@ function ofController(
 
 /** All that keeps the world from being settled, once everything that takes no time has run. */
 export function unfinishedIn(world: World): Unfinished[] {
-  const { process, state, clock } = world;
+  const found = world.replicas.flatMap((replica) => ofReplica(world, replica));
+  if (found.length === 0 && !world.process && !world.isStopped) return [{ what: 'no replica leads' }];
+  // While one replica is frozen in a pass, that pass does no real I/O.
+  return world.replicas.some(({ process }) => process?.isDelaying)
+    ? found.map(({ what }) => ({ what }))
+    : found;
+}
+
+function ofReplica(world: World, { process, state }: Replica): Unfinished[] {
+  const { clock } = world;
   if (!process) return state === 'crashed' ? [{ what: 'the operator is down' }] : [];
-  if (process.links.some(({ isDelaying }) => isDelaying))
-    return [{ what: 'the network is holding something up' }];
+  if (process.isDelaying) return [{ what: 'the network is holding something up' }];
   if (clock.monotonicMs() + clock.nextTimerInMs <= world.lastConflictAtMs + CONFLICT_RETRY_MS) {
     return [{ what: 'a write met a conflict' }];
   }

@@ -1,4 +1,4 @@
-import { keyOf, type FailedRequest, type ResourceType } from '@kubeactor/core';
+import { keyOf, type EffectCall, type FailedRequest, type ResourceType } from '@kubeactor/core';
 import type { Fault, FaultKind, PlacedRequest } from './fault.ts';
 
 export function isEventKind({ plural, group }: ResourceType): boolean {
@@ -53,17 +53,19 @@ const CHANGES: Readonly<Record<string, string>> = {
 
 /** `what` is the request that the fault strikes, a watch's event, or nothing between two steps of the test. */
 export function describeFault(
-  { kind, forMs, code = 500 }: Fault,
-  what: FailedRequest | string | undefined,
+  { kind, forMs, code = 500, target = '' }: Fault,
+  what: FailedRequest | EffectCall | string | undefined,
 ): string {
   const time = duration(forMs);
-  const request = typeof what === 'object' ? describeRequest(what) : undefined;
-  const isRead = typeof what === 'object' && ['get', 'list', 'watch'].includes(what.verb);
+  const effect = typeof what === 'object' && 'readOnly' in what ? `the effect "${what.name}"` : undefined;
+  const request =
+    typeof what !== 'object' ? undefined : 'verb' in what ? describeRequest(what) : `run ${effect ?? ''}`;
+  const isRead = typeof what === 'object' && 'verb' in what && ['get', 'list', 'watch'].includes(what.verb);
   const change =
     typeof what === 'string' ? what.replace(/^\w+/, (type) => `the ${CHANGES[type] ?? type}`) : '';
   const sentences: Record<FaultKind, string> = {
     crashBefore: `the operator crashes${request ? ` before it can ${request}` : ''}, and stays down for ${time}`,
-    crashAfter: `the operator crashes right after that write, and stays down for ${time}`,
+    crashAfter: `the operator crashes right after that ${effect ? 'effect' : 'write'}, and stays down for ${time}`,
     serverError: isRead
       ? `the server answers ${code} to: ${request ?? ''}`
       : 'the server fails the next write',
@@ -74,6 +76,15 @@ export function describeFault(
     watchLag: `the watch delivers ${change} ${time} late`,
     missedStates: `the watch misses ${change} and all else for ${time}, then lists again`,
     relist: `the watch expires in place of delivering ${change}, then lists again`,
+    effectFails: `${effect ?? ''} fails before it has done anything`,
+    effectLost: 'that effect has done its work, but reports a failure',
+    slowEffect: `${effect ?? ''} takes ${time}`,
+    leaderChange: `the leader freezes as it is about to ${request ?? ''}, and loses its Lease`,
+    childDeleted: `someone deletes ${target}`,
+    childEdited: `someone edits ${target}`,
+    ownerDeleted: `someone deletes ${target}`,
+    ownerOrphaned: `someone deletes ${target} with --cascade=orphan`,
+    ownerRecreated: `someone deletes ${target}, to create it again`,
   };
   return sentences[kind];
 }

@@ -1,5 +1,5 @@
 import {
-  toError,
+  type EffectCall,
   type Controller,
   type FailedRequest,
   type LabelSelector,
@@ -15,7 +15,8 @@ import { VirtualClock } from '../time/virtual-clock.ts';
 import { FailureRules } from './failure-rules.ts';
 import type { Fate, Fault } from './fault.ts';
 import { Journal } from './journal.ts';
-import { OperatorProcess, type Surroundings } from './operator-process.ts';
+import { Replica, type ReplicaHost } from './replica.ts';
+import { isOwnLease, OperatorProcess, type Surroundings } from './operator-process.ts';
 import { RemoteWorld } from './remotes.ts';
 import { describeFault } from './wording.ts';
 
@@ -34,6 +35,10 @@ export interface TestEnvOptions extends PodScripts {
   readonly remotes?: readonly string[];
 }
 
+function isLeaseChange({ type, before, after }: Change): boolean {
+  return isOwnLease({ type, namespace: (after ?? before)?.metadata.namespace });
+}
+
 /** A cluster, a clock, and an operator that can die and come back. */
 export class World implements Surroundings {
   readonly clock = new VirtualClock();
@@ -43,18 +48,19 @@ export class World implements Surroundings {
   readonly rules = new FailureRules();
   readonly random: Random;
   readonly fate: Fate;
-  /** Absent while the operator is down. */
-  process: OperatorProcess | undefined;
-  state: 'starting' | 'running' | 'stopping' | 'crashed' | 'stopped' = 'stopped';
-  /** Why the operator ended by itself. */
-  failure: Error | undefined;
+  /** One, or two that share a Lease. */
+  readonly replicas: readonly Replica[];
+  /** Who holds that Lease. */
+  leader: string | undefined;
+  /** The kinds whose objects the controllers reconcile. */
+  ownKinds: readonly Resource[] = [];
   /** The status handler may be about to try that write again. */
   lastConflictAtMs = -Infinity;
   lastChange: Change | undefined;
   readonly #options: TestEnvOptions;
-  #cancelRevival: (() => void) | undefined;
+  #spawned = 0;
 
-  constructor(options: TestEnvOptions, seed: number, fate?: Fate) {
+  constructor(options: TestEnvOptions, seed: number, fate?: Fate, replicas = 1) {
     if (!options.controllers && !options.setup) {
       throw new TypeError('There is nothing to test: give controllers, or a setup function.');
     }
@@ -68,6 +74,38 @@ export class World implements Surroundings {
     });
     this.random = seededRandom(seed);
     this.fate = (moment) => this.rules.faultAt(moment) ?? fate?.(moment);
+    this.cluster.onChange((change) => {
+      if (isLeaseChange(change)) this.#noteLeader(change);
+    });
+    const host: ReplicaHost = {
+      spawn: () => this.#spawn(),
+      setup: ({ manager }) => options.setup?.(Object.assign(manager, { inspectorUrl: undefined })),
+      after: (delayMs, callback) => this.clock.after(delayMs, callback),
+      tell: (text) => {
+        this.journal.tell('operator', text);
+      },
+    };
+    this.replicas = Array.from({ length: replicas }, () => new Replica(host));
+  }
+
+  /** The process that works. Absent while the operator is down, and while no replica leads. */
+  get process(): OperatorProcess | undefined {
+    return this.replicas.find(
+      ({ process }) => process && process.identity === this.leader && !process.wasDeposed,
+    )?.process;
+  }
+
+  get isRunning(): boolean {
+    return this.replicas.every(({ state }) => state === 'running') && this.process !== undefined;
+  }
+
+  get isStopped(): boolean {
+    return this.replicas.every(({ state }) => state === 'stopped');
+  }
+
+  /** Why the operator ended by itself. */
+  get failure(): Error | undefined {
+    return this.replicas.find(({ failure }) => failure)?.failure;
   }
 
   remote(name: string): RemoteWorld {
@@ -83,9 +121,12 @@ export class World implements Surroundings {
     return name === undefined ? this.cluster : this.remotes.find((each) => each.name === name)?.cluster;
   }
 
-  /** Calls back inside each write that changes any of the clusters. */
+  /** Calls back inside each write that changes any of the clusters, but for the replicas' Lease. */
   onChange(listener: (change: Change) => void): void {
-    for (const { cluster } of [this, ...this.remotes]) cluster.onChange(listener);
+    for (const { cluster } of [this, ...this.remotes])
+      cluster.onChange((change) => {
+        if (!isLeaseChange(change)) listener(change);
+      });
   }
 
   wrote(request: FailedRequest, outcome: string): void {
@@ -93,56 +134,42 @@ export class World implements Surroundings {
     this.journal.wrote(request, outcome, outcome === 'changed' ? this.lastChange : undefined);
   }
 
-  struck(fault: Fault, what?: FailedRequest | string): void {
+  /** A crash ends `process`, which by default is the one that works. */
+  struck(fault: Fault, what?: FailedRequest | EffectCall | string, process = this.process): void {
     this.journal.tell('fault', describeFault(fault, what));
     if (fault.kind !== 'crashBefore' && fault.kind !== 'crashAfter') return;
-    this.kill();
-    this.state = 'crashed';
-    this.#cancelRevival = this.clock.after(fault.forMs, () => {
-      this.journal.tell('operator', 'starts again');
-      this.start();
-    });
+    this.replicas.find((replica) => replica.process === process)?.crash(fault.forMs);
   }
 
-  /** The state becomes `running` once the caches have synced, for which the clock must run. */
   start(): void {
-    const { controllers = [], setup } = this.#options;
+    for (const replica of this.replicas) replica.start();
+  }
+
+  stop(): void {
+    for (const replica of this.replicas) replica.stop();
+  }
+
+  kill(): void {
+    for (const replica of this.replicas) replica.kill();
+  }
+
+  #spawn(): OperatorProcess {
+    const { controllers = [] } = this.#options;
+    const identity = this.replicas.length > 1 ? `replica-${++this.#spawned}` : undefined;
     const process = new OperatorProcess(
       this,
       typeof controllers === 'function' ? controllers() : controllers,
       this.#options,
+      identity,
     );
-    this.process = process;
-    this.state = 'starting';
-    this.failure = undefined;
-    const live = async (): Promise<void> => {
-      await setup?.(Object.assign(process.manager, { inspectorUrl: undefined }));
-      await process.manager.start();
-      if (this.process === process && this.state === 'starting') this.state = 'running';
-      await process.manager.done;
-    };
-    live().catch((error: unknown) => {
-      if (this.process === process && this.state !== 'stopping') this.failure = toError(error);
-    });
+    this.ownKinds = process.ownKinds;
+    return process;
   }
 
-  /** The state becomes `stopped` once the passes under way have ended, for which the clock must run. */
-  stop(): void {
-    const { process } = this;
-    if (!process) {
-      this.kill();
-      return;
-    }
-    this.state = 'stopping';
-    void process.manager.stop().then(() => {
-      if (this.process === process) this.kill();
-    });
-  }
-
-  kill(): void {
-    this.#cancelRevival?.();
-    this.process?.kill();
-    this.process = undefined;
-    this.state = 'stopped';
+  #noteLeader({ after }: Change): void {
+    const holder = (after?.spec as { holderIdentity?: string } | undefined)?.holderIdentity || undefined;
+    if (holder && this.leader && holder !== this.leader)
+      this.journal.tell('operator', 'another replica takes the Lease');
+    this.leader = holder;
   }
 }

@@ -54,6 +54,13 @@ export function differencesBetween(expected: EndState, actual: EndState): string
   return ids.flatMap((id) => objectDifferences(id, expected.get(id) ?? [], actual.get(id) ?? []));
 }
 
+/** The same for two snapshots of the world outside the cluster. */
+export function outsideDifferences(expected: unknown, actual: unknown): string[] {
+  return fieldDifferences(expected, actual).map(
+    ({ path, from, to }) => `outside${path && `: ${path}`} is ${to} instead of ${from}`,
+  );
+}
+
 export function subjectOf({ type, before, after }: Change): string {
   return `${type.kind} ${keyOf(((after ?? before) as KubeObject).metadata)}`;
 }

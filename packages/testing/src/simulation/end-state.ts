@@ -1,11 +1,12 @@
-import { isJsonObject, keyOf, type KubeObject } from '@kubeactor/core';
-import type { Entry } from '../cluster/store.ts';
+import { isEqual, isJsonObject, keyOf, type KubeObject } from '@kubeactor/core';
+import type { Change, Entry } from '../cluster/store.ts';
+import { isOwnLease } from '../env/operator-process.ts';
 import { isEventKind } from '../env/wording.ts';
 
 /** Objects by kind and key. Those whose names were generated from one prefix share an entry. */
 export type EndState = ReadonlyMap<string, readonly unknown[]>;
 
-interface Masks {
+export interface Masks {
   /** The names that the server made up, with what to call each instead. */
   readonly generatedNames: ReadonlyMap<string, string>;
   readonly normalize: ((object: KubeObject) => unknown) | undefined;
@@ -45,11 +46,41 @@ function mask(value: unknown, masks: Masks, generation: number | undefined, fiel
 export function endStateOf(entries: readonly Entry[], masks: Masks, where = ''): EndState {
   const state = new Map<string, unknown[]>();
   for (const { type, object } of entries) {
-    if (isEventKind(type)) continue;
+    if (isEventKind(type) || isOwnLease({ type, namespace: object.metadata.namespace })) continue;
     const compared = masks.normalize ? masks.normalize(structuredClone(object)) : object;
     if (compared === undefined) continue;
-    const id = `${type.kind} ${maskText(keyOf(object.metadata), masks)}${where}`;
+    const id = idOf(object, masks) + where;
     state.set(id, sorted([...(state.get(id) ?? []), mask(compared, masks, object.metadata.generation)]));
   }
   return state;
+}
+
+/** An object's entry in an end state. */
+export function idOf({ kind, metadata }: KubeObject, masks: Masks): string {
+  return `${kind} ${maskText(keyOf(metadata), masks)}`;
+}
+
+/** Whether a change touches anything that `normalize` keeps. */
+export function isChangeCompared({ type, before, after }: Change, { normalize }: Masks): boolean {
+  if (isEventKind(type)) return false;
+  if (!normalize) return true;
+  const [was, is] = [before, after].map((object) => {
+    if (!object) return undefined;
+    const { generation: _generation, managedFields: _managedFields, ...metadata } = object.metadata;
+    return normalize(structuredClone({ ...object, metadata: { ...metadata, resourceVersion: '' } }));
+  });
+  return !isEqual(was, is);
+}
+
+/** A fake service's snapshot as plain JSON, with the same things masked as in the cluster. */
+export function outsideStateOf(snapshot: unknown, masks: Masks): unknown {
+  if (snapshot === undefined)
+    throw new TypeError(
+      "simulate: world.snapshot must return the fake service's state, and returned nothing.",
+    );
+  const text = JSON.stringify(snapshot, (_key, value: unknown) => {
+    if (value instanceof Map) return Object.fromEntries(value) as unknown;
+    return value instanceof Set ? sorted([...(value as Set<unknown>)]) : value;
+  });
+  return mask(JSON.parse(text), masks, undefined);
 }

@@ -42,20 +42,20 @@ function opening(faults: number, cleanRunPassed: boolean): string {
     : 'It takes no fault:';
 }
 
-/** Tells the story of a run that failed. A seed is worth replaying only if the run with no faults passed. */
+/** Tells the story of a run that failed. Only a seeded run needs its seed to be replayed. */
 export function explain(
   seed: number,
   { faults, story }: RunResult,
   verdict: Verdict,
-  cleanRunPassed: boolean,
+  run: 'clean' | 'seeded' | 'exhaustive',
 ): SimulationError {
   const details = indent(atMost(MAX_DETAILS, verdict.details));
   const trace = [
-    opening(faults.chosen.size, cleanRunPassed),
+    opening(faults.chosen.size, run !== 'clean'),
     ...indent(tell(story)),
     ...(details.length > 0 ? ['As a result:', ...details] : []),
   ].join('\n');
-  const replay = cleanRunPassed ? `\n\nTo replay it, pass seed: ${seed}.` : '';
+  const replay = run === 'seeded' ? `\n\nTo replay it, pass seed: ${seed}.` : '';
 
   return new SimulationError(`Simulation failed: ${verdict.headline}.\n\n${trace}${replay}`, {
     seed,

@@ -1,16 +1,25 @@
-import { messageOf } from '@kubeactor/core';
+import { describeObject, messageOf, type KubeObject } from '@kubeactor/core';
 import type { Change } from '../cluster/store.ts';
 import { viewOf } from '../env/cluster-view.ts';
 import { envOf, start, type Step } from '../env/create-test-env.ts';
+import type { Fault } from '../env/fault.ts';
 import type { Happening } from '../env/journal.ts';
-import type { ClusterView } from '../env/test-env.ts';
 import { advance, settle, UnsettledError } from '../env/pace.ts';
+import type { ClusterView } from '../env/test-env.ts';
 import { duration, isEventKind } from '../env/wording.ts';
 import { World } from '../env/world.ts';
-import { describeChange, differencesBetween, subjectOf } from './differences.ts';
-import { endStateOf, type EndState } from './end-state.ts';
+import { describeChange, outsideDifferences, subjectOf } from './differences.ts';
+import {
+  endStateOf,
+  idOf,
+  isChangeCompared,
+  outsideStateOf,
+  type EndState,
+  type Masks,
+} from './end-state.ts';
 import { RunFaults, type Chooser } from './fault-plan.ts';
 import type { SimulationOptions } from './options.ts';
+import { isOwnerFault, People, PERSON_FAULTS } from './people.ts';
 
 /** Why a run failed. */
 export interface Verdict {
@@ -20,10 +29,20 @@ export interface Verdict {
   readonly cause?: unknown;
 }
 
-/** How the run with no faults ended. */
-interface Ending {
+/** How a run ended. */
+export interface Ending {
   readonly state: EndState;
+  /** The snapshot of the `world` option. */
+  readonly outside: unknown;
+  /** The entries of `state` for children that a person orphaned. */
+  readonly orphanIds: ReadonlySet<string>;
   readonly settledAtMs: number;
+}
+
+/** What a run must end as. */
+interface Expectation {
+  readonly settledAtMs: number;
+  judge(ending: Ending): Verdict | undefined;
 }
 
 export interface RunResult {
@@ -33,33 +52,52 @@ export interface RunResult {
   readonly ending: Ending | undefined;
 }
 
+interface RunSettings {
+  /** A person's action on an owner, to be done once so many steps have been dealt with. */
+  readonly atRest?: { readonly steps: number; readonly fault: Fault };
+}
+
 const DEFAULT_HEAL_MS = 600_000;
 
+/** Thrown through the scenario to end it early. */
+const CUT_SHORT = new Error('The simulator has ended the scenario, since a person has removed an owner.');
+
 /** The scenario, once, under the faults that a chooser picks. */
-class Run {
+export class Run {
   readonly #options: SimulationOptions;
+  readonly #settings: RunSettings;
   readonly #faults: RunFaults;
   readonly #world: World;
   readonly #generatedNames = new Map<string, string>();
+  readonly #masks: Masks;
   readonly #invariantChecks: Promise<void>[] = [];
+  #steps = 0;
   /** The first thing to go wrong, and how much of the story had happened by then. */
   #failure: { readonly verdict: Verdict; readonly storyLength: number } | undefined;
   #ending: Ending | undefined;
 
-  constructor(options: SimulationOptions, seed: number, choose: Chooser) {
+  constructor(options: SimulationOptions, seed: number, choose: Chooser, settings: RunSettings = {}) {
+    const { replicas = 1, people, normalize } = options;
     this.#options = options;
-    this.#faults = new RunFaults(choose);
-    this.#world = new World(options, seed, this.#faults.fate);
+    this.#settings = settings;
+    this.#masks = { generatedNames: this.#generatedNames, normalize };
+    this.#faults = new RunFaults(choose, replicas > 1);
+    this.#world = new World(options, seed, this.#faults.fate, replicas);
+    if (people) this.#faults.people = new People(this.#world, people === true ? PERSON_FAULTS : people);
     this.#world.onChange((change) => {
       if (!isEventKind(change.type)) this.#notice(change);
     });
   }
 
-  async play(expected: Ending | undefined): Promise<RunResult> {
+  /** `expectationFor` is asked once the faults have ended, when it is known what people have done. */
+  async play(expectationFor?: (faults: RunFaults) => Expectation | undefined): Promise<RunResult> {
     const world = this.#world;
     try {
+      await this.#options.world?.reset();
       await start(world);
-      await this.#options.scenario(envOf(world, this.#step));
+      await this.#playScenario();
+      await this.#endFaults();
+      const expected = expectationFor?.(this.#faults);
       await this.#heal(expected);
       if (!this.#failure) await this.#checkAtRest();
     } catch (cause) {
@@ -73,11 +111,29 @@ class Run {
     return { faults: this.#faults, story, verdict: this.#failure?.verdict, ending: this.#ending };
   }
 
+  get #hasLostOwner(): boolean {
+    return [...this.#faults.chosen.values()].some(isOwnerFault);
+  }
+
+  async #playScenario(): Promise<void> {
+    try {
+      await this.#options.scenario(envOf(this.#world, this.#step));
+    } catch (error) {
+      // What the scenario asserts was written for an owner that is there.
+      if (error instanceof UnsettledError || !this.#hasLostOwner) throw error;
+    }
+  }
+
   /** With no fault in the way, the controllers see every state that the scenario goes through. */
   readonly #step: Step = async (what, change) => {
     const world = this.#world;
-    const fault = this.#faults.fate({ at: 'step', what, isOperatorUp: world.process !== undefined });
+    await this.#actAtRest();
+    const fault = this.#hasLostOwner
+      ? undefined
+      : this.#faults.fate({ at: 'step', what, isOperatorUp: world.process !== undefined });
+    if (this.#hasLostOwner) throw CUT_SHORT;
     if (fault) world.struck(fault);
+    this.#steps++;
     const { lastChange } = world;
     const pending = change();
     world.journal.tell('test', what, world.lastChange === lastChange ? undefined : world.lastChange);
@@ -85,6 +141,14 @@ class Run {
     await advance(world, 0);
     return result;
   };
+
+  async #actAtRest(): Promise<void> {
+    const { atRest } = this.#settings;
+    if (atRest?.steps !== this.#steps || this.#hasLostOwner) return;
+    await settle(this.#world);
+    this.#faults.chosen.set('at rest', atRest.fault);
+    this.#faults.people?.act(atRest.fault);
+  }
 
   #fail(verdict: Verdict, storyLength = this.#world.journal.story.length): void {
     if (storyLength < (this.#failure?.storyLength ?? Infinity)) this.#failure = { verdict, storyLength };
@@ -98,19 +162,19 @@ class Run {
     }
     const { invariant } = this.#options;
     if (!invariant || this.#failure) return;
-    const entries = this.#world.cluster.objects();
-    const remotes = new Map(this.#world.remotes.map((remote) => [remote, remote.cluster.objects()]));
-    const remote = (name: string): ClusterView => {
-      const found = this.#world.remote(name);
-      return viewOf(found.cluster, () => remotes.get(found) ?? []);
-    };
+    const world = this.#world;
+    const entries = new Map([world, ...world.remotes].map(({ cluster }) => [cluster, cluster.objects()]));
+    const viewAt = ({ cluster }: Pick<World, 'cluster'>): ClusterView =>
+      viewOf(cluster, () => entries.get(cluster) ?? []);
 
     const headline = `the invariant broke when ${subjectOf(change)} was ${after ? (before ? 'changed' : 'created') : 'deleted'}`;
     // The write under way enters the story only once it has been made.
-    const storyLength = Promise.resolve().then(() => this.#world.journal.story.length);
+    const storyLength = Promise.resolve().then(() => world.journal.story.length);
     const check = async (): Promise<void> => {
       try {
-        if ((await invariant({ ...viewOf(this.#world.cluster, () => entries), remote })) === false)
+        if (
+          (await invariant({ ...viewAt(world), remote: (remote) => viewAt(world.remote(remote)) })) === false
+        )
           this.#fail({ headline, details: [] }, await storyLength);
       } catch (cause) {
         this.#fail({ headline, details: [messageOf(cause)], cause }, await storyLength);
@@ -119,53 +183,92 @@ class Run {
     this.#invariantChecks.push(check());
   }
 
-  /** Every run ends at the same virtual time, so that what depends on the date can be compared. */
-  async #heal(expected: Ending | undefined): Promise<void> {
+  /** Faults go on until the scenario's last step has been dealt with, and people may act once more after that. */
+  async #endFaults(): Promise<void> {
     const world = this.#world;
-    const { healMs = DEFAULT_HEAL_MS, normalize } = this.#options;
     world.rules.clear();
     for (const remote of world.remotes) remote.isDisconnected = false;
-    if (world.state === 'stopped') await start(world);
-    // Faults go on until the scenario's last step has been dealt with.
+    if (world.isStopped) await start(world);
     await settle(world);
+    if (this.#faults.people) {
+      await this.#actAtRest();
+      this.#faults.fate({ at: 'step', what: 'the end', isOperatorUp: false });
+      await settle(world);
+    }
     this.#faults.heal();
+  }
+
+  /** Every run ends at the same virtual time, so that what depends on the date can be compared. */
+  async #heal(expected: Expectation | undefined): Promise<void> {
+    const world = this.#world;
+    const { healMs = DEFAULT_HEAL_MS } = this.#options;
     const settledAtMs = world.clock.monotonicMs();
+    const passesBefore = world.journal.passes.length;
     await advance(world, Math.max(0, (expected?.settledAtMs ?? settledAtMs) + healMs - settledAtMs));
     await settle(world);
-    const masks = { generatedNames: this.#generatedNames, normalize };
+    const hasPolls = await this.#catchUpPolls(passesBefore);
     const state = new Map([
-      ...endStateOf(world.cluster.objects(), masks),
+      ...endStateOf(world.cluster.objects(), this.#masks),
       ...world.remotes.flatMap(({ name, cluster }) => [
-        ...endStateOf(cluster.objects(), masks, ` on ${name}`),
+        ...endStateOf(cluster.objects(), this.#masks, ` on ${name}`),
       ]),
     ]);
-    this.#ending = { state, settledAtMs };
-    const details = expected ? differencesBetween(expected.state, state) : [];
-    if (details.length > 0)
-      this.#fail({ headline: 'the cluster does not end as it does with no faults', details });
+    const orphans = this.#faults.people?.orphans ?? [];
+    const orphanIds = new Set(orphans.map((orphan) => idOf(orphan, this.#masks)));
+    this.#ending = { state, orphanIds, outside: await this.#outsideState(), settledAtMs };
+    const verdict = this.#lostOrphans(orphans) ?? expected?.judge(this.#ending);
+    if (verdict) this.#fail(verdict);
+    // A controller that stamps the time on every pass must find that it has moved.
+    else if (hasPolls) await advance(world, 1_000);
+  }
+
+  /**
+   * A key that works by the clock may have a tick due whose timer, set a little late by a fault, has yet to fire.
+   * So each key that has kept waking on a timer gets its next pass now. Resolves to whether there was one.
+   */
+  async #catchUpPolls(passesBefore: number): Promise<boolean> {
+    const world = this.#world;
+    const ticks = new Map<string, number>();
+    for (const { controller, key, cause } of world.journal.passes.slice(passesBefore))
+      if (cause === 'timer') ticks.set(`${controller} ${key}`, (ticks.get(`${controller} ${key}`) ?? 0) + 1);
+    if (![...ticks.values()].some((times) => times > 1)) return false;
+    world.process?.manager.resync((controller, key) => (ticks.get(`${controller} ${key}`) ?? 0) > 1);
+    await settle(world);
+    return true;
+  }
+
+  /** An orphan may be deleted by the controller's own call, and never by the garbage collector. */
+  #lostOrphans(orphans: readonly KubeObject[]): Verdict | undefined {
+    const { cluster, journal } = this.#world;
+    const kept = [
+      ...cluster.objects().map(({ object }) => describeObject(object)),
+      ...journal.writes.flatMap(({ verb, kind, key }) => (verb === 'delete' ? `${kind} ${key}` : [])),
+    ];
+    const details = orphans
+      .map(describeObject)
+      .flatMap((orphan) => (kept.includes(orphan) ? [] : `${orphan} is missing`));
+    return details.length > 0 ? { headline: 'a child does not survive being orphaned', details } : undefined;
+  }
+
+  async #outsideState(): Promise<unknown> {
+    const { world } = this.#options;
+    return world && outsideStateOf(await world.snapshot(), this.#masks);
   }
 
   async #checkAtRest(): Promise<void> {
     const world = this.#world;
     const details: string[] = [];
+    const before = await this.#outsideState();
     world.journal.tell(
       'test',
       `one more pass of every key, ${duration(this.#options.healMs ?? DEFAULT_HEAL_MS)} later`,
     );
     world.onChange((change) => {
-      if (!isEventKind(change.type)) details.push(...describeChange(change));
+      if (isChangeCompared(change, this.#masks)) details.push(...describeChange(change));
     });
     world.process?.manager.resync();
     await settle(world);
+    details.push(...outsideDifferences(before, await this.#outsideState()));
     if (details.length > 0) this.#fail({ headline: 'a pass writes although nothing has changed', details });
   }
-}
-
-export function runOnce(
-  options: SimulationOptions,
-  seed: number,
-  choose: Chooser,
-  expected?: Ending,
-): Promise<RunResult> {
-  return new Run(options, seed, choose).play(expected);
 }

@@ -1,17 +1,36 @@
 import type { Fault, FaultKind } from '../env/fault.ts';
 import { explain } from './explain.ts';
-import { FAULT_KINDS, firstTimeOf, seededChoosers } from './fault-plan.ts';
+import { CLUSTER_FAULTS, firstTimeOf, longest, seededChoosers, type Chooser } from './fault-plan.ts';
+import { Judge } from './judge.ts';
+import type { RunResult } from './run.ts';
 import { checkOptions, type SimulationOptions } from './options.ts';
-import { runOnce, type RunResult } from './run.ts';
 
 export interface SimulationReport {
   readonly runs: number;
   /** Faults injected in all runs together. */
   readonly faults: number;
-  readonly faultsByKind: Readonly<Record<FaultKind, number>>;
+  /** The faults of effects, of a second replica and of people are listed only if they were injected. */
+  readonly faultsByKind: Readonly<
+    Record<(typeof CLUSTER_FAULTS)[number], number> & Partial<Record<FaultKind, number>>
+  >;
+  /** Present with the option of that name. */
+  readonly exhaustive?: {
+    /** The moments at which the run with no faults could meet one. */
+    readonly points: number;
+    /** How many faults there were at those points, and how many pairs of one and a later one. Each had a run. */
+    readonly singles: number;
+    readonly pairs: number;
+    /** Runs in which a planned fault never struck. It is 0 unless the code behaves differently from run to run. */
+    readonly leftOut: number;
+  };
 }
 
 type Faults = readonly (readonly [string, Fault])[];
+
+function chooserOf(faults: Faults): Chooser {
+  const plan = new Map(faults);
+  return ({ id }) => plan.get(id);
+}
 
 /** Subsets to try in place of `faults`, smallest first: none, each one, each pair, and all but one. */
 function smallerSets(faults: Faults): Faults[] {
@@ -23,37 +42,82 @@ function smallerSets(faults: Faults): Faults[] {
   return [[], ...singles, ...pairs, ...allButOne].filter((set) => set.length < faults.length);
 }
 
-async function shrink(failed: RunResult, replay: (faults: Faults) => Promise<RunResult>): Promise<RunResult> {
+async function shrink(judge: Judge, seed: number, failed: RunResult): Promise<RunResult> {
   for (const faults of smallerSets([...failed.faults.chosen])) {
-    const result = await replay(faults);
-    if (result.verdict) return shrink(result, replay);
+    const result = await judge.run(seed, chooserOf(faults));
+    if (result.verdict) return shrink(judge, seed, result);
   }
   return failed;
 }
 
+/** `faults`, and each way to add one more at a later point of the run that they gave. */
+function oneMore(faults: Faults, { faults: { openings } }: RunResult): Faults[] {
+  const last = openings.findIndex(({ id }) => id === faults.at(-1)?.[0]);
+  return openings
+    .slice(last + 1)
+    .flatMap(({ id, choices }) => choices.map((choice): Faults => [...faults, [id, longest(choice)]]));
+}
+
+/** Every single fault comes before any pair, so the first failure needs no shrinking. */
+async function searchAll(
+  clean: RunResult,
+  depth: 1 | 2,
+  run: (faults: Faults) => Promise<RunResult>,
+): Promise<SimulationReport['exhaustive']> {
+  let leftOut = 0;
+  const attempt = async (faults: Faults): Promise<RunResult> => {
+    const result = await run(faults);
+    if (result.faults.chosen.size < faults.length) leftOut++;
+    return result;
+  };
+  const singles = oneMore([], clean);
+  const pairs: Faults[] = [];
+  for (const single of singles) {
+    const result = await attempt(single);
+    if (depth === 2) pairs.push(...oneMore(single, result));
+  }
+  for (const pair of pairs) await attempt(pair);
+  return { points: clean.faults.openings.length, singles: singles.length, pairs: pairs.length, leftOut };
+}
+
 /**
- * Runs a scenario once with no faults, and then many times under seeded crashes, lag and errors. Each run
- * must end as the first did, keep the invariant after every write, and write nothing in one more pass of
- * every key. Otherwise it rejects with a `SimulationError` that tells of the fewest faults that still fail.
+ * Runs a scenario once with no faults, and then many times under crashes, lag and errors. Each run must end
+ * as the first did, keep the invariant after every write, and write nothing in one more pass of every key.
+ * Otherwise it rejects with a `SimulationError` that tells of the fewest faults that still fail.
  */
 export async function simulate(options: SimulationOptions): Promise<SimulationReport> {
   checkOptions(options);
-  const { runs = 100, seed: firstSeed = 1 } = options;
-  const clean = await runOnce(options, 0, () => undefined);
-  if (clean.verdict) throw explain(firstSeed, clean, clean.verdict, false);
+  const { runs = 100, seed: firstSeed = 1, exhaustive } = options;
+  const judge = new Judge(options);
+  const clean = await judge.cleanRun();
+  if (clean.verdict) throw explain(firstSeed, clean, clean.verdict, 'clean');
 
-  const chooserFor = seededChoosers(clean.faults.openings);
-  const faultsByKind = Object.fromEntries(FAULT_KINDS.map((kind) => [kind, 0])) as Record<FaultKind, number>;
-  for (let seed = firstSeed; seed < firstSeed + runs; seed++) {
-    const result = await runOnce(options, seed, chooserFor(seed), clean.ending);
-    if (result.verdict) {
-      const smallest = await shrink(result, (faults) => {
-        const plan = new Map(faults);
-        return runOnce(options, seed, ({ id }) => plan.get(id), clean.ending);
-      });
-      throw explain(seed, smallest, smallest.verdict ?? result.verdict, true);
-    }
-    for (const { kind } of result.faults.chosen.values()) faultsByKind[kind]++;
+  const faultsByKind: Partial<Record<FaultKind, number>> = Object.fromEntries(
+    CLUSTER_FAULTS.map((kind) => [kind, 0]),
+  );
+  const report = { runs: 0, faults: 0, faultsByKind: faultsByKind as SimulationReport['faultsByKind'] };
+  const count = (result: RunResult): RunResult => {
+    report.runs++;
+    report.faults += result.faults.chosen.size;
+    for (const { kind } of result.faults.chosen.values()) faultsByKind[kind] = (faultsByKind[kind] ?? 0) + 1;
+    return result;
+  };
+
+  if (exhaustive) {
+    const searched = await searchAll(clean, exhaustive, async (faults) => {
+      // The seed of the run with no faults, so that each run is the same as that one up to its first fault.
+      const result = await judge.run(0, chooserOf(faults));
+      if (result.verdict) throw explain(0, result, result.verdict, 'exhaustive');
+      return count(result);
+    });
+    return { ...report, exhaustive: searched };
   }
-  return { runs, faults: Object.values(faultsByKind).reduce((sum, amount) => sum + amount), faultsByKind };
+  const chooserFor = seededChoosers(clean.faults.openings);
+  for (let seed = firstSeed; seed < firstSeed + runs; seed++) {
+    const result = count(await judge.run(seed, chooserFor(seed)));
+    if (!result.verdict) continue;
+    const smallest = await shrink(judge, seed, result);
+    throw explain(seed, smallest, smallest.verdict ?? result.verdict, 'seeded');
+  }
+  return report;
 }

@@ -239,6 +239,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
       error: this.#lastError,
       writes: pass.writes?.length ? pass.writes : NONE,
       steps: pass.steps ?? NONE,
+      ...(pass.effects && { effects: pass.effects }),
     });
 
     this.#owner.releaseWorker(this);

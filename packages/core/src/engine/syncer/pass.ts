@@ -1,3 +1,4 @@
+import type { EffectRecord } from '../../base/runtime.ts';
 import { logWithoutStack } from '../../base/errors.ts';
 import { closestName } from '../../base/spelling.ts';
 
@@ -69,6 +70,7 @@ export class Pass<V = unknown> {
   isReadOnly = false;
   /** Kept only while an observer is attached. */
   writes: string[] | undefined;
+  effects: EffectRecord[] | undefined;
   steps: string[] | undefined;
   /** When each unfinished grace ends, by its action. */
   graces: Map<string, number> | undefined;

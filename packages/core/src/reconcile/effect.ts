@@ -1,0 +1,47 @@
+import type { EffectCall } from '../base/runtime.ts';
+import { unknownOptions } from '../base/spelling.ts';
+import type { EffectOptions } from './context.ts';
+import type { PassCaller } from './pass-caller.ts';
+
+/** `ctx.effect`. It stores nothing: naming the call is what lets it be fenced, counted, broken in a test and skipped in a plan. */
+export async function runEffect<T>(
+  caller: PassCaller,
+  name: string,
+  work: (signal: AbortSignal) => T | Promise<T>,
+  options: EffectOptions<T> = {},
+): Promise<T> {
+  if (typeof name !== 'string' || name === '' || typeof work !== 'function')
+    throw new TypeError(
+      "ctx.effect takes a name and a function, as in ctx.effect('create bucket', (signal) => …).",
+    );
+  const { pass, key, environment } = caller;
+  const { name: controller, connection } = environment;
+  const { clock, metrics, effects } = connection.runtime;
+  for (const warning of unknownOptions(`The effect "${name}"`, options, ['readOnly', 'planned']))
+    connection.warnOnce(warning, { controller, key });
+  const readOnly = options.readOnly === true;
+  // A read changes nothing outside, so a standby may make one, as it may read the cluster.
+  if (!readOnly) caller.assertCanWrite();
+  else if (pass.aborted) throw pass.aborted;
+
+  const call: EffectCall = {
+    controller,
+    key,
+    name,
+    readOnly,
+    ...('planned' in options && { planned: { value: options.planned } }),
+  };
+  const run = async (): Promise<T> => work(pass.signal);
+  const startedAtMs = clock.monotonicMs();
+  let outcome: 'success' | 'error' = 'error';
+  try {
+    const result = await (effects ? effects(call, run) : run());
+    outcome = 'success';
+    return result;
+  } finally {
+    const durationMs = clock.monotonicMs() - startedAtMs;
+    metrics.effectEnded(controller, name, outcome, durationMs);
+    // Like the writes, they are kept only while an observer is attached.
+    if (pass.writes) (pass.effects ??= []).push({ name, outcome, durationMs });
+  }
+}

@@ -1,0 +1,122 @@
+import {
+  ApiError,
+  controllerOf,
+  describeObject,
+  isJsonObject,
+  isSameType,
+  isSecret,
+  type JsonObject,
+  type KubeObject,
+  type ObjectRequest,
+} from '@kubeactor/core';
+import type { Entry } from '../cluster/store.ts';
+import type { Fault, PersonFault } from '../env/fault.ts';
+import type { World } from '../env/world.ts';
+import { FIELD_MANAGER } from '../manifest/apply-manifests.ts';
+
+/** After one of these the scenario ends, since its later steps were written for an owner that is there. */
+export const OWNER_FAULTS: readonly PersonFault[] = ['ownerDeleted', 'ownerOrphaned', 'ownerRecreated'];
+export const PERSON_FAULTS: readonly PersonFault[] = ['childDeleted', 'childEdited', ...OWNER_FAULTS];
+
+export const isPersonFault = ({ kind }: Fault): boolean => PERSON_FAULTS.some((each) => each === kind);
+export const isOwnerFault = ({ kind }: Fault): boolean => OWNER_FAULTS.some((each) => each === kind);
+
+/** Merge patches that each change one value that the field set owns. Lists and metadata are left alone. */
+function editsOf(value: unknown, set: unknown, isBase64: boolean): unknown[] {
+  if (typeof value === 'string') return [isBase64 ? btoa('edited') : 'edited'];
+  if (typeof value === 'number') return [value + 1];
+  if (typeof value === 'boolean') return [!value];
+  if (!isJsonObject(value) || !isJsonObject(set)) return [];
+  return Object.keys(value)
+    .filter((name) => name !== 'metadata' && `f:${name}` in set)
+    .flatMap((name) => editsOf(value[name], set[`f:${name}`], isBase64).map((edit) => ({ [name]: edit })));
+}
+
+/** Only an applied field is one that a controller has said it will keep. */
+function editsOfChild({ type, object }: Entry): JsonObject[] {
+  return (object.metadata.managedFields ?? [])
+    .filter(
+      ({ operation, manager, subresource }) =>
+        operation === 'Apply' && manager !== FIELD_MANAGER && !subresource,
+    )
+    .flatMap(({ fieldsV1 }) => editsOf(object, fieldsV1, isSecret(type)) as JsonObject[]);
+}
+
+/** Plays the people who use a cluster: they delete and edit children, and delete, orphan and recreate owners. */
+export class People {
+  /** The children that were there when their owner orphaned them. */
+  readonly orphans: KubeObject[] = [];
+  readonly #world: World;
+  readonly #allowed: readonly PersonFault[];
+  #hasTouchedOwner = false;
+
+  constructor(world: World, allowed: readonly PersonFault[]) {
+    this.#world = world;
+    this.#allowed = allowed;
+  }
+
+  /** All that someone could do now. A run has at most one action on an owner. */
+  choices(): Pick<Fault, 'kind' | 'target'>[] {
+    if (this.#hasTouchedOwner) return [];
+    const live = this.#world.cluster.objects().filter(({ object }) => !object.metadata.deletionTimestamp);
+    const owners = live.filter(({ type }) => this.#world.ownKinds.some((kind) => isSameType(kind, type)));
+    const isChild = ({ object }: Entry): boolean =>
+      owners.some((owner) => owner.object.metadata.uid === controllerOf(object)?.uid);
+    const targetsOf = (kind: PersonFault): Entry[] => {
+      if (OWNER_FAULTS.includes(kind)) return owners.filter((owner) => !isChild(owner));
+      return live.filter(
+        (entry) => isChild(entry) && (kind === 'childDeleted' || editsOfChild(entry).length > 0),
+      );
+    };
+    return this.#allowed.flatMap((kind) =>
+      targetsOf(kind).map(({ object }) => ({ kind, target: describeObject(object) })),
+    );
+  }
+
+  act(fault: Fault): void {
+    const { cluster } = this.#world;
+    const entry = cluster.objects().find(({ object }) => describeObject(object) === fault.target);
+    if (!entry) return;
+    this.#hasTouchedOwner ||= isOwnerFault(fault);
+    this.#world.struck(fault);
+    if (fault.kind === 'childEdited') {
+      // The server refuses some edits, such as of a selector, and the first that it takes will do.
+      editsOfChild(entry).some((body) => this.#send(entry, 'patch', body));
+      return;
+    }
+    const { uid } = entry.object.metadata;
+    if (fault.kind === 'ownerOrphaned')
+      this.orphans.push(
+        ...cluster.objects().flatMap(({ object }) => (controllerOf(object)?.uid === uid ? object : [])),
+      );
+    if (fault.kind === 'ownerRecreated') this.#createOnceGone(entry);
+    this.#send(entry, 'delete', {
+      propagationPolicy: fault.kind === 'ownerOrphaned' ? 'Orphan' : 'Background',
+    });
+  }
+
+  #createOnceGone(entry: Entry): void {
+    const { status: _status, metadata, ...content } = entry.object;
+    const { namespace, name, labels, annotations, uid } = metadata;
+    const stop = this.#world.cluster.onChange(({ before, after }) => {
+      if (after || before?.metadata.uid !== uid) return;
+      stop();
+      this.#world.clock.defer(() => {
+        this.#world.journal.tell('test', `create ${describeObject(entry.object)} again`);
+        this.#send(entry, 'create', { ...content, metadata: { namespace, name, labels, annotations } });
+      });
+    });
+  }
+
+  /** False if the server refused it. */
+  #send({ type, object }: Entry, verb: ObjectRequest['verb'], body: object): boolean {
+    const { namespace, name } = object.metadata;
+    try {
+      this.#world.cluster.answer({ verb, type, namespace, name, body, fieldManager: FIELD_MANAGER });
+      return true;
+    } catch (error) {
+      if (error instanceof ApiError) return false;
+      throw error;
+    }
+  }
+}
