@@ -67,6 +67,10 @@ export type {
   WriteOptions,
 } from '@kubeactor/core';
 
+// Admission webhooks
+export { defineAdmission } from '@kubeactor/core';
+export type { AdmissionContext, AdmissionOptions, WebhooksSnapshot } from '@kubeactor/core';
+
 // Failed requests
 export { ApiError, isAlreadyExists, isConflict, isNotFound } from '@kubeactor/core';
 

@@ -1,4 +1,5 @@
 export {
+  checkConversions,
   createTestEnv,
   simulate,
   SimulationError,
@@ -6,6 +7,7 @@ export {
   type ClusterView,
   type ControlPlane,
   type ControlPlaneOptions,
+  type ConversionCheckOptions,
   type FailureRule,
   type FaultKind,
   type PersonFault,

@@ -39,6 +39,7 @@ const HEADINGS: Record<OwnMachineName, readonly [title: string, summary: string]
   status: ['Status handler', 'One for each object, while a write of its status is pending.'],
   informer: ['Informer', 'One for each watch. It keeps a cache current.'],
   coordinator: ['Coordinator', 'One for each manager that elects a leader or belongs to a shard group.'],
+  webhook: ['Webhook server', 'One for each manager that serves admission or conversion, leader or not.'],
   remote: [
     'Remote cluster',
     'One for each open connection to another cluster. It decides whether that cluster is reachable.',

@@ -87,6 +87,7 @@ const WALKS: Record<OwnMachineName, Walk> = {
     payloads: { error: [...failure.error, expired], output: EITHER },
   },
   remote: { answers: { hasRequests: EITHER, hasSlowRequest: EITHER } },
+  webhook: { payloads: failure, memory: ({ haveControllersStopped }) => haveControllersStopped },
   coordinator: {
     answers: { nowMs: [0, 20], pauseMs: [1], needsRefresh: EITHER },
     payloads: { output: [undefined, 10] },
@@ -103,7 +104,7 @@ describe.each(Object.entries(OWN_MACHINES))('the %s machine', (name, machine) =>
   });
 });
 
-it.each(['supervisor', 'syncer', 'retry', 'status'] as const)(
+it.each(['supervisor', 'syncer', 'retry', 'status', 'webhook'] as const)(
   'the %s machine has the three top-level states',
   (name) => {
     expect(Object.keys(OWN_MACHINES[name].states)).toEqual(['stopped', 'running', 'shuttingDown']);

@@ -17,3 +17,4 @@ export { simulate, type SimulationReport } from './simulation/simulate.ts';
 export { SimulationError } from './simulation/simulation-error.ts';
 export * from './stand-ins/deployments.ts';
 export * from './stand-ins/kubelet.ts';
+export * from './webhook/check-conversions.ts';

@@ -139,3 +139,16 @@ export function labelSelectorOf(selector: LabelSelector | undefined): Selector |
       ),
   };
 }
+
+/** One of a selector's `matchExpressions`. */
+export type LabelRequirement = Expression;
+
+/** Checks a label selector, and gives it as an object's field holds one. That form has no `<` or `>`. */
+export function labelRequirementsOf(selector: LabelSelector): LabelRequirement[] {
+  labelSelectorOf(selector);
+  return expressionsOf(selector).map(({ key, operator, values }) => {
+    if (OPERATORS[operator]?.values === 'integer')
+      throw malformed('label', selector, '< and > cannot be used here');
+    return values?.length ? { key, operator, values } : { key, operator };
+  });
+}

@@ -12,10 +12,11 @@ export class InvalidObjectError extends TerminalError {
 }
 
 const MAX_ISSUES = 5;
+const MAX_ISSUES_A_FIELD = 100;
 
-function describe(name: string, { path = [], message }: StandardSchemaV1.Issue): string {
+function fieldOf(name: string, { path = [] }: StandardSchemaV1.Issue): string {
   const steps = path.map((step) => (typeof step === 'object' ? step.key : step));
-  return `${name}${steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('')}: ${message}`;
+  return `${name}${steps.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('')}`;
 }
 
 /** The top-level fields that user code gets as their schemas' output: the spec, and those beside it. */
@@ -69,20 +70,30 @@ export function typedWhenReady<T extends KubeObject | undefined>(kind: Resource,
   return waiting.length > 0 ? Promise.all(waiting).then(() => copy) : copy;
 }
 
+/** Replaces, in place, each field that fits its schema with the schema's output. Resolves to what does not fit. */
+export async function parseFields(
+  kind: Resource,
+  copy: KubeObject,
+): Promise<{ field: string; message: string }[]> {
+  const object = copy as KubeObject & JsonObject;
+  const issues: { field: string; message: string }[] = [];
+  for (const [name, schema] of schemasOf(kind)) {
+    const result = await validate(kind, object, name, schema);
+    for (const issue of result.issues?.slice(0, MAX_ISSUES_A_FIELD) ?? [])
+      issues.push({ field: fieldOf(name, issue), message: issue.message });
+    if (!result.issues && result.value !== undefined) setField(object, name, result.value);
+  }
+  return issues;
+}
+
 /** A copy of an object for user code, with its spec as the schema gives it. If it does not fit, the spec is as stored. */
 export async function parseObject(
   kind: Resource,
   stored: KubeObject,
 ): Promise<{ object: KubeObject; invalid?: InvalidObjectError }> {
-  const object = clone(stored) as KubeObject & JsonObject;
+  const object = clone(stored);
   if (isTooDeep(stored)) return { object, invalid: new InvalidObjectError(tooDeepMessage(stored)) };
-  const issues: string[] = [];
-  for (const [name, schema] of schemasOf(kind)) {
-    const result = await validate(kind, object, name, schema);
-    if (result.issues)
-      issues.push(...result.issues.slice(0, MAX_ISSUES).map((issue) => describe(name, issue)));
-    else if (result.value !== undefined) setField(object, name, result.value);
-  }
+  const issues = (await parseFields(kind, object)).map(({ field, message }) => `${field}: ${message}`);
   if (issues.length === 0) return { object };
   const message = `${kind.kind} ${keyOf(object.metadata)} is not valid: ${issues.slice(0, MAX_ISSUES).join('; ')}`;
   return { object, invalid: new InvalidObjectError(message) };

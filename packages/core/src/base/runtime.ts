@@ -7,7 +7,15 @@ import type { Metrics, PassOutcome } from './metrics.ts';
 export interface ActorPlace {
   /** `statechart` is a user's reconciler. A retry manager is an XState child of its syncer. */
   readonly role:
-    'supervisor' | 'syncer' | 'status' | 'statechart' | 'informer' | 'election' | 'shard' | 'remote';
+    | 'supervisor'
+    | 'syncer'
+    | 'status'
+    | 'statechart'
+    | 'informer'
+    | 'election'
+    | 'shard'
+    | 'webhook'
+    | 'remote';
   readonly controller?: string;
   /** The key that it works for; for an informer, what it watches. */
   readonly key?: string;

@@ -22,6 +22,7 @@ import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
 import { ControllerSet, type RunningController } from './controller-set.ts';
 import { connectionSettingsOf, type ManagerSettings } from './settings.ts';
 import { SharedClient } from './shared-client.ts';
+import { Webhooks, type WebhooksSnapshot } from './webhooks.ts';
 
 type StopKind = Parameters<Engine['stop']>[0];
 
@@ -29,6 +30,7 @@ type StopKind = Parameters<Engine['stop']>[0];
 export class Manager {
   readonly client: Client;
   readonly statusWriter: StatusWriter;
+  readonly webhooks: Webhooks;
   readonly #connection: Connection;
   readonly #runnerSettings: RunnerSettings & Record<keyof typeof DEFAULT_TIMEOUTS, number>;
   readonly #controllers: ControllerSet;
@@ -85,7 +87,12 @@ export class Manager {
       },
     };
     this.#controllers = new ControllerSet(connection, this.#runnerSettings);
-    for (const controller of controllers) this.#controllers.addController(controller);
+    this.webhooks = new Webhooks(runtime, {
+      get: (kind, ref, options) => this.client.get(kind, ref, options),
+      list: (kind, query) => this.client.list(kind, query),
+    });
+    for (const controller of controllers)
+      if (!this.webhooks.add(controller)) this.#controllers.addController(controller);
 
     this.#shared = new SharedClient(connection, maxWaitingStatusUpdates);
     this.client = this.#shared.client;
@@ -97,6 +104,10 @@ export class Manager {
   /** Resolves once the manager has stopped. Rejects at once if it fails to start, or loses its Lease. */
   get done(): Promise<void> {
     return this.#done.promise;
+  }
+
+  get isStopping(): boolean {
+    return this.#stopping !== undefined;
   }
 
   /** Resolves once every cache has synced. If it fails, nothing is left running. */
@@ -113,6 +124,7 @@ export class Manager {
 
   /** The shared cache of a kind. It starts with the manager, or now if that is running. */
   informer<T extends KubeObject, View extends KubeObject>(kind: Resource<T, View>): Informer<View> {
+    this.webhooks.addKind(kind);
     return this.#shared.informer(kind) as Informer<View>;
   }
 
@@ -132,6 +144,15 @@ export class Manager {
    */
   async addController(controller: Controller): Promise<RunningController> {
     if (this.#stopping) throw new Error(`Cannot add ${controller.name}: the manager has stopped.`);
+    const removeAdmission = this.webhooks.add(controller);
+    if (removeAdmission) {
+      if (this.#isStarting) this.webhooks.warnIfUnserved();
+      const stop = async (): Promise<StopReport> => {
+        removeAdmission();
+        return { stuck: [] };
+      };
+      return { name: controller.name, stop };
+    }
     const runner = this.#controllers.addController(controller);
     let stopping: Promise<StopReport> | undefined;
     const stop = (): Promise<StopReport> => (stopping ??= this.#controllers.remove(runner));
@@ -149,7 +170,9 @@ export class Manager {
   unready(): string[] {
     if (this.#stopping) return ['the manager is stopping'];
     const problems = this.#connection.caches.all.flatMap((cache) => cache.problems());
-    return problems.length === 0 && !this.#hasStarted ? ['the manager has not started'] : problems;
+    return this.webhooks.unready(
+      problems.length === 0 && !this.#hasStarted ? ['the manager has not started'] : problems,
+    );
   }
 
   /** Why the process should be restarted. Empty when it should not. */
@@ -173,6 +196,7 @@ export class Manager {
       ),
       ...(remotes.connections.length > 0 && { remotes: remotes.snapshot() }),
       ...(this.#coordinator && { leadership: this.#coordinator.snapshot() }),
+      ...this.webhooks.snapshot(),
     };
   }
 
@@ -191,6 +215,7 @@ export class Manager {
       // An `init` may call back into the manager, so `start` must have returned before any runs.
       await Promise.resolve();
       this.#running.signal.throwIfAborted();
+      this.webhooks.warnIfUnserved();
       const informers = this.#shared.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
       const { runners } = this.#controllers;
       this.#isStarting = true;
@@ -263,4 +288,6 @@ export interface ManagerSnapshot {
   /** The other clusters to which a connection is open. */
   readonly remotes?: readonly RemoteSnapshot[];
   readonly leadership?: LeadershipSnapshot;
+  /** Absent for a manager with no admission and no conversion. */
+  readonly webhooks?: WebhooksSnapshot;
 }

@@ -6,11 +6,12 @@ import {
   statusMachine,
   supervisorMachine,
   syncerMachine,
+  webhookServerMachine,
 } from '@kubeactor/core';
 import type { AnyStateMachine } from 'xstate';
 
 export type OwnMachineName =
-  'supervisor' | 'syncer' | 'retry' | 'status' | 'informer' | 'coordinator' | 'remote';
+  'supervisor' | 'syncer' | 'retry' | 'status' | 'informer' | 'coordinator' | 'remote' | 'webhook';
 
 /** Every machine of the engine, in the order in which they are drawn. `kubeactor diagram` takes these names. */
 export const OWN_MACHINES: Readonly<Record<OwnMachineName, AnyStateMachine>> = {
@@ -21,4 +22,5 @@ export const OWN_MACHINES: Readonly<Record<OwnMachineName, AnyStateMachine>> = {
   informer: informerMachine,
   coordinator: coordinatorMachine,
   remote: remoteMachine,
+  webhook: webhookServerMachine,
 };

@@ -9,6 +9,7 @@ import {
 import { tokenFault } from '../observability/inspection.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
 import { flagOf, UsageError } from '../process/flags.ts';
+import { isHttpsOrigin, parseService, webhookFault } from '../webhook/settings.ts';
 import type { ManagerOptions } from './options.ts';
 
 type Check = readonly [wanted: string, accepts: (value: never) => boolean];
@@ -42,6 +43,13 @@ const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
   leaderElectRetryPeriodMs: POSITIVE,
   metricsBindAddress: ADDRESS,
   healthProbeBindAddress: ADDRESS,
+  webhookBindAddress: ADDRESS,
+  webhookService: [
+    'a Service, as in my-namespace/my-webhook',
+    (text: string) => parseService(text) !== undefined,
+  ],
+  webhookUrl: ['an HTTPS origin with no path, as in https://127.0.0.1:9443', isHttpsOrigin],
+  webhookCertPath: ['the path of a folder', (path: unknown) => typeof path === 'string' && path !== ''],
   inspectorBindAddress: [
     INSPECTOR_ADDRESS_FORMS,
     (text: string) => parseInspectorAddress(text) !== undefined,
@@ -100,7 +108,7 @@ export function checkOptions(options: ManagerOptions): void {
   } catch (error) {
     throw new UsageError(`${nameOf('namespaceSelector')} cannot be used. ${messageOf(error)}`);
   }
-  const fault = tokenFault(options);
+  const fault = tokenFault(options) ?? webhookFault(options);
   if (fault) throw new UsageError(fault);
   if (options.cluster && options.kubeconfig !== undefined) {
     throw new UsageError(`Both cluster and ${nameOf('kubeconfig')} say which cluster to use. Give only one.`);

@@ -5,11 +5,14 @@ import {
   type RemoteOpener,
   type Runtime,
   type StopReport,
+  type Webhooks,
 } from '@kubeactor/core';
 import { createHttpCluster, type HttpCluster } from '../http/http-cluster.ts';
 import { type Endpoint, type Listening, metricsPage, probes, serve } from '../observability/endpoints.ts';
 import { LazyInspector } from '../observability/inspection.ts';
 import { createRegistry, type MetricsRegistry, PrometheusMetrics } from '../observability/prometheus.ts';
+import { WebhookServer } from '../webhook/server.ts';
+import { webhookSettingsOf } from '../webhook/settings.ts';
 import { checkOptions } from './check-options.ts';
 import { leaseOf } from './lease.ts';
 import type { Manager } from './manager.ts';
@@ -29,14 +32,22 @@ export class NodeManager implements Manager {
   readonly #metrics: PrometheusMetrics | undefined;
   /** Absent when the cluster is the caller's, and so not ours to close. */
   readonly #http: HttpCluster | undefined;
+  readonly #webhookServer: WebhookServer | undefined;
   readonly #endpoints: Endpoint[];
   readonly #listening: Listening[] = [];
   readonly #closed: Promise<void>;
   #opening: Promise<void> | undefined;
   #inspectorUrl: string | undefined;
 
-  /** `kubeactor dev` adds remote clusters of its own with `extendRemotes`. */
-  constructor(options: ManagerOptions, extendRemotes = (opener: RemoteOpener): RemoteOpener => opener) {
+  /**
+   * `kubeactor dev` adds remote clusters of its own with `extendRemotes`, and has the webhooks' certificate and
+   * configurations kept through `webhookCluster`, which does not narrate them.
+   */
+  constructor(
+    options: ManagerOptions,
+    extendRemotes = (opener: RemoteOpener): RemoteOpener => opener,
+    webhookCluster?: Cluster,
+  ) {
     checkOptions(options);
     const { metricsBindAddress = '0', healthProbeBindAddress = '0' } = options;
     this.registry = options.registry ?? (metricsBindAddress === '0' ? undefined : createRegistry());
@@ -56,6 +67,17 @@ export class NodeManager implements Manager {
       remoteOpener: extendRemotes(remoteOpenerOf(options, shared)),
     });
 
+    const { webhooks } = this.#core;
+    const webhookSettings = webhookSettingsOf(options, webhooks, () => this.#http?.target.namespace);
+    webhooks.carrier = this.#webhookServer =
+      webhookSettings &&
+      new WebhookServer(webhookSettings, {
+        webhooks,
+        cluster: webhookCluster ?? cluster,
+        runtime,
+        metrics: metrics?.webhooks.bind(metrics, webhookSettings.bindAddress),
+      });
+
     this.#endpoints = [probes(healthProbeBindAddress, this.#core)];
     if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
     this.#closed = this.#closeAfterCore();
@@ -71,6 +93,10 @@ export class NodeManager implements Manager {
 
   get client(): Manager['client'] {
     return this.#core.client;
+  }
+
+  get webhooks(): Webhooks {
+    return this.#core.webhooks;
   }
 
   get statusWriter(): Manager['statusWriter'] {
@@ -92,9 +118,14 @@ export class NodeManager implements Manager {
     await this.#http?.ping();
   }
 
+  /** The first part of `start`. Once it resolves, the ports are open and the webhooks are served. */
+  open(): Promise<void> {
+    return (this.#opening ??= this.#open());
+  }
+
   async start(): Promise<void> {
     try {
-      await (this.#opening ??= this.#open());
+      await this.open();
       await this.#core.start();
     } catch (error) {
       await this.stop();
@@ -103,9 +134,10 @@ export class NodeManager implements Manager {
   }
 
   async stop(options?: { readonly drain?: boolean }): Promise<StopReport> {
-    const report = await this.#core.stop(options);
+    const stopping = this.#core.stop(options);
+    await this.#webhookServer?.stop(stopping);
     await this.#closed;
-    return report;
+    return stopping;
   }
 
   async #open(): Promise<void> {
@@ -120,6 +152,7 @@ export class NodeManager implements Manager {
       this.#listening.push(listening);
       logger.info(`Serving ${endpoint.purpose}`, { url: listening.url });
     }
+    if (!this.#core.isStopping) await this.#webhookServer?.start();
     const inspector = await this.#inspector?.open(this.#core, this.#runtime);
     if (!inspector) return;
     this.#listening.push(inspector);
@@ -129,6 +162,7 @@ export class NodeManager implements Manager {
 
   async #closeAfterCore(): Promise<void> {
     await this.#core.done.catch(() => this.#core.stop());
+    await this.#webhookServer?.stop(Promise.resolve());
     // Servers that are being opened are waited for, and a later start opens none.
     await (this.#opening ??= Promise.resolve()).catch(() => undefined);
     this.#metrics?.close();

@@ -4,6 +4,7 @@ import type { KubeConfigLike } from '../kubeconfig/target.ts';
 import type { InspectorOptions } from '../observability/inspection.ts';
 import type { LogOptions } from '../observability/logger.ts';
 import type { MetricsRegistry } from '../observability/prometheus.ts';
+import type { WebhookOptions } from '../webhook/settings.ts';
 
 /** What stands in for the world. Tests replace these. */
 export interface RuntimeOptions extends LogOptions {
@@ -16,7 +17,8 @@ export interface RuntimeOptions extends LogOptions {
   readonly random?: Random | undefined;
 }
 
-export interface ManagerOptions extends EngineSettings, TargetOptions, RuntimeOptions, InspectorOptions {
+export interface ManagerOptions
+  extends EngineSettings, TargetOptions, RuntimeOptions, InspectorOptions, WebhookOptions {
   /** Takes the place of the API server that a kubeconfig names. */
   readonly cluster?: Cluster | undefined;
 

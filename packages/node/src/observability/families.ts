@@ -14,6 +14,7 @@ const COUNTERS = {
   controller_runtime_reconcile_errors_total: [CONTROLLER, 'Passes that failed.'],
   controller_runtime_terminal_reconcile_errors_total: [CONTROLLER, 'Passes that threw a TerminalError.'],
   controller_runtime_reconcile_timeouts_total: [CONTROLLER, 'Passes that ran out of time.'],
+  controller_runtime_webhook_requests_total: [['webhook', 'code'], 'Requests to a webhook, by HTTP status.'],
   workqueue_adds_total: [QUEUE, 'Keys that joined the queue.'],
   workqueue_retries_total: [QUEUE, 'Retries that were scheduled.'],
   rest_client_requests_total: [['code', 'method', 'host'], 'Requests to the API server.'],
@@ -29,6 +30,11 @@ const COUNTERS = {
 const GAUGES = {
   controller_runtime_active_workers: [CONTROLLER, 'Passes under way.'],
   controller_runtime_max_concurrent_reconciles: [CONTROLLER, 'The most passes that may run at once.'],
+  controller_runtime_webhook_requests_in_flight: [['webhook'], 'Requests that a webhook is answering.'],
+  kubeactor_webhook_certificate_expiry_timestamp_seconds: [
+    ['address'],
+    'When the certificate being served expires.',
+  ],
   workqueue_depth: [QUEUE, 'Keys that wait for a worker.'],
   workqueue_unfinished_work_seconds: [QUEUE, 'The ages of the passes under way, added up.'],
   workqueue_longest_running_processor_seconds: [QUEUE, 'The age of the oldest pass under way.'],
@@ -42,10 +48,16 @@ const PASS_SECONDS = [
   0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25, 1.5,
   1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10, 15, 20, 25, 30, 40, 50, 60,
 ];
+const WEBHOOK_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const QUEUE_SECONDS = [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 1, 10, 100, 1000];
 
 const HISTOGRAMS = {
   controller_runtime_reconcile_time_seconds: [CONTROLLER, 'How long passes took.', PASS_SECONDS],
+  controller_runtime_webhook_latency_seconds: [
+    ['webhook'],
+    'How long a webhook took to answer.',
+    WEBHOOK_SECONDS,
+  ],
   workqueue_queue_duration_seconds: [QUEUE, 'How long keys waited for a worker.', QUEUE_SECONDS],
   workqueue_work_duration_seconds: [QUEUE, 'How long keys held a worker.', QUEUE_SECONDS],
   kubeactor_effect_duration_seconds: [['controller', 'effect'], 'How long effects took.', PASS_SECONDS],

@@ -17,6 +17,11 @@ export interface MetricsRegistry {
   registerMetric(metric: never): void;
 }
 
+export interface WebhookMetrics {
+  /** Returns the function to call with the answer's HTTP status. */
+  requestStarted(path: string): (code: number) => void;
+}
+
 const OUTCOMES: readonly PassOutcome[] = ['success', 'error', 'requeue', 'requeue_after'];
 
 /** An effect's name that holds an id would make a series for each object. */
@@ -150,6 +155,31 @@ export class PrometheusMetrics implements Metrics {
       { controller, effect },
       durationMs / 1000,
     );
+  }
+
+  webhooks(address: string, expiresAtMs: () => number | undefined): WebhookMetrics {
+    const { counters, histograms } = this.#families;
+    const inFlight = new Map<string, number>();
+    this.#addSource((name, report) => {
+      if (name === 'controller_runtime_webhook_requests_in_flight')
+        for (const [webhook, count] of inFlight) report({ webhook }, count);
+      const expiryMs = name === 'kubeactor_webhook_certificate_expiry_timestamp_seconds' && expiresAtMs();
+      if (expiryMs) report({ address }, expiryMs / 1000);
+    });
+    return {
+      requestStarted(webhook) {
+        // A series that begins at 0 lets rate() see the first failure.
+        if (!inFlight.has(webhook))
+          counters.controller_runtime_webhook_requests_total.inc({ webhook, code: 500 }, 0);
+        inFlight.set(webhook, (inFlight.get(webhook) ?? 0) + 1);
+        const observe = histograms.controller_runtime_webhook_latency_seconds.startTimer({ webhook });
+        return (code) => {
+          inFlight.set(webhook, (inFlight.get(webhook) ?? 1) - 1);
+          counters.controller_runtime_webhook_requests_total.inc({ webhook, code });
+          observe();
+        };
+      },
+    };
   }
 
   /** Code 0 is a request that got no answer, which client-go labels `<error>`. */

@@ -110,6 +110,19 @@ const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueTy
     ],
   ],
   [
+    'webhook-bind-address',
+    ['webhookBindAddress', ADDRESS, 'Serve admission and conversion here, as in :9443. Default: 0, off'],
+  ],
+  ['webhook-service', ['webhookService', text('NAMESPACE/NAME'), 'The Service in front of the webhooks']],
+  [
+    'webhook-url',
+    ['webhookUrl', text('URL'), 'In place of a Service: the origin that the API server is told to call'],
+  ],
+  [
+    'webhook-cert-path',
+    ['webhookCertPath', text('FOLDER'), "Has tls.crt and tls.key. Default: the replicas' own, in a Secret"],
+  ],
+  [
     'watch-idle-timeout',
     ['watchIdleTimeoutMs', DURATION, 'Replace a watch that is silent for this long. Default: 70s'],
   ],

@@ -18,6 +18,8 @@ import {
   type WatchRequest,
 } from '@kubeactor/core';
 import { defer, type Observable } from 'rxjs';
+import { MemoryAdmission, type AdmissionSettings } from '../webhook/memory-admission.ts';
+import { readsOf } from '../webhook/reads.ts';
 import type { Backend } from './backend.ts';
 import { Collections } from './collections.ts';
 import { deleteObject } from './deletion.ts';
@@ -51,6 +53,7 @@ export class MemoryCluster implements Cluster {
   readonly #stamps: Stamps;
   readonly #collections: Collections;
   readonly #backend: Backend;
+  #admission: MemoryAdmission | undefined;
 
   constructor({ clock, resources = [], scripts = {} }: MemoryClusterOptions) {
     this.#clock = clock;
@@ -88,15 +91,39 @@ export class MemoryCluster implements Cluster {
     return new Promise((resolve) => {
       request.signal?.throwIfAborted();
       request.admit?.();
-      resolve(this.answer(request));
+      const commit = (admitted: ExtendedRequest, refusal?: ApiError): ExtendedAnswer => {
+        if (refusal) throw refusal;
+        return this.answer(admitted);
+      };
+      resolve(this.admissionFor(request)?.admit(request, commit) ?? commit(request));
     });
+  }
+
+  /** Calls a manager's admissions from now on, in place of any earlier ones. */
+  admitWith(settings: AdmissionSettings): void {
+    settings.webhooks.carrier = {};
+    for (const { admission } of settings.webhooks.hooks) this.define(admission.kind);
+    this.#admission = new MemoryAdmission(
+      {
+        answer: (request) => this.answer(request),
+        stored: (type, ref) => this.#store.get(type, ref),
+        convert: (object, from, to) =>
+          from.version === to.version ? object : asServed(this.#kinds.of(to), object),
+      },
+      settings,
+    );
+  }
+
+  /** Undefined for a request that no webhook wants, which `answer` can carry out at once. */
+  admissionFor(request: ExtendedRequest): MemoryAdmission | undefined {
+    return this.#admission?.covers(request) ? this.#admission : undefined;
   }
 
   extendedRequest(request: ExtendedRequest): Promise<ExtendedAnswer> {
     return this.request(request);
   }
 
-  /** `request`, with no wait and no way to call it off. */
+  /** `request`, with no wait, no webhook and no way to call it off. */
   answer(request: ExtendedRequest): ExtendedAnswer {
     const { object, ...rest } = this.#execute(request);
     return { ...rest, object: object && { ...clone(object), apiVersion: apiVersionOf(request.type) } };
@@ -157,6 +184,12 @@ export class MemoryCluster implements Cluster {
     for (const name of this.#missing) copy.#missing.add(name);
     copy.#stamps.continueFrom(this.#stamps);
     for (const { type, object } of this.#store.all()) copy.#store.put(type, object);
+    if (this.#admission)
+      copy.admitWith({
+        ...this.#admission.settings,
+        reads: readsOf(copy, this.#clock),
+        onWarning: undefined,
+      });
     return copy;
   }
 

@@ -21,6 +21,7 @@ import { normalize } from './schema/normalize.ts';
 import { typingCauses } from './schema/validate.ts';
 import type { Stamps } from './stamps.ts';
 import { withMetadata, type Stored, type WritableStore } from './store.ts';
+import type { GatedRequest } from './write-gate.ts';
 
 type Entries = readonly ManagedFieldsEntry[];
 
@@ -150,16 +151,28 @@ export class ObjectWrite {
     return asServed(this.#kind, stored && isEqual(next, stored) ? stored : this.#store.put(type, next));
   }
 
-  #insert(object: Stored, entries: Entries): ObjectAnswer {
+  /** What the mutating webhooks make of an object. Their changes have no field manager. */
+  #mutated(object: Stored, stored: Stored | undefined): Stored {
+    const mutated = (this.#request as GatedRequest).gate?.mutate(object, stored);
+    return mutated ? this.#ownPart(this.#decode(mutated), stored) : object;
+  }
+
+  #validated(object: Stored, stored: Stored | undefined): Stored {
+    validate(this.#kind, this.#request, object, stored);
+    return (this.#request as GatedRequest).gate?.validate(object, stored) ?? object;
+  }
+
+  #insert(sent: Stored, entries: Entries): ObjectAnswer {
+    const object = this.#mutated(sent, undefined);
     const { name, generateName } = object.metadata;
-    const next = withMetadata(object, {
+    const filled = withMetadata(object, {
       name: name || (generateName && this.#stamps.name(generateName)),
       generation: this.#kind.hasGeneration ? 1 : undefined,
       creationTimestamp: this.#stamps.now(),
       deletionTimestamp: undefined,
       deletionGracePeriodSeconds: undefined,
     });
-    validate(this.#kind, this.#request, next, undefined);
+    const next = this.#validated(filled, undefined);
     if (this.#store.get(this.#kind.type, next.metadata)) {
       throw alreadyExists({ ...this.#request, name: next.metadata.name });
     }
@@ -188,8 +201,8 @@ export class ObjectWrite {
     const old = stored.metadata;
     const { resourceVersion } = sent.metadata;
     if (resourceVersion && resourceVersion !== old.resourceVersion) throw conflict(this.#request);
-    const own = this.#ownPart(sent, stored);
-    const next = withMetadata(own, {
+    const own = this.#mutated(this.#ownPart(sent, stored), stored);
+    const filled = withMetadata(own, {
       // The status of a custom resource is written whatever metadata comes with it.
       uid: (this.#kind.isCustom ? own : sent).metadata.uid || old.uid,
       resourceVersion: old.resourceVersion,
@@ -198,7 +211,7 @@ export class ObjectWrite {
       deletionTimestamp: old.deletionTimestamp ?? own.metadata.deletionTimestamp,
       deletionGracePeriodSeconds: old.deletionGracePeriodSeconds,
     });
-    validate(this.#kind, this.#request, next, stored);
+    const next = this.#validated(filled, stored);
     if (old.deletionTimestamp && !next.metadata.finalizers) {
       this.#store.remove(this.#kind.type, stored);
       return { object: withMetadata(next, { managedFields: [...entries] }), created: false };

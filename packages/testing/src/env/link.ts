@@ -9,7 +9,6 @@ import {
   type ListPage,
   type ListRequest,
   type ExtendedAnswer,
-  type ObjectAnswer,
   type ObjectMeta,
   type ExtendedRequest,
   type ResourceType,
@@ -47,6 +46,8 @@ function refusalBy(fault: Fault | undefined, request: FailedRequest): ApiError |
     details: { name: request.name },
   });
 }
+
+type Outcome = ExtendedAnswer | ApiError;
 
 const never = <T>(): Promise<T> => new Promise(() => undefined);
 
@@ -136,8 +137,14 @@ export class Link implements Cluster {
     if (fault && !strikesAfter) this.#host.struck(fault, request);
     if (fault?.kind === 'slowRequest') await this.#holdUp(sleep(this.#clock, fault.forMs));
     if (this.#isCut) return never();
-    const carryOut = (): ObjectAnswer | ApiError => this.#carryOut(request, refusalBy(fault, request));
-    const answer = fault?.kind === 'leaderChange' ? await this.#host.depose(fault, carryOut) : carryOut();
+    const commit = (admitted: ExtendedRequest, refusal?: ApiError): Outcome | Promise<Outcome> => {
+      const carryOut = (): Outcome => this.#carryOut(admitted, refusal);
+      return fault?.kind === 'leaderChange' ? this.#host.depose(fault, carryOut) : carryOut();
+    };
+    const injected = refusalBy(fault, request);
+    const admission = injected ? undefined : this.#cluster.admissionFor(request);
+    const outcome = admission ? admission.admit(request, commit) : commit(request, injected);
+    const answer = outcome instanceof Promise ? await outcome : outcome;
     if (strikesAfter) this.#host.struck(fault, request);
     if (fault?.kind === 'lostAnswer')
       throw new ApiError(request, { code: 0, message: 'the answer was lost' });

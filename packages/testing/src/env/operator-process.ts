@@ -1,6 +1,7 @@
 import {
   definitionOf,
   Manager,
+  namespacesWatched,
   noMetrics,
   watchedKinds,
   sleep,
@@ -16,6 +17,7 @@ import {
 import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { ProcessClock } from '../time/process-clock.ts';
 import type { VirtualClock } from '../time/virtual-clock.ts';
+import { readsOf } from '../webhook/reads.ts';
 import { faultyEffects } from './effects.ts';
 import type { Fate, Fault } from './fault.ts';
 import type { Journal } from './journal.ts';
@@ -138,6 +140,17 @@ export class OperatorProcess {
           },
         },
       },
+    });
+    // They outlive the process, as if another replica served them.
+    cluster.admitWith({
+      webhooks: this.manager.webhooks,
+      reads: readsOf(cluster, surroundings.clock),
+      scope: {
+        get watched() {
+          return namespacesWatched({ namespaces, namespaceSelector });
+        },
+      },
+      onWarning: (message) => journal.logs.push({ level: 'warn', message, fields: { from: 'admission' } }),
     });
   }
 

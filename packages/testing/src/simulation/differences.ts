@@ -17,7 +17,7 @@ interface FieldDifference {
 }
 
 /** The leaves in which two values differ. */
-function fieldDifferences(from: unknown, to: unknown, path = ''): FieldDifference[] {
+export function fieldDifferences(from: unknown, to: unknown, path = ''): FieldDifference[] {
   if (isEqual(from, to)) return [];
   if (Array.isArray(from) && Array.isArray(to) && from.length === to.length) {
     return from.flatMap((item, at) => fieldDifferences(item, to[at], `${path}[${at}]`));

@@ -1,0 +1,189 @@
+import { keyOf, type KubeObject } from '../api/object.ts';
+import { apiVersionOf, isSecret, qualifiedName, type Resource } from '../api/resource.ts';
+import { messageOf, stackOf } from '../base/errors.ts';
+import type { Runtime } from '../base/runtime.ts';
+import { warningsOf } from '../base/spelling.ts';
+import { admissionOf } from '../controller/define-admission.ts';
+import { definitionOf, watchedKinds, type Controller } from '../controller/definition.ts';
+import { convertingVersions, convertObject } from '../crd/convert.ts';
+import { hooksOf, type AdmissionRequest, type Hook } from '../webhook/admission.ts';
+import type { Reads } from '../webhook/handler-context.ts';
+import { review, type Verdict } from '../webhook/review.ts';
+
+/** A manager's webhooks: names and counts, and no object's body. */
+export interface WebhooksSnapshot {
+  /** The server's state, such as `running.serving`. Absent when there is no server. */
+  readonly state?: string;
+  /** When the certificate that is being served expires, as an ISO 8601 date. */
+  readonly certificateExpiresAt?: string;
+  readonly hooks: readonly {
+    /** The admission's name, or for a conversion the CRD's. */
+    readonly name: string;
+    readonly type: 'mutate' | 'validate' | 'convert';
+    readonly kind: string;
+    readonly reviews: number;
+    readonly denials: number;
+    /** Reviews whose handler threw or overran. */
+    readonly failures: number;
+  }[];
+}
+
+/** Whatever brings the reviews: an HTTPS server, or the in-memory cluster. */
+export interface WebhookCarrier {
+  /** Called when a hook or a converting kind has come or gone. */
+  onChange?(): void;
+  /** Why it cannot take reviews. */
+  unready?(): string[];
+  snapshot?(): Omit<WebhooksSnapshot, 'hooks'>;
+}
+
+class Counts {
+  reviews = 0;
+  denials = 0;
+  failures = 0;
+}
+
+/** A manager's admissions and conversions. It answers reviews, and does not know how they arrive. */
+export class Webhooks {
+  carrier: WebhookCarrier | undefined;
+  readonly #runtime: Runtime;
+  readonly #reads: Reads;
+  /** By path. */
+  readonly #hooks = new Map<string, { readonly hook: Hook; readonly counts: Counts }>();
+  /** By group and kind. */
+  readonly #conversions = new Map<string, { readonly kind: Resource; readonly counts: Counts }>();
+
+  constructor(runtime: Runtime, reads: Reads) {
+    this.#runtime = runtime;
+    this.#reads = reads;
+  }
+
+  get hooks(): Hook[] {
+    return Array.from(this.#hooks.values(), ({ hook }) => hook);
+  }
+
+  get convertingKinds(): Resource[] {
+    return Array.from(this.#conversions.values(), ({ kind }) => kind);
+  }
+
+  hookAt(path: string): Hook | undefined {
+    return this.#hooks.get(path)?.hook;
+  }
+
+  /** Takes on the conversions of a controller's kinds. For an admission, returns the function that removes it again. */
+  add(controller: Controller): (() => void) | undefined {
+    const [definition, admission] = [definitionOf(controller), admissionOf(controller)];
+    const hooks = admission ? hooksOf(admission) : [];
+    if (admission && this.hooks.some((hook) => hook.admission.name === admission.name))
+      throw new Error(`Two admissions are named ${admission.name}. Give one of them another name.`);
+    for (const kind of [...watchedKinds(definition), ...(definition.rbac ?? []).map((rule) => rule.kind)])
+      this.addKind(kind);
+    if (!admission) return undefined;
+    for (const warning of [definition, admission.kind].flatMap(warningsOf))
+      this.#runtime.logger.warn(warning);
+    this.addKind(admission.kind);
+    for (const hook of hooks) this.#hooks.set(hook.path, { hook, counts: new Counts() });
+    this.carrier?.onChange?.();
+    return () => {
+      for (const hook of hooks) if (this.hookAt(hook.path) === hook) this.#hooks.delete(hook.path);
+      this.carrier?.onChange?.();
+    };
+  }
+
+  addKind(kind: Resource): void {
+    const id = `${kind.group}/${kind.kind}`;
+    if (this.#conversions.has(id) || convertingVersions(kind).length === 0) return;
+    this.#conversions.set(id, { kind, counts: new Counts() });
+    this.carrier?.onChange?.();
+  }
+
+  /** Rejects, having logged why, if the handler throws or overruns. The request must not be used afterwards. */
+  async admit(hook: Hook, request: AdmissionRequest, reads = this.#reads): Promise<Verdict> {
+    const counts = this.#hooks.get(hook.path)?.counts ?? new Counts();
+    const { name, kind, failurePolicy } = hook.admission;
+    counts.reviews++;
+    try {
+      const verdict = await review(hook, request, reads, this.#runtime);
+      if (verdict.denials.length > 0) counts.denials++;
+      return verdict;
+    } catch (cause) {
+      counts.failures++;
+      // An error may quote what it choked on, as JSON.parse does.
+      const error = isSecret(kind)
+        ? 'its error is withheld, since it may quote the Secret'
+        : messageOf(cause);
+      this.#runtime.logger.error(`The ${hook.phase} of admission ${name} failed`, {
+        webhook: hook.name,
+        operation: request.operation,
+        key: keyOf({ namespace: request.namespace, name: request.name ?? '' }),
+        failurePolicy,
+        error,
+        ...(!isSecret(kind) && stackOf(cause)),
+      });
+      // eslint-disable-next-line preserve-caught-error -- The cause may quote a Secret.
+      throw new Error(`${hook.phase} failed: ${error}`);
+    }
+  }
+
+  /** The objects of one ConversionReview, in their order. Throws, having logged why, if any cannot be converted. */
+  convert(objects: readonly KubeObject[], apiVersion: string): KubeObject[] {
+    const [group, version = ''] = apiVersion.split('/');
+    const conversion = this.#conversions.get(`${group}/${objects[0]?.kind}`);
+    if (conversion) conversion.counts.reviews++;
+    try {
+      return objects.map((object) => {
+        if (object.kind !== conversion?.kind.kind)
+          throw new Error(`This operator does not convert ${object.kind} in ${group}.`);
+        const { kind } = conversion;
+        const known = [kind.version, ...Object.keys(kind.definition?.versions ?? {})];
+        const unknown = [object.apiVersion, apiVersion].find((each) =>
+          known.every((name) => each !== apiVersionOf({ ...kind, version: name })),
+        );
+        if (unknown === undefined) return convertObject(kind, object, version);
+        throw new Error(
+          `This operator does not know ${kind.kind} in ${unknown}. It knows ${known.join(', ')}.`,
+        );
+      });
+    } catch (error) {
+      if (conversion) conversion.counts.failures++;
+      this.#runtime.logger.error('A conversion failed', { error: messageOf(error) });
+      throw error;
+    }
+  }
+
+  /**
+   * Why the process is not ready, given why its controllers are not. Caches need conversions, and those reach only
+   * a Pod that is ready, so a server that converts must not wait for the caches.
+   */
+  unready(controllers: string[]): string[] {
+    const own = this.carrier?.unready?.();
+    if (!own) return controllers;
+    return this.#conversions.size > 0 ? own : [...own, ...controllers];
+  }
+
+  warnIfUnserved(): void {
+    if (this.carrier || this.#hooks.size === 0) return;
+    const names = [...new Set(this.hooks.map(({ admission }) => admission.name))].join(', ');
+    this.#runtime.logger.warn(
+      `These admissions are not served, and check nothing: ${names}. Give --webhook-bind-address, with --webhook-service or --webhook-url.`,
+    );
+  }
+
+  snapshot(): { webhooks?: WebhooksSnapshot } {
+    const hooks: WebhooksSnapshot['hooks'] = [
+      ...Array.from(this.#hooks.values(), ({ hook: { admission, phase }, counts }) => ({
+        name: admission.name,
+        type: phase,
+        kind: admission.kind.kind,
+        ...counts,
+      })),
+      ...Array.from(this.#conversions.values(), ({ kind, counts }) => ({
+        name: qualifiedName(kind),
+        type: 'convert' as const,
+        kind: kind.kind,
+        ...counts,
+      })),
+    ];
+    return hooks.length > 0 ? { webhooks: { ...this.carrier?.snapshot?.(), hooks } } : {};
+  }
+}

@@ -1,0 +1,81 @@
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import type { LabelRequirement } from '../api/selector.ts';
+
+export type AdmissionOperation = 'CREATE' | 'UPDATE' | 'DELETE';
+
+/** Who sent a request, as the API server authenticated them. */
+export interface AdmissionUser {
+  readonly username: string;
+  readonly uid?: string;
+  readonly groups: readonly string[];
+  readonly extra?: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface MatchCondition {
+  readonly name: string;
+  /** CEL, over `object`, `oldObject` and `request`. */
+  readonly expression: string;
+}
+
+export type Phase = 'mutate' | 'validate';
+
+/** What `defineAdmission` was given, checked and with its defaults. */
+export interface Admission {
+  readonly name: string;
+  readonly kind: Resource;
+  readonly operations: readonly AdmissionOperation[];
+  /** Undefined leaves the choice of namespaces to the installation. An empty list selects all. */
+  readonly namespaceSelector: readonly LabelRequirement[] | undefined;
+  readonly objectSelector: readonly LabelRequirement[];
+  readonly matchConditions: readonly MatchCondition[];
+  readonly failurePolicy: 'Fail' | 'Ignore';
+  readonly timeoutMs: number;
+  readonly mutate: ((object: KubeObject, ctx: never) => unknown) | undefined;
+  readonly validate: ((object: KubeObject, ctx: never) => unknown) | undefined;
+}
+
+/** One phase of an admission: what the API server knows as one webhook. */
+export interface Hook {
+  readonly admission: Admission;
+  readonly phase: Phase;
+  /** Its name in the webhook configuration. */
+  readonly name: string;
+  readonly path: string;
+  readonly operations: readonly AdmissionOperation[];
+}
+
+/** The parts of an AdmissionReview's request that are read. */
+export interface AdmissionRequest {
+  readonly uid: string;
+  readonly operation: AdmissionOperation;
+  readonly namespace?: string | undefined;
+  readonly name?: string | undefined;
+  readonly userInfo?: Partial<AdmissionUser>;
+  readonly object?: KubeObject | null;
+  readonly oldObject?: KubeObject | null;
+  readonly dryRun?: boolean;
+  readonly options?: { readonly fieldManager?: string | undefined } | null;
+}
+
+/** A kind with a schema is validated even with no `validate`, since the schema must see what every mutation has left. */
+export function hooksOf(admission: Admission): Hook[] {
+  const { name, kind, mutate, validate, operations } = admission;
+  const writes = operations.filter((operation) => operation !== 'DELETE');
+  const hook = (phase: Phase, when: readonly AdmissionOperation[]): Hook[] =>
+    when.length === 0
+      ? []
+      : [
+          {
+            admission,
+            phase,
+            operations: when,
+            name: `${name}.${phase}.kubeactor.dev`,
+            path: `/${phase}/${name}`,
+          },
+        ];
+  return [
+    ...hook('mutate', mutate ? writes : []),
+    ...hook('validate', validate ? operations : kind.definition ? writes : []),
+  ];
+}

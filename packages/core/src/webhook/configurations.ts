@@ -1,0 +1,114 @@
+import type { KubeObject } from '../api/object.ts';
+import { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from '../api/kinds/index.ts';
+import { apiVersionOf, isKubernetesGroup, type ResourceType } from '../api/resource.ts';
+import { labelRequirementsOf, type LabelRequirement, type LabelSelector } from '../api/selector.ts';
+import { clone } from '../base/json.ts';
+import type { Admission, Hook, Phase } from './admission.ts';
+
+export interface ServiceName {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+/** How the API server reaches the webhooks. A `url` is an origin. */
+export type WebhookAddress =
+  | { readonly url: string; readonly service?: never }
+  | { readonly service: ServiceName; readonly url?: never };
+
+/** What an installation says of the namespaces that its webhooks cover. */
+export interface WebhookScope {
+  /** Where the operator's own Pods and Secret are. */
+  readonly ownNamespace?: string | undefined;
+  /** The namespaces that the operator watches. None means all. */
+  readonly watched?: readonly LabelRequirement[];
+}
+
+export const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
+
+export const CONFIGURATION_KINDS: Readonly<Record<Phase, ResourceType>> = {
+  mutate: MutatingWebhookConfiguration,
+  validate: ValidatingWebhookConfiguration,
+};
+
+/** The names of the Secret and the configurations that go with a Service. They live in users' clusters. */
+export function webhookObjectNames({ namespace, name }: ServiceName): {
+  secret: string;
+  configuration: string;
+} {
+  return { secret: `${name}-cert`, configuration: `${name}.${namespace}.kubeactor.dev` };
+}
+
+export function namespacesWatched({
+  namespaces = [],
+  namespaceSelector,
+}: {
+  readonly namespaces?: readonly string[] | undefined;
+  readonly namespaceSelector?: LabelSelector | undefined;
+}): LabelRequirement[] {
+  if (namespaceSelector !== undefined) return labelRequirementsOf(namespaceSelector);
+  return namespaces.length > 0 ? [{ key: NAMESPACE_NAME_LABEL, operator: 'In', values: namespaces }] : [];
+}
+
+/** Unless it has a selector of its own, a webhook on a built-in kind spares what the cluster and the operator run on. */
+export function namespacesAdmitted(
+  { kind, namespaceSelector }: Admission,
+  { ownNamespace, watched = [] }: WebhookScope,
+): LabelRequirement[] {
+  const values = [...new Set(['kube-system', ownNamespace ?? 'kube-system'])];
+  const isBuiltIn = !kind.definition && isKubernetesGroup(kind.group);
+  const spared = isBuiltIn ? [{ key: NAMESPACE_NAME_LABEL, operator: 'NotIn', values }] : [];
+  return [...(namespaceSelector ?? spared), ...(kind.scope === 'Namespaced' ? watched : [])];
+}
+
+const selectorOf = (matchExpressions: readonly LabelRequirement[]): object =>
+  matchExpressions.length > 0 ? { matchExpressions } : {};
+
+function entryOf(
+  hook: Hook,
+  { url, service }: WebhookAddress,
+  scope: WebhookScope,
+  caBundle?: string,
+): object {
+  const { name, path, phase, operations, admission } = hook;
+  const { kind, matchConditions, failurePolicy } = admission;
+  return {
+    name,
+    admissionReviewVersions: ['v1'],
+    clientConfig: { url: url && url + path, service: service && { ...service, path }, caBundle },
+    rules: [
+      {
+        apiGroups: [kind.group],
+        apiVersions: [kind.version],
+        resources: [kind.plural],
+        operations,
+        scope: kind.scope,
+      },
+    ],
+    // A request in another version is converted to the handler's, and the patch is converted back.
+    matchPolicy: 'Equivalent',
+    namespaceSelector: selectorOf(namespacesAdmitted(admission, scope)),
+    objectSelector: selectorOf(admission.objectSelector),
+    matchConditions: matchConditions.length > 0 ? matchConditions : undefined,
+    failurePolicy,
+    sideEffects: 'None',
+    timeoutSeconds: Math.ceil(admission.timeoutMs / 1_000),
+    reinvocationPolicy: phase === 'mutate' ? 'Never' : undefined,
+  };
+}
+
+export type Configuration = Omit<KubeObject, 'metadata'> & { metadata: { name: string }; webhooks: object[] };
+
+/** The configuration of one phase's hooks. Undefined if there are none. */
+export function configurationOf(
+  phase: Phase,
+  hooks: readonly Hook[],
+  settings: { name: string; address: WebhookAddress; scope: WebhookScope; caBundle?: string | undefined },
+): Configuration | undefined {
+  const { name, address, scope, caBundle } = settings;
+  const type = CONFIGURATION_KINDS[phase];
+  const webhooks = hooks
+    .filter((hook) => hook.phase === phase)
+    .map((hook) => entryOf(hook, address, scope, caBundle));
+  if (webhooks.length === 0) return undefined;
+  return clone({ apiVersion: apiVersionOf(type), kind: type.kind, metadata: { name }, webhooks });
+}

@@ -1,0 +1,68 @@
+import type { KubeObject, Ref } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { withFields, type Logger } from '../base/logger.ts';
+import type { AdmissionRequest, Hook } from './admission.ts';
+
+/** The reading half of a client, with its types erased. */
+export interface Reads {
+  get(kind: Resource, ref: Ref, options?: { readonly live?: boolean }): Promise<unknown>;
+  list(kind: Resource, query?: never): Promise<unknown>;
+}
+
+/** One field that is refused, as a Status lists it. */
+export interface Denial {
+  readonly field: string;
+  readonly message: string;
+}
+
+/** One call of a handler: its `ctx`, and what it has said through that. */
+export class HandlerCall {
+  readonly denials: Denial[] = [];
+  readonly warnings: string[] = [];
+  readonly ctx: object;
+  /** Made on demand, since it costs more than most handlers do. */
+  #aborter: AbortController | undefined;
+
+  constructor(
+    hook: Hook,
+    request: AdmissionRequest,
+    old: KubeObject | undefined,
+    reads: Reads,
+    logger: Logger,
+  ) {
+    const { operation, namespace, name, userInfo, dryRun = false } = request;
+    const signal = (): AbortSignal => (this.#aborter ??= new AbortController()).signal;
+    this.ctx = {
+      operation,
+      old,
+      user: { username: '', groups: [], ...userInfo },
+      dryRun,
+      log: withFields(logger, { webhook: hook.name, namespace, name }),
+      get signal() {
+        return signal();
+      },
+      get: (kind: Resource, ref: Ref, options?: { readonly live?: boolean }) =>
+        reads.get(
+          kind,
+          kind.scope === 'Cluster' ? ref : { ...ref, namespace: ref.namespace ?? namespace },
+          options,
+        ),
+      list: (kind: Resource, query?: never) => reads.list(kind, query),
+      deny: (field: unknown, message: unknown): void => {
+        if (typeof field !== 'string' || typeof message !== 'string')
+          throw new TypeError(
+            "ctx.deny takes a field and a message, as in ctx.deny('spec.size', 'is too large').",
+          );
+        this.denials.push({ field, message });
+      },
+      warn: (message: unknown): void => {
+        // The API server drops a warning that has a control character.
+        this.warnings.push(String(message).replace(/\p{Cc}+/gu, ' '));
+      },
+    };
+  }
+
+  abort(reason: Error): void {
+    (this.#aborter ??= new AbortController()).abort(reason);
+  }
+}

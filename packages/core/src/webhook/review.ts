@@ -1,0 +1,141 @@
+import type { KubeObject } from '../api/object.ts';
+import type { Resource } from '../api/resource.ts';
+import { parseFields, typedWhenReady } from '../api/validation.ts';
+import type { Clock } from '../base/clock.ts';
+import { clone, isEqual, isJsonObject } from '../base/json.ts';
+import type { Runtime } from '../base/runtime.ts';
+import type { AdmissionRequest, Hook } from './admission.ts';
+import { editCarrier, sparseWhereEnough } from './carry-edits.ts';
+import { HandlerCall, type Denial, type Reads } from './handler-context.ts';
+
+/** The field manager of `kubeactor migrate`. */
+export const MIGRATION_MANAGER = 'kubeactor-migrate';
+
+/** A hook's answer. The request is allowed if there are no denials. */
+export interface Verdict {
+  readonly denials: readonly Denial[];
+  readonly warnings: readonly string[];
+  /** The request's object with the handler's changes. Only a mutation that allows the request has one. */
+  readonly object?: KubeObject;
+}
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const ALLOWED: Verdict = { denials: [], warnings: [] };
+
+function isSameBut(a: KubeObject, b: KubeObject, ignored: object): boolean {
+  const rest = (object: KubeObject): object => ({
+    ...object,
+    metadata: { ...object.metadata, managedFields: undefined, ...ignored },
+  });
+  return isEqual(rest(a), rest(b));
+}
+
+/** Owners and annotations, but for the one that `kubectl apply` rewrites with any change. */
+function extrasOf({ metadata: { ownerReferences = [], annotations = {} } }: KubeObject): unknown[] {
+  return [...ownerReferences, ...Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED)];
+}
+
+/** Whether an update only lets a terminating object go, or only moves it to another storage version. */
+function isHousekeeping({ object, oldObject: old, options }: AdmissionRequest): boolean {
+  if (!object || !old) return false;
+  if (options?.fieldManager === MIGRATION_MANAGER) return isSameBut(object, old, {});
+  if (!old.metadata.deletionTimestamp) return false;
+  const [kept, had] = [object.metadata.finalizers ?? [], old.metadata.finalizers ?? []];
+  // The garbage collector and Go clients drop owners and annotations in the same write. None may be added.
+  const ignored = { finalizers: undefined, ownerReferences: undefined, annotations: undefined };
+  const before = extrasOf(old);
+  return (
+    kept.length < had.length &&
+    kept.every((name) => had.includes(name)) &&
+    extrasOf(object).every((extra) => before.some((each) => isEqual(each, extra))) &&
+    isSameBut(object, old, ignored)
+  );
+}
+
+/** Gives the handler's result, or rejects once it has had `timeoutMs`. A handler that does not wait costs no timer. */
+function inTime(clock: Clock, timeoutMs: number, call: HandlerCall, handle: () => unknown): unknown {
+  const deadlineMs = clock.monotonicMs() + timeoutMs;
+  const overrun = (): Error => new Error(`it took longer than its timeoutMs of ${timeoutMs} ms`);
+  const result = handle();
+  if (!(result instanceof Promise)) {
+    if (clock.monotonicMs() > deadlineMs) throw overrun();
+    return result;
+  }
+  return new Promise((resolve, reject) => {
+    const cancel = clock.after(deadlineMs - clock.monotonicMs(), () => {
+      const error = overrun();
+      reject(error);
+      call.abort(error);
+    });
+    result.finally(cancel).then(resolve, reject);
+  });
+}
+
+/** The fewest changes to the request after which the schema gives the handler's object. */
+async function withEdits(
+  kind: Resource,
+  edited: object,
+  carry: ReturnType<typeof editCarrier>,
+): Promise<unknown> {
+  const [sparse, whole] = [carry(edited, false), carry(edited, true)];
+  if (isEqual(sparse, whole)) return sparse;
+  // A default for a whole map no longer applies once the map has a field.
+  const parsed = clone(sparse) as KubeObject;
+  await parseFields(kind, parsed);
+  return sparseWhereEnough(sparse, whole, clone(parsed), clone(edited));
+}
+
+/** Checks the kind's schema, and then runs the handler. It rejects if that throws or overruns. */
+export async function review(
+  hook: Hook,
+  request: AdmissionRequest,
+  reads: Reads,
+  { clock, logger }: Runtime,
+): Promise<Verdict> {
+  if (isHousekeeping(request)) return ALLOWED;
+  const { kind, timeoutMs, [hook.phase]: handler } = hook.admission;
+  const isMutation = hook.phase === 'mutate';
+  const sent = (request.object ?? request.oldObject) as KubeObject;
+  // The request is this review's own. A copy is needed only to compare with, or to tell the object from `ctx.old`.
+  const view = isMutation || !request.object ? clone(sent) : sent;
+  if (kind.definition) {
+    const denials = await parseFields(kind, view);
+    if (denials.length > 0 && request.operation !== 'DELETE') return { denials, warnings: [] };
+  }
+  if (!handler) return ALLOWED;
+
+  const old = request.oldObject ? await typedWhenReady(kind, request.oldObject) : undefined;
+  const call = new HandlerCall(hook, request, old, reads, logger);
+  const carryEdits = isMutation && kind.definition ? editCarrier(sent, view) : undefined;
+  const result = await inTime(clock, timeoutMs, call, () => handler(view, call.ctx as never));
+  const { denials, warnings } = call;
+  if (!isMutation) {
+    if (result === undefined) return { denials, warnings };
+    throw new TypeError(
+      'validate returned a value, which cannot refuse a request. Call ctx.deny(field, message)',
+    );
+  }
+  const edited = result === undefined ? view : result;
+  if (!isJsonObject(edited) || edited.kind !== sent.kind || !isJsonObject(edited.metadata))
+    throw new TypeError(`mutate must return the whole ${kind.kind}, or edit it in place and return nothing`);
+  if (denials.length > 0) return { denials, warnings };
+  const object = carryEdits ? await withEdits(kind, edited, carryEdits) : clone(edited);
+  return { denials, warnings, object: object as KubeObject };
+}
+
+/** The Status of a refusal, in the form that kubectl shows field by field. */
+export function statusOfDenials(
+  { admission: { kind } }: Hook,
+  { name, object }: AdmissionRequest,
+  denials: readonly Denial[],
+): { code: number; reason: string; message: string; details: object } {
+  const shownName = name || (object?.metadata.generateName ?? '');
+  const listed = denials.map(({ field, message }) => `${field}: ${message}`).join(', ');
+  const causes = denials.map((denial) => ({ reason: 'FieldValueInvalid', ...denial }));
+  return {
+    code: 422,
+    reason: 'Invalid',
+    message: `${kind.kind} "${shownName}" is invalid: ${denials.length > 1 ? `[${listed}]` : listed}`,
+    details: { group: kind.group, kind: kind.kind, name: shownName, causes },
+  };
+}

@@ -1,0 +1,118 @@
+import {
+  CONFIGURATION_KINDS,
+  configurationOf,
+  qualifiedName,
+  type Phase,
+  type Resource,
+  type WarnOnce,
+  type WebhookAddress,
+  type Webhooks,
+} from '@kubeactor/core';
+import {
+  CustomResourceDefinition,
+  type ValidatingWebhookConfiguration as Configuration,
+} from '@kubeactor/core/kinds';
+import type { Objects } from './objects.ts';
+import type { Registration } from './settings.ts';
+
+/** Brings one object in line with a caBundle, unless it has changed since it was read. Resolves to whether it wrote. */
+export type Publish = (caBundle: string | undefined) => Promise<boolean>;
+
+interface ClientConfig {
+  readonly url?: string | undefined;
+  readonly service?: { readonly namespace: string; readonly name: string } | undefined;
+}
+
+function isAt({ url, service }: WebhookAddress, config: ClientConfig | undefined): boolean {
+  if (url !== undefined) return config?.url?.startsWith(`${url}/`) === true;
+  return config?.service?.namespace === service.namespace && config.service.name === service.name;
+}
+
+/** The objects that tell the API server to call this server, and whom to trust: two configurations, and CRDs. */
+export class Publisher {
+  readonly #objects: Objects;
+  readonly #registration: Registration;
+  readonly #webhooks: Webhooks;
+  readonly #warnOnce: WarnOnce;
+  /** What this replica last applied. Applying only what is new to it keeps two releases from undoing each other. */
+  readonly #applied = new Map<Phase, string>();
+
+  constructor(objects: Objects, registration: Registration, webhooks: Webhooks, warnOnce: WarnOnce) {
+    this.#objects = objects;
+    this.#registration = registration;
+    this.#webhooks = webhooks;
+    this.#warnOnce = warnOnce;
+  }
+
+  /** With a Service, the manifests grant nothing on the configuration of a phase that has no hook. */
+  get phases(): Phase[] {
+    return (['mutate', 'validate'] as const).filter(
+      (phase) => this.#registration.address.url ?? this.#webhooks.hooks.some((hook) => hook.phase === phase),
+    );
+  }
+
+  /**
+   * Reads each of them. Read the certificates afterwards: a replica that is behind then cannot put an old caBundle
+   * over a new one, since either its certificates are as new as the object, or its write meets a conflict.
+   */
+  read(): Promise<Publish[]> {
+    return Promise.all([
+      ...this.phases.map((phase) => this.#readConfiguration(phase)),
+      ...this.#webhooks.convertingKinds.map((kind) => this.#readCrd(kind)),
+    ]);
+  }
+
+  async #readConfiguration(phase: Phase): Promise<Publish> {
+    const { address, configuration: name, scope } = this.#registration;
+    const type = CONFIGURATION_KINDS[phase] as Resource<Configuration>;
+    const stored = await this.#objects.get(type, { name });
+    const resourceVersion = stored?.metadata.resourceVersion ?? '';
+
+    const setCaBundle: Publish = async (caBundle) => {
+      const entries = stored?.webhooks ?? [];
+      const stale = entries.filter(
+        ({ clientConfig }) => isAt(address, clientConfig) && clientConfig.caBundle !== caBundle,
+      );
+      if (stale.length === 0) return false;
+      for (const { clientConfig } of stale) clientConfig.caBundle = caBundle;
+      await this.#objects.patch(type, { name }, resourceVersion, { webhooks: entries });
+      return true;
+    };
+    if (address.service) {
+      if (!stored)
+        this.#warnOnce(
+          `There is no ${type.kind} ${name}, so its admissions check nothing. Apply the manifests.`,
+        );
+      return setCaBundle;
+    }
+    return async (caBundle) => {
+      const configurationWith = (bundle?: string): object | undefined =>
+        configurationOf(phase, this.#webhooks.hooks, { name, address, scope, caBundle: bundle });
+      const wanted = configurationWith(caBundle);
+      const text = JSON.stringify(configurationWith() ?? null);
+      if (this.#applied.get(phase) === text && (stored || !wanted)) return setCaBundle(caBundle);
+      if (wanted) await this.#objects.apply(type, stored ? { name, resourceVersion } : { name }, wanted);
+      else if (stored) await this.#objects.delete(type, { name });
+      this.#applied.set(phase, text);
+      return Boolean(wanted ?? stored);
+    };
+  }
+
+  async #readCrd(kind: Resource): Promise<Publish> {
+    const name = qualifiedName(kind);
+    const crd = await this.#objects.get(CustomResourceDefinition, { name });
+    const clientConfig = crd?.spec.conversion?.webhook?.clientConfig;
+    const isOurs = isAt(this.#registration.address, clientConfig);
+    if (crd && !isOurs) {
+      this.#warnOnce(
+        `The CustomResourceDefinition ${name} does not send its conversions here. Apply the manifests, or what toCrd(kind, { webhook }) gives.`,
+      );
+    }
+    return async (caBundle) => {
+      if (!crd || !isOurs || caBundle === undefined || clientConfig?.caBundle === caBundle) return false;
+      const spec = { conversion: { webhook: { clientConfig: { caBundle } } } };
+      await this.#objects.patch(CustomResourceDefinition, { name }, crd.metadata.resourceVersion, { spec });
+      return true;
+    };
+  }
+}

@@ -1,0 +1,69 @@
+import { createRequire } from 'node:module';
+import {
+  labelSelectorOf,
+  NAMESPACE_NAME_LABEL,
+  namespacesAdmitted,
+  type Admission,
+  type AdmissionRequest,
+  type KubeObject,
+  type LabelRequirement,
+  type WebhookScope,
+} from '@kubeactor/core';
+import type * as Cel from '@marcbachmann/cel-js';
+
+type Labels = KubeObject['metadata']['labels'];
+
+function selects(matchExpressions: readonly LabelRequirement[], labels: Labels): boolean {
+  return labelSelectorOf({ matchExpressions })?.matches({ metadata: { labels } } as KubeObject) ?? true;
+}
+
+/** CEL tells an integer from a double, and Kubernetes gives it JSON's whole numbers as integers. */
+function toCel(value: unknown): unknown {
+  return JSON.parse(JSON.stringify(value), (_key, each: unknown) =>
+    Number.isInteger(each) ? BigInt(each as number) : each,
+  );
+}
+
+/** A condition that is false outweighs another's error, as it does on the server. */
+function meetsConditions({ kind, matchConditions }: Admission, review: AdmissionRequest): boolean {
+  if (matchConditions.length === 0) return true;
+  const { object = null, oldObject = null, ...rest } = review;
+  const { group, version } = kind;
+  const request = {
+    ...rest,
+    kind: { group, version, kind: kind.kind },
+    resource: { group, version, resource: kind.plural },
+  };
+  const variables = toCel({ object, oldObject, request }) as Record<string, unknown>;
+  // Loaded only when needed, and without a wait, during which a virtual clock would run on.
+  const { evaluate } = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof Cel;
+  let failure: Error | undefined;
+  for (const { name, expression } of matchConditions) {
+    try {
+      if (evaluate(expression, variables) === false) return false;
+    } catch (cause) {
+      failure ??= new Error(`the in-memory cluster cannot evaluate the match condition ${name}`, { cause });
+    }
+  }
+  if (failure) throw failure;
+  return true;
+}
+
+/** Whether the API server would send this request. Throws if a match condition cannot be evaluated. */
+export function isSelected(
+  admission: Admission,
+  request: AdmissionRequest,
+  scope: WebhookScope,
+  labelsOfNamespace: (name: string) => Labels,
+): boolean {
+  const objects = [request.object ?? [], request.oldObject ?? []].flat();
+  if (!objects.some(({ metadata }) => selects(admission.objectSelector, metadata.labels))) return false;
+  const isNamespace = admission.kind.group === '' && admission.kind.plural === 'namespaces';
+  const name = isNamespace ? request.name : request.namespace;
+  if (name !== undefined) {
+    const labels = isNamespace ? objects[0]?.metadata.labels : labelsOfNamespace(name);
+    if (!selects(namespacesAdmitted(admission, scope), { ...labels, [NAMESPACE_NAME_LABEL]: name }))
+      return false;
+  }
+  return meetsConditions(admission, request);
+}

@@ -1,0 +1,184 @@
+import { defineAdmission, defineController, defineResource, type AdmissionOptions } from 'kubeactor';
+import { ConfigMap, Namespace, Secret } from 'kubeactor/kinds';
+import { checkConversions, createTestEnv, simulate } from 'kubeactor/testing';
+import { describe, expect, it } from 'vitest';
+import { z } from 'zod';
+import { timerIn } from './timer.ts';
+
+const Timer = timerIn('example.com');
+const v1 = (at: string): string =>
+  `{ apiVersion: example.com/v1, kind: Timer, metadata: { name: a }, spec: { at: '${at}' } }`;
+const envWith = (options: AdmissionOptions<ConfigMap>) =>
+  createTestEnv({ controllers: [defineAdmission(ConfigMap, options)] });
+const refuse: AdmissionOptions<ConfigMap>['validate'] = (_map, ctx) => ctx.deny('data', 'is refused');
+
+describe('the in-memory cluster', () => {
+  it('admits a request in another version, by the schema first', async () => {
+    const admission = defineAdmission(Timer, {
+      mutate: (timer) => ({ ...timer, spec: { ...timer.spec, minute: 30 } }),
+      validate({ spec }, ctx) {
+        if (ctx.old && ctx.old.spec.hour !== spec.hour) ctx.deny('spec.hour', 'cannot change');
+        ctx.warn('Timers are old.');
+      },
+    });
+    const env = await createTestEnv({ controllers: [admission] });
+
+    await expect(env.applyYaml(v1('13:13'))).rejects.toThrow('spec.minute: is unlucky');
+    await env.applyYaml(v1('9:0'));
+    await expect(env.patch(Timer, 'a', { spec: { hour: 10 } })).rejects.toMatchObject({
+      code: 422,
+      message: expect.stringContaining('spec.hour: cannot change'),
+    });
+
+    expect((await env.get(Timer, 'a'))?.spec).toEqual({ hour: 9, minute: 30 });
+    expect(env.logs().map(({ message }) => message)).toContain('Timers are old.');
+  });
+
+  it('follows selectors and match conditions, and spares kube-system unless told otherwise', async () => {
+    const matchConditions = [
+      { name: 'big', expression: "size(object.data) > 1 && request.operation == 'CREATE'" },
+    ];
+    const outcome = async (
+      options: AdmissionOptions<ConfigMap>,
+      namespace: string,
+      data = {},
+    ): Promise<string> => {
+      const env = await envWith({ validate: refuse, ...options });
+      await env.apply(Namespace, { metadata: { name: 'shop', labels: { team: 'a' } } });
+      return env.create(ConfigMap, { metadata: { generateName: 'a-', namespace }, data }).then(
+        () => 'allowed',
+        () => 'refused',
+      );
+    };
+
+    expect(await outcome({}, 'shop')).toBe('refused');
+    expect(await outcome({}, 'kube-system')).toBe('allowed');
+    expect(await outcome({ namespaceSelector: {} }, 'kube-system')).toBe('refused');
+    expect(await outcome({ namespaceSelector: 'team=a' }, 'shop')).toBe('refused');
+    expect(await outcome({ namespaceSelector: 'team=a' }, 'default')).toBe('allowed');
+    expect(await outcome({ objectSelector: 'checked' }, 'shop')).toBe('allowed');
+    expect(await outcome({ matchConditions }, 'shop', { a: '' })).toBe('allowed');
+    expect(await outcome({ matchConditions }, 'shop', { a: '', b: '' })).toBe('refused');
+  });
+
+  it('can refuse a deletion, with a ctx that reads and cannot write', async () => {
+    const env = await envWith({
+      operations: ['DELETE'],
+      async validate({ metadata }, ctx) {
+        expect(Object.keys(ctx).sort().join()).toBe(
+          'deny,dryRun,get,list,log,old,operation,signal,user,warn',
+        );
+        if (await ctx.get(Secret, { name: metadata.name })) ctx.deny('metadata.name', 'is in use');
+      },
+    });
+    await env.apply(ConfigMap, { metadata: { name: 'a' } });
+    await env.apply(Secret, { metadata: { name: 'a' } });
+
+    await expect(env.delete(ConfigMap, 'a')).rejects.toThrow('is in use');
+    await env.delete(Secret, 'a');
+    await env.delete(ConfigMap, 'a');
+    expect(await env.list(ConfigMap)).toEqual([]);
+  });
+
+  it('aborts a handler that overruns, and fails one that returns a verdict or a part', async () => {
+    let signal: AbortSignal | undefined;
+    const slow = await envWith({ validate: (_map, ctx) => new Promise(() => (signal = ctx.signal)) });
+    const refusal = slow.apply(ConfigMap, { metadata: { name: 'a' } }).catch(String);
+    await slow.advance(10_000);
+    expect(await refusal).toContain('longer than its timeoutMs');
+    expect(signal?.aborted).toBe(true);
+
+    const mistaken = async (options: object) =>
+      (await envWith(options)).apply(ConfigMap, { metadata: { name: 'a' } });
+    await expect(mistaken({ validate: () => false })).rejects.toThrow('Call ctx.deny(field, message)');
+    await expect(mistaken({ mutate: () => ({ data: {} }) })).rejects.toThrow(
+      'must return the whole ConfigMap',
+    );
+    await expect(mistaken({ mutate: () => null, failurePolicy: 'Ignore' })).resolves.toBeDefined();
+  });
+
+  it("admits a controller's writes in a simulation, also while the operator is down", async () => {
+    const copier = defineController(Timer, {
+      owns: [ConfigMap],
+      reconcile: async ({ spec }, ctx) =>
+        void (await ctx.apply(ConfigMap, { data: { note: spec.note ?? '' } })),
+    });
+    const report = await simulate({
+      runs: 15,
+      controllers: () => [
+        copier,
+        defineAdmission(Timer, { mutate: ({ spec }) => void (spec.note ??= 'default') }),
+        defineAdmission(ConfigMap, { mutate: ({ metadata }) => void (metadata.labels = { seen: 'yes' }) }),
+      ],
+      async scenario(env) {
+        await env.applyYaml(v1('9:0'));
+        await env.settle();
+        expect(await env.list(ConfigMap)).toHaveLength(1);
+      },
+      invariant: async (cluster) =>
+        (await cluster.list(ConfigMap)).every(
+          ({ metadata, data }) => metadata.labels?.seen && data?.note === 'default',
+        ),
+    });
+    expect(report.faults).toBeGreaterThan(0);
+  });
+});
+
+describe('defineAdmission', () => {
+  it.each([
+    [{}, 'it needs a mutate or a validate function'],
+    [{ validate: refuse, name: 'A/b' }, 'its name must be'],
+    [{ validate: refuse, operations: ['create'] }, 'one or more of CREATE, UPDATE, DELETE'],
+    [{ validate: refuse, timeoutMs: 31_000 }, 'at most 30000'],
+    [{ validate: refuse, failurePolicy: 'fail' }, 'Fail or Ignore'],
+    [{ validate: refuse, objectSelector: 'a b' }, 'in objectSelector'],
+    [{ mutate: refuse, operations: ['DELETE'] }, 'mutate never runs on DELETE'],
+  ])('refuses %j', (options, message) => {
+    expect(() => defineAdmission(ConfigMap, options as never)).toThrow(message);
+  });
+
+  it('warns of a misspelt option, and refuses a name that is taken', async () => {
+    const env = await envWith({ validate: refuse, timeout: 5 } as never);
+    expect(env.logs()[0]?.message).toContain('Did you mean timeoutMs?');
+    const twin = defineAdmission(ConfigMap, { validate: refuse });
+    await expect(createTestEnv({ controllers: [twin, twin] })).rejects.toThrow(
+      'Two admissions are named configmap',
+    );
+  });
+});
+
+describe('checkConversions', () => {
+  const lossy = (keeps: boolean) =>
+    defineResource({
+      group: 'example.com',
+      version: 'v2',
+      kind: 'Tank',
+      spec: z.object({ name: z.string(), size: z.int().min(0) }),
+      versions: {
+        v1: {
+          spec: z.object({ name: z.string(), size: z.int().min(0).max(100) }),
+          toHub: ({ spec, metadata }) => ({
+            spec: { ...spec, size: Number(metadata.annotations?.size ?? spec.size) },
+          }),
+          fromHub: ({ spec, metadata }) => ({
+            spec: { ...spec, size: Math.min(spec.size, 100) },
+            metadata: { annotations: { ...metadata.annotations, ...(keeps && { size: String(spec.size) }) } },
+          }),
+        },
+      },
+    });
+
+  it('passes conversions that lose nothing, by an annotation too', async () => {
+    await expect(checkConversions(Timer)).resolves.toBeUndefined();
+    await expect(checkConversions(lossy(true))).resolves.toBeUndefined();
+  });
+
+  it('reports the smallest object that does not survive, the same for the same seed', async () => {
+    const report = await checkConversions(lossy(false), { seed: 7 }).catch(String);
+
+    expect(report).toContain('from v2 to v1 and back (seed 7): spec.size was 101, and comes back as 100');
+    expect(report).toContain('"name": ""');
+    expect(await checkConversions(lossy(false), { seed: 7 }).catch(String)).toBe(report);
+    await expect(checkConversions(ConfigMap)).rejects.toThrow('has one version');
+  });
+});
