@@ -10,6 +10,7 @@ import { diagramCommand } from './diagram/command.ts';
 import { importCommand } from './import/command.ts';
 import { initCommand } from './init/command.ts';
 import { manifestsCommand } from './manifests/command.ts';
+import { migrateCommand } from './migrate/command.ts';
 import { projectCommand } from './module/project.ts';
 import { PACKAGE_JSON, PACKAGE_ROOT } from './running-copy.ts';
 import { examples, moduleArgument } from './usage.ts';
@@ -38,7 +39,14 @@ async function main(): Promise<number> {
     .showHelpAfterError('Run with --help for the flags and examples.')
     .exitOverride()
     .hook('preAction', handOver);
-  for (const verb of [initCommand, devCommand, manifestsCommand, importCommand, diagramCommand]) {
+  for (const verb of [
+    initCommand,
+    devCommand,
+    manifestsCommand,
+    migrateCommand,
+    importCommand,
+    diagramCommand,
+  ]) {
     program.addCommand(verb.copyInheritedSettings(program));
   }
   try {

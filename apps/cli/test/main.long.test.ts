@@ -85,6 +85,7 @@ describe.concurrent('kubeactor', () => {
       'informer',
       'coordinator',
       'remote',
+      'webhook',
     ];
     const { output } = await new Folder(test).run('diagram', CANARY);
     expect(output.match(/(?<=^## ).*(?=\n\n```mermaid\nstateDiagram-v2)/gm)).toEqual(names);

@@ -2,7 +2,6 @@ import {
   isNotFound,
   keyOf,
   messageOf,
-  crdWithoutConversion,
   type CrdManifest,
   type KubeObject,
   type Logger,
@@ -10,10 +9,11 @@ import {
 } from '@kubeactor/core';
 import { CustomResourceDefinition, Namespace } from '@kubeactor/core/kinds';
 import { applyManifest, FIELD_MANAGER } from '@kubeactor/testing';
-import { crdsOf, kindsOf, type Operator } from '../module/operator.ts';
+import { kindsOf, type Operator } from '../module/operator.ts';
 import { readManifestFiles, type FileManifest } from './manifest-files.ts';
 import { ServedKinds } from './served-kinds.ts';
 import type { Stage } from './stage.ts';
+import { crdsFor } from './webhooks.ts';
 
 /** Other objects need these, whichever file they are in. Deleting one would take those others with it. */
 const isFoundation = ({ kind }: { kind: string }): boolean =>
@@ -41,7 +41,7 @@ export class Applier {
   async installCrds(operator: Operator): Promise<void> {
     this.#kinds.add(kindsOf(operator));
     const { define } = this.#stage;
-    for (const crd of crdsOf(operator, define && crdWithoutConversion)) {
+    for (const crd of await crdsFor(this.#stage, operator, this.#logger)) {
       const request = { type: CustomResourceDefinition, name: crd.metadata.name, body: crd };
       await this.#stage.cluster.request({
         ...request,

@@ -1,5 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { apiVersionOf, isNotFound, type Cluster, type CrdManifest, type ResourceType } from '@kubeactor/core';
+import {
+  ApiError,
+  apiVersionOf,
+  isNotFound,
+  type Cluster,
+  type CrdManifest,
+  type ResourceType,
+} from '@kubeactor/core';
 import * as builtIn from '@kubeactor/core/kinds';
 
 const SERVED_POLL_MS = 100;
@@ -46,6 +53,8 @@ export class ServedKinds {
         await this.#cluster.list({ type: types[0], limit: 1 }, () => undefined);
         return;
       } catch (error) {
+        // It is served, and its conversion webhook is not up yet.
+        if (crd.spec.conversion?.webhook && error instanceof ApiError && error.code >= 429) return;
         if (!isNotFound(error) || attempt === SERVED_ATTEMPTS) throw error;
         await sleep(SERVED_POLL_MS);
       }

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import type { Logger } from '@kubeactor/core';
-import { NodeManager, type Manager } from '@kubeactor/node';
+import { NodeManager } from '@kubeactor/node';
 import { describeError, loadOperator } from '../module/load.ts';
 import { grantsOf, selectorGrants } from '../rbac/grants.ts';
 import { Applier } from './applier.ts';
@@ -8,6 +8,7 @@ import { FileStamps } from './file-stamps.ts';
 import { narrated } from './narrated-cluster.ts';
 import type { Remotes } from './remotes.ts';
 import type { Stage } from './stage.ts';
+import { managerOptionsFor } from './webhooks.ts';
 
 interface SessionSettings {
   readonly module: string;
@@ -29,7 +30,7 @@ export class Session {
   readonly #applier: Applier;
   readonly #code = new FileStamps();
   readonly #manifests = new FileStamps();
-  #manager: Manager | undefined;
+  #manager: NodeManager | undefined;
 
   constructor(settings: SessionSettings) {
     this.#settings = settings;
@@ -53,11 +54,14 @@ export class Session {
   }
 
   async #reload(): Promise<void> {
-    const { module, logger } = this.#settings;
+    const { module, stage, logger } = this.#settings;
     const manager = await this.#prepare();
     if (!manager) return;
     await this.stop();
     this.#manager = manager;
+    // The manifests must meet the new webhooks.
+    stage.admitWith?.(manager.webhooks);
+    await manager.open().catch((error: unknown) => this.show(error));
     await this.#applyManifests();
     // Not awaited: a start can wait long for a kind that the next edit installs or corrects.
     manager.start().then(
@@ -71,7 +75,7 @@ export class Session {
   }
 
   /** A manager for the code on disk, with its CRDs installed. The one that is running is left alone. */
-  async #prepare(): Promise<Manager | undefined> {
+  async #prepare(): Promise<NodeManager | undefined> {
     const { module, stage, logger, inspectorBindAddress, remotes, namespaceSelector, useEnvProxy } =
       this.#settings;
     this.#code.clear();
@@ -81,7 +85,7 @@ export class Session {
       await this.#applier.installCrds(operator);
       const grants = [...grantsOf(operator), ...selectorGrants(namespaceSelector)];
       const options = {
-        controllers: operator.controllers,
+        ...managerOptionsFor(stage, operator, logger),
         cluster: narrated(stage.cluster, grants, logger),
         remotes: remotes.kubeconfigs,
         namespaceSelector,
@@ -91,7 +95,7 @@ export class Session {
         shutdownTimeoutMs: STOP_TIMEOUT_MS,
         flushTimeoutMs: STOP_TIMEOUT_MS,
       };
-      const manager = new NodeManager(options, remotes.extend);
+      const manager = new NodeManager(options, remotes.extend, stage.cluster);
       await operator.setup?.(manager);
       return manager;
     } catch (error) {

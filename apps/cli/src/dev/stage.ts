@@ -1,6 +1,19 @@
-import { silentLogger, type Cluster, type Controller, type Logger, type Resource } from '@kubeactor/core';
+import {
+  silentLogger,
+  type Cluster,
+  type Controller,
+  type Logger,
+  type Resource,
+  type Webhooks,
+} from '@kubeactor/core';
 import { createHttpCluster, createManager, systemClock } from '@kubeactor/node';
-import { deploymentStandIn, kubeletStandIn, MemoryCluster, startControlPlane } from '@kubeactor/testing';
+import {
+  deploymentStandIn,
+  freePort,
+  kubeletStandIn,
+  MemoryCluster,
+  startControlPlane,
+} from '@kubeactor/testing';
 
 /** The cluster that `dev` or the demo runs on. It outlives every reload. */
 export interface Stage {
@@ -11,6 +24,10 @@ export interface Stage {
   readonly isThrowaway: boolean;
   /** Only a cluster in memory has it. It then runs the kind's conversions itself, with no webhook. */
   readonly define?: (kind: Resource) => void;
+  /** Only a cluster in memory has it. It then calls these admissions itself, in place of any earlier ones. */
+  readonly admitWith?: (webhooks: Webhooks) => void;
+  /** The loopback port at which the cluster can reach webhooks, if it is on this machine. */
+  readonly webhookPort?: number;
   close(): Promise<unknown>;
 }
 
@@ -39,7 +56,16 @@ export function memoryStage(logger: Logger): Promise<Stage> {
   logger.info('Using an in-memory cluster');
   const cluster = new MemoryCluster({ clock: systemClock });
   const define = (kind: Resource): void => cluster.define(kind);
-  const stage = { cluster, define, namespace: 'default', isThrowaway: true, close: () => Promise.resolve() };
+  const admitWith = (webhooks: Webhooks): void =>
+    cluster.admitWith({ webhooks, onWarning: (message) => logger.warn(`An admission warns: ${message}`) });
+  const stage = {
+    cluster,
+    define,
+    admitWith,
+    namespace: 'default',
+    isThrowaway: true,
+    close: () => Promise.resolve(),
+  };
   return withStandIn(stage, deploymentStandIn({ podStartMs: POD_START_MS }));
 }
 
@@ -66,5 +92,9 @@ export async function realStage(logger: Logger): Promise<ServedStage> {
   const plane = await startControlPlane({ controllers: REAL_CONTROLLERS });
   const stage = await kubeconfigStage(plane.kubeconfig, logger);
   const close = (): Promise<void> => stage.close().then(() => plane.stop());
-  return withStandIn({ ...stage, isThrowaway: true, close }, kubeletStandIn({ podStartMs: POD_START_MS }));
+  const webhookPort = await freePort();
+  return withStandIn(
+    { ...stage, isThrowaway: true, webhookPort, close },
+    kubeletStandIn({ podStartMs: POD_START_MS }),
+  );
 }

@@ -17,6 +17,7 @@ interface Flags {
   readonly replicas: number;
   readonly memory: number;
   readonly shard?: boolean;
+  readonly certManager?: boolean;
 }
 
 function label(text: string, maxLength = 63): string {
@@ -62,7 +63,7 @@ export const manifestsCommand = new Command('manifests')
   .summary('print the CRDs, RBAC and Deployment')
   .description(
     'Prints what runs the controllers in a cluster: CRDs, a ServiceAccount, the RBAC that they declare, and a ' +
-      'Deployment. It contacts no cluster, and the output is the same on every run.',
+      'Deployment, with whatever their webhooks need. It contacts no cluster, and the output is the same on every run.',
   )
   .addArgument(moduleArgument)
   .option('--image <IMAGE>', 'an image whose entry point calls run() (required, but for --check)', image)
@@ -94,6 +95,7 @@ export const manifestsCommand = new Command('manifests')
       .default(512, '512Mi'),
   )
   .option('--shard', 'share the keys among the replicas, in place of one leader')
+  .option('--cert-manager', "have cert-manager keep the webhooks' certificate, in place of the operator")
   .addHelpText(
     'after',
     examples(

@@ -1,6 +1,7 @@
 import type { DeepPartial } from '@kubeactor/core';
 import type { Container, Deployment } from '@kubeactor/core/kinds';
 import { labelsOf, type Installation } from './installation.ts';
+import type { WebhookPodParts } from './webhooks.ts';
 
 const METRICS_PORT = 8080;
 const HEALTH_PORT = 8081;
@@ -15,15 +16,10 @@ function heapMi(memoryMi: number): number {
 }
 
 /** It has no `command`: the image's entry point is a program that calls `run`, and gets these flags. */
-function containerOf({
-  name,
-  lease = name,
-  image,
-  watchNamespaces,
-  namespaceSelector,
-  memoryMi,
-  shard,
-}: Installation): Container {
+function containerOf(
+  { name, lease = name, image, watchNamespaces, namespaceSelector, memoryMi, shard }: Installation,
+  webhook: WebhookPodParts | undefined,
+): Container {
   const memory = `${memoryMi}Mi`;
   return {
     name: 'operator',
@@ -35,12 +31,15 @@ function containerOf({
       `--health-probe-bind-address=:${HEALTH_PORT}`,
       ...watchNamespaces.map((namespace) => `--namespace=${namespace}`),
       ...(namespaceSelector ? [`--namespace-selector=${namespaceSelector}`] : []),
+      ...(webhook?.args ?? []),
     ],
     env: [{ name: 'NODE_OPTIONS', value: `--max-old-space-size=${heapMi(memoryMi)}` }],
     ports: [
       { name: 'metrics', containerPort: METRICS_PORT },
       { name: 'health', containerPort: HEALTH_PORT },
+      ...(webhook ? [webhook.port] : []),
     ],
+    volumeMounts: webhook?.volumeMounts,
     startupProbe: { httpGet: { path: '/healthz', port: 'health' }, periodSeconds: 2, failureThreshold: 60 },
     livenessProbe: { httpGet: { path: '/healthz', port: 'health' }, periodSeconds: 20, timeoutSeconds: 5 },
     readinessProbe: { httpGet: { path: '/readyz', port: 'health' }, periodSeconds: 5, timeoutSeconds: 5 },
@@ -55,7 +54,7 @@ function containerOf({
   };
 }
 
-export function deploymentOf(installation: Installation): DeepPartial<Deployment> {
+export function deploymentOf(installation: Installation, webhook?: WebhookPodParts): DeepPartial<Deployment> {
   const { name, namespace, replicas } = installation;
   const labels = labelsOf(installation);
   const selector = { matchLabels: labels };
@@ -82,7 +81,8 @@ export function deploymentOf(installation: Installation): DeepPartial<Deployment
               labelSelector: selector,
             },
           ],
-          containers: [containerOf(installation)],
+          containers: [containerOf(installation, webhook)],
+          volumes: webhook?.volumes,
         },
       },
     },

@@ -14,6 +14,8 @@ export interface Installation {
   readonly replicas: number;
   readonly memoryMi: number;
   readonly shard: boolean;
+  /** Whether cert-manager keeps the webhooks' certificate, in place of the operator. */
+  readonly certManager?: boolean | undefined;
 }
 
 export function labelsOf({ name }: Installation): Record<string, string> {

@@ -1,19 +1,25 @@
 import { crdsOf, type Operator } from '../module/operator.ts';
-import { grantsOf, leaseGrants, selectorGrants } from '../rbac/grants.ts';
+import { grantsOf, leaseGrants, selectorGrants, type Grant } from '../rbac/grants.ts';
 import { rolesOf } from '../rbac/rules.ts';
 import { deploymentOf } from './deployment.ts';
 import { labelsOf, type Installation } from './installation.ts';
+import { webhookManifestsOf } from './webhooks.ts';
 import { toYaml } from './yaml.ts';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
-function rbacOf(operator: Operator, installation: Installation): object[] {
+function rbacOf(
+  operator: Operator,
+  installation: Installation,
+  forWebhooks: readonly Grant[] = [],
+): object[] {
   const { name, lease = name, namespace: home, watchNamespaces, shard } = installation;
   const grants = [
     ...grantsOf(operator, watchNamespaces),
     ...selectorGrants(installation.namespaceSelector),
     ...leaseGrants(home, lease, shard),
+    ...forWebhooks,
   ];
   // A bare name could be another installation's, or one of the cluster's own roles, such as `view`.
   const roleName = `kubeactor:${home}:${name}`;
@@ -33,18 +39,20 @@ function rbacOf(operator: Operator, installation: Installation): object[] {
 /** Everything that runs an operator in a cluster, as YAML, in an order that one `kubectl apply` accepts. */
 export function manifestsOf(operator: Operator, installation: Installation): string {
   const { name, namespace, createNamespace } = installation;
+  const webhooks = webhookManifestsOf(operator, installation);
   const objects = [
     ...(createNamespace && !BUILT_IN_NAMESPACES.includes(namespace)
       ? [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }]
       : []),
-    ...crdsOf(operator),
+    ...crdsOf(operator, webhooks?.crdOf),
     {
       apiVersion: 'v1',
       kind: 'ServiceAccount',
       metadata: { name, namespace, labels: labelsOf(installation) },
     },
-    ...rbacOf(operator, installation),
-    deploymentOf(installation),
+    ...rbacOf(operator, installation, webhooks?.grants),
+    deploymentOf(installation, webhooks?.pod),
+    ...(webhooks?.objects ?? []),
   ];
   return toYaml(objects);
 }

@@ -1,0 +1,137 @@
+import {
+  CONFIGURATION_KINDS,
+  configurationOf,
+  hooksOf,
+  namespacesWatched,
+  qualifiedName,
+  toCrd,
+  webhookObjectNames,
+  type CrdManifest,
+  type Resource,
+  type ResourceType,
+  type ServiceName,
+} from '@kubeactor/core';
+import { CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
+import { convertingKindsOf, type Operator } from '../module/operator.ts';
+import type { Grant } from '../rbac/grants.ts';
+import { labelsOf, type Installation } from './installation.ts';
+import { certManagerObjects, INJECT_CA } from './webhooks-cert-manager.ts';
+
+const PORT = 9443;
+const CERT_PATH = '/etc/webhook-certs';
+
+/** What webhooks add to the Deployment's Pod. */
+export interface WebhookPodParts {
+  readonly args: readonly string[];
+  readonly port: { readonly name: string; readonly containerPort: number };
+  readonly volumes?: { name: string; secret: { secretName: string } }[];
+  readonly volumeMounts?: { name: string; mountPath: string; readOnly: true }[];
+}
+
+/** What webhooks add to an installation. */
+export interface WebhookManifests {
+  readonly crdOf: (kind: Resource) => CrdManifest;
+  readonly grants: readonly Grant[];
+  readonly pod: WebhookPodParts;
+  /** These follow the Deployment, so that no configuration is in force before what serves it exists. */
+  readonly objects: readonly object[];
+}
+
+/** A Service's name must begin with a letter, and has at most 63 characters. */
+function serviceOf({ name, namespace }: Installation): ServiceName {
+  return { namespace, name: `${`${/^\d/.test(name) ? 'op-' : ''}${name}`.slice(0, 55)}-webhook` };
+}
+
+/** Each is limited to one name. The watches select by that name, which RBAC accepts in its place. */
+function grantsToKeep(kind: ResourceType, name: string, namespace?: string): Grant[] {
+  const verbs = ['get', 'list', 'watch', 'patch', ...(kind === Secret ? ['create'] : [])];
+  return verbs.map((verb) => ({ kind, verb, name, namespace }));
+}
+
+function podPartsOf(service: ServiceName, certificateSecret: string | undefined): WebhookPodParts {
+  const args = [`--webhook-bind-address=:${PORT}`, `--webhook-service=${service.namespace}/${service.name}`];
+  const port = { name: 'webhook', containerPort: PORT };
+  if (!certificateSecret) return { args, port };
+  return {
+    args: [...args, `--webhook-cert-path=${CERT_PATH}`],
+    port,
+    volumes: [{ name: 'webhook-certs', secret: { secretName: certificateSecret } }],
+    volumeMounts: [{ name: 'webhook-certs', mountPath: CERT_PATH, readOnly: true }],
+  };
+}
+
+/** Undefined for an operator that neither admits nor converts. */
+export function webhookManifestsOf(
+  operator: Operator,
+  installation: Installation,
+): WebhookManifests | undefined {
+  const {
+    name,
+    namespace,
+    watchNamespaces: namespaces,
+    namespaceSelector,
+    certManager = false,
+  } = installation;
+  const [hooks, converting] = [operator.admissions.flatMap(hooksOf), convertingKindsOf(operator)];
+  if (hooks.length + converting.length === 0) {
+    if (certManager)
+      throw new Error(
+        '--cert-manager is for webhooks, and this operator has no admission and no conversion.',
+      );
+    return undefined;
+  }
+  const labels = labelsOf(installation);
+  const service = serviceOf(installation);
+  const names = webhookObjectNames(service);
+  const annotations = certManager ? { [INJECT_CA]: `${namespace}/${service.name}` } : undefined;
+  const scope = { ownNamespace: namespace, watched: namespacesWatched({ namespaces, namespaceSelector }) };
+  const configurations = (['mutate', 'validate'] as const).flatMap((phase) => {
+    const object = configurationOf(phase, hooks, { name: names.configuration, address: { service }, scope });
+    return object
+      ? [{ phase, object: { ...object, metadata: { ...object.metadata, labels, annotations } } }]
+      : [];
+  });
+  // Another name than the operator's own Secret has, so that a move to cert-manager or back never shares one.
+  const certificateSecret = certManager ? `${service.name}-tls` : undefined;
+  return {
+    crdOf(kind) {
+      const crd = toCrd(kind, { webhook: { service } });
+      if (!annotations || !crd.spec.conversion) return crd;
+      return {
+        ...crd,
+        metadata: { ...crd.metadata, annotations: { ...crd.metadata.annotations, ...annotations } },
+      };
+    },
+    grants: certManager
+      ? []
+      : [
+          ...grantsToKeep(Secret, names.secret, namespace),
+          ...configurations.flatMap(({ phase }) =>
+            grantsToKeep(CONFIGURATION_KINDS[phase], names.configuration),
+          ),
+          ...converting.flatMap((kind) => grantsToKeep(CustomResourceDefinition, qualifiedName(kind))),
+        ],
+    pod: podPartsOf(service, certificateSecret),
+    objects: [
+      {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata: { name: service.name, namespace, labels },
+        spec: { selector: labels, ports: [{ name: 'https', port: 443, targetPort: 'webhook' }] },
+      },
+      {
+        apiVersion: 'policy/v1',
+        kind: 'PodDisruptionBudget',
+        metadata: { name, namespace, labels },
+        // `minAvailable` would keep a single replica's node from ever being drained.
+        spec: {
+          maxUnavailable: 1,
+          unhealthyPodEvictionPolicy: 'AlwaysAllow',
+          selector: { matchLabels: labels },
+        },
+      },
+      ...(certificateSecret ? certManagerObjects(service, certificateSecret, labels) : []),
+      ...configurations.map(({ object }) => object),
+    ],
+  };
+}
