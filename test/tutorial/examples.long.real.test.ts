@@ -1,4 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { silentLogger } from '@kubeactor/core';
 import { deploymentStandIn } from '@kubeactor/testing';
@@ -62,6 +65,18 @@ async function expectToBecome(path: string, expected: object): Promise<void> {
   await eventually(async () => expect(await api('GET', path, undefined, plane)).toMatchObject(expected));
 }
 
+async function startBilling(test: TestContext) {
+  const accounts = new Set<string>();
+  const server = createServer(({ method, url = '' }, response) => {
+    if (method === 'PUT') accounts.add(url);
+    response.writeHead(accounts.has(url) ? 200 : 404).end(JSON.stringify({ id: `id of ${url}` }));
+    if (method === 'DELETE') accounts.delete(url);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  test.onTestFinished(() => void server.close());
+  return { accounts, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+}
+
 const OURS = '/apis/example.com/v1/namespaces/default';
 
 describe.concurrent('under its generated RBAC', () => {
@@ -83,9 +98,11 @@ describe.concurrent('under its generated RBAC', () => {
   });
 
   it('the tenant operator furnishes namespaces, and keeps a copy in a second cluster', async (test) => {
-    const pod = await deploy(test, 'tenant-operator');
+    const billing = await startBilling(test);
+    const pod = await deploy(test, 'tenant-operator', { env: { BILLING_URL: billing.url } });
     const tenant = '/apis/example.com/v1/tenants/shop';
     await plane.kubectl(['wait', '--for=condition=Ready', 'tenant/shop', '--timeout=45s']);
+    await expectToBecome(tenant, { status: { accountId: 'id of /accounts/shop' } });
     await expectToBecome('/api/v1/namespaces/shop-staging/resourcequotas/tenant', {
       spec: { hard: { 'requests.cpu': '500m' } },
     });
@@ -122,6 +139,7 @@ describe.concurrent('under its generated RBAC', () => {
 
     await plane.kubectl(['delete', 'tenant', 'shop', '--timeout=45s']);
     expect(await api('GET', copies)).toMatchObject({ items: [] });
+    expect([...billing.accounts]).toEqual([]);
     await expectCleanStop(pod);
   });
 

@@ -35,6 +35,7 @@ export const Tenant = defineResource({
     remote: remote.optional().describe('Another cluster that gets a copy of the Secret.'),
   }),
   status: z.object({
+    accountId: z.string().describe("The Tenant's account in the billing service."),
     remoteCopy: remoteCopy.describe('Where a copy may be, so that it can be removed when the spec moves on.'),
   }),
   rules: [

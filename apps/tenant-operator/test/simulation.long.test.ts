@@ -1,7 +1,8 @@
 import { Secret } from 'kubeactor/kinds';
 import { simulate } from 'kubeactor/testing';
 import { expect, it } from 'vitest';
-import controllers from '../src/controllers.ts';
+import { MemoryAccounts } from '../src/accounts.ts';
+import { tenantsOf } from '../src/controllers.ts';
 import { ServiceMonitor } from '../src/namespace.ts';
 import { Tenant } from '../src/tenant.ts';
 import { applySample, madeIn, moveCopyTo, remotes } from './shop.ts';
@@ -12,8 +13,10 @@ it.for(['kept', 'deleted'])(
   'ends up the same whatever goes wrong, if the Tenant is %s',
   { timeout: 600_000 },
   async (fate) => {
+    const accounts = new MemoryAccounts();
     const report = await simulate({
-      controllers: () => controllers,
+      controllers: () => [tenantsOf(accounts)],
+      world: accounts,
       remotes,
       runs: RUNS,
       healMs: 60_000,

@@ -1,7 +1,8 @@
 import { Namespace, ResourceQuota, RoleBinding, Secret } from 'kubeactor/kinds';
 import { createTestEnv, type TestEnv } from 'kubeactor/testing';
 import { expect, it } from 'vitest';
-import controllers from '../src/controllers.ts';
+import { MemoryAccounts } from '../src/accounts.ts';
+import controllers, { tenantsOf } from '../src/controllers.ts';
 import { ServiceMonitor } from '../src/namespace.ts';
 import { Tenant } from '../src/tenant.ts';
 import { applySample, madeIn, moveCopyTo, remotes } from './shop.ts';
@@ -105,4 +106,22 @@ it('works at home while the remote cluster is down, and lets go of one whose kub
   await env.advance(60_000);
   expect([await env.list(Tenant), await madeIn(env, Namespace)]).toEqual([[], []]);
   expect(env.events().map(({ reason }) => reason)).toContain('CopyLeftBehind');
+});
+
+it('opens an account, and holds the Tenant until that is closed', async () => {
+  const accounts = new MemoryAccounts();
+  const env = await createTestEnv({ controllers: [tenantsOf(accounts)], remotes });
+  await applySample(env);
+  expect((await env.get(Tenant, 'shop'))?.status?.accountId).toBe('account-shop');
+
+  const heal = env.fail({ effect: 'close account', times: Infinity });
+  await env.delete(Tenant, 'shop');
+  await env.advance(1_000);
+  expect([await readiness(env), accounts.snapshot()]).toEqual([
+    'False FinalizeFailed',
+    { shop: 'account-shop' },
+  ]);
+  heal();
+  await env.settle();
+  expect([await env.list(Tenant), accounts.snapshot()]).toEqual([[], {}]);
 });

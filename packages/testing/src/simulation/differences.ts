@@ -84,6 +84,8 @@ export function describeChange(change: Change): string[] {
 
 /** A few words on a write to an object that was there before, such as `spec.replicas = 2`. */
 export function summarizeChange(change: Change): string {
+  if (!change.after && change.before?.metadata.finalizers?.length)
+    return 'its last finalizer goes, and so does it';
   const edits = editsOf(change).filter(
     ({ path }) => !/observedGeneration|lastTransitionTime|\.deletion/.test(path),
   );

@@ -61,7 +61,8 @@ export class Judge {
     return new Run(this.#options, seed, choose).play((faults) => {
       const action = ownerActionIn(faults);
       const expected = action ? this.#references.get(action.id)?.ending : this.#clean;
-      const reference = action ? 'when that is done at rest' : 'with no faults';
+      const andThen = action?.fault.kind === 'ownerRecreated' ? ', and the operator restarted' : '';
+      const reference = action ? `when that is done at rest${andThen}` : 'with no faults';
       return (
         expected && {
           settledAtMs: expected.settledAtMs,

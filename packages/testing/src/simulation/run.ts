@@ -127,7 +127,7 @@ export class Run {
   /** With no fault in the way, the controllers see every state that the scenario goes through. */
   readonly #step: Step = async (what, change) => {
     const world = this.#world;
-    await this.#actAtRest();
+    await this.#actAtRest(this.#steps);
     const fault = this.#hasLostOwner
       ? undefined
       : this.#faults.fate({ at: 'step', what, isOperatorUp: world.process !== undefined });
@@ -142,12 +142,16 @@ export class Run {
     return result;
   };
 
-  async #actAtRest(): Promise<void> {
+  async #actAtRest(stepsDone: number): Promise<void> {
     const { atRest } = this.#settings;
-    if (atRest?.steps !== this.#steps || this.#hasLostOwner) return;
+    if (!atRest || atRest.steps > stepsDone || this.#hasLostOwner) return;
     await settle(this.#world);
     this.#faults.chosen.set('at rest', atRest.fault);
     this.#faults.people?.act(atRest.fault);
+    if (atRest.fault.kind !== 'ownerRecreated') return;
+    // What is right for the new owner is what a process does that never knew the old one.
+    await settle(this.#world);
+    for (const replica of this.#world.replicas) replica.crash(0);
   }
 
   #fail(verdict: Verdict, storyLength = this.#world.journal.story.length): void {
@@ -191,7 +195,7 @@ export class Run {
     if (world.isStopped) await start(world);
     await settle(world);
     if (this.#faults.people) {
-      await this.#actAtRest();
+      await this.#actAtRest(Infinity);
       this.#faults.fate({ at: 'step', what: 'the end', isOperatorUp: false });
       await settle(world);
     }
