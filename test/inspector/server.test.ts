@@ -145,7 +145,7 @@ it("serves the manager's snapshot in pages that add up to it", async () => {
   });
 });
 
-it('lists keys that have no actor, whether retired or queued, and forgets removed ones', async () => {
+it('lists keys that have no actor, whether retired or queued, and marks removed ones', async () => {
   let release = (): void => undefined;
   const held = new Promise<void>((resolve) => (release = resolve));
   const { jobs, read } = await inspected(
@@ -160,7 +160,7 @@ it('lists keys that have no actor, whether retired or queued, and forgets remove
     jobs.remove('b');
 
     await eventually(async () =>
-      expect((await listed()).slice(1)).toEqual(['new queued', 'c idle', 'constructor idle']),
+      expect((await listed()).slice(1)).toEqual(['new queued', 'c idle', 'constructor idle', 'b deleted']),
     );
     expect((await read<Overview>('/api/overview')).controllers).toMatchObject([
       { busy: 1, queued: 1, counts: { idle: 2, queued: 1 } },

@@ -1,3 +1,5 @@
+import type { ConditionFacts, Deletion } from '@kubeactor/inspector/api';
+
 export const count = (value: number): string => value.toLocaleString('en-US');
 
 export const plural = (value: number, noun: string, nouns = `${noun}s`): string =>
@@ -39,3 +41,12 @@ const OWN_CAUSES = new Map([
 
 /** Any other cause names the object that changed. */
 export const causeText = (cause: string): string => OWN_CAUSES.get(cause) ?? cause;
+
+export function conditionText({ type, status, reason, isOutdated }: ConditionFacts): string {
+  return isOutdated
+    ? `${type} was set for an earlier spec`
+    : `${type} is ${status}${reason ? `: ${reason}` : ''}`;
+}
+
+export const deletionText = ({ isCertain }: Deletion): string =>
+  isCertain ? 'Deleted' : 'Deleted, or stopped matching the selector';

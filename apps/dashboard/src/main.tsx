@@ -1,7 +1,9 @@
 import { render } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useReducer } from 'preact/hooks';
+import { freshnessOf, nextLink, OnLinkEvent } from './link.ts';
+import { Banner } from './parts/banner.tsx';
 import { Header } from './parts/header.tsx';
-import { OnConnection } from './poll.ts';
+import { rememberPlaces } from './place.ts';
 import { useRoute, type Route } from './route.ts';
 import { ActorsView } from './views/actors.tsx';
 import { KeyView } from './views/key.tsx';
@@ -28,25 +30,20 @@ function View({ route }: { route: Route }) {
 
 function App() {
   const route = useRoute();
-  const [fault, setFault] = useState<string>();
+  const [link, tell] = useReducer(nextLink, { state: 'connecting' });
+  const freshness = freshnessOf(link);
   const subject = route.view === 'key' ? route.key : route.view;
-  useEffect(() => {
-    document.title = `${subject} · kubeactor`;
-    scrollTo(0, 0);
-  }, [subject]);
+  useEffect(() => void (document.title = `${subject} · kubeactor`), [subject]);
   return (
-    <OnConnection.Provider value={setFault}>
-      <Header view={route.view} isLive={fault === undefined} />
-      {fault !== undefined && (
-        <p class="banner" role="alert">
-          {fault} This is the last that was known. The page keeps trying.
-        </p>
-      )}
-      <main class={fault === undefined ? '' : 'stale'}>
+    <OnLinkEvent.Provider value={tell}>
+      <Header view={route.view} freshness={freshness} />
+      <Banner link={link} />
+      <main data-freshness={freshness}>
         <View route={route} />
       </main>
-    </OnConnection.Provider>
+    </OnLinkEvent.Provider>
   );
 }
 
+rememberPlaces();
 render(<App />, document.body);

@@ -34,6 +34,18 @@ async function scaleWebsites(scene: Scene): Promise<never> {
   }
 }
 
+/** So that there is a failing key to look at, whenever the dashboard is opened. */
+async function keepFailing(scene: Scene): Promise<never> {
+  const { client, namespace } = scene;
+  const metadata = { namespace, name: 'archive' };
+  tell('demo', "Creating Website archive, with somebody else's ConfigMap in its way for good");
+  await client.apply(ConfigMap, { metadata });
+  for (;;) {
+    await applyWebsite(scene, metadata.name, 1);
+    await pause(scene);
+  }
+}
+
 async function failAndRecover(scene: Scene): Promise<never> {
   const { client, namespace, signal } = scene;
   const ref = { namespace, name: 'wiki' };
@@ -93,5 +105,5 @@ export async function play(scene: Scene): Promise<void> {
       });
     }
   };
-  await Promise.all([scaleWebsites, failAndRecover, releaseCanaries].map(keepUp));
+  await Promise.all([scaleWebsites, keepFailing, failAndRecover, releaseCanaries].map(keepUp));
 }

@@ -1,12 +1,44 @@
 // What the dashboard's server answers. Only `/api/snapshot` is public: the rest changes with the page.
-import type { KeySnapshot, LeadershipSnapshot, PassRecord, WatchSnapshot } from '@kubeactor/core';
+import type {
+  Absence,
+  ConditionFacts,
+  ControllerFacts,
+  EffectRecord,
+  EventRecord,
+  KeySnapshot,
+  LeadershipSnapshot,
+  ObjectFacts,
+  PassRecord,
+  Related,
+  RemoteSnapshot,
+  WatchSnapshot,
+  WriteChanges,
+} from '@kubeactor/core';
 import type { Chart } from './chart/chart.ts';
 
 export type { Arrow, Chart, ChartState } from './chart/chart.ts';
-export type { KeySnapshot, LeadershipSnapshot, PassRecord, WatchSnapshot };
+export type {
+  Absence,
+  ConditionFacts,
+  KeySnapshot,
+  LeadershipSnapshot,
+  RemoteSnapshot,
+  WatchSnapshot,
+  WriteChanges,
+};
 
-/** A key's state in one word. `slow` is a pass that has run for long; `waiting`, a wake-up ahead. */
-export type Health = 'failing' | 'looping' | 'slow' | 'syncing' | 'queued' | 'waiting' | 'idle';
+/** One thing that is true of a key. `slow` is a pass that has run for long; `waiting`, a wake-up ahead. */
+export type Health =
+  | 'failing'
+  | 'looping'
+  | 'slow'
+  | 'finalizing'
+  | 'unready'
+  | 'syncing'
+  | 'queued'
+  | 'waiting'
+  | 'idle'
+  | 'deleted';
 
 export type HealthCounts = Readonly<Record<Health, number>>;
 
@@ -17,21 +49,58 @@ export interface Activity {
   readonly errors: readonly number[];
 }
 
+/** A key's removal. Under a selector, its object may only have stopped matching. */
+export interface Deletion {
+  readonly atMs: number;
+  readonly isCertain: boolean;
+}
+
+export interface PassView extends Pick<
+  PassRecord,
+  'cause' | 'startedAtMs' | 'durationMs' | 'error' | 'writes' | 'steps'
+> {
+  /** `removed` is for a pass that its key's removal cut short. */
+  readonly outcome: PassRecord['outcome'] | 'removed';
+  readonly isFinalizing: boolean;
+  /** For each write, by its place. */
+  readonly changes: readonly (WriteChanges | null)[];
+  readonly effects: readonly EffectRecord[];
+  readonly events: readonly EventRecord[];
+  /** Present if the key was removed after this pass. */
+  readonly deletion?: Deletion;
+}
+
 export interface KeyRow extends KeySnapshot {
   readonly controller: string;
   readonly key: string;
+  /** All that holds, most urgent first, and the first of those. */
+  readonly healths: readonly Health[];
   readonly health: Health;
-  readonly lastPass: Pick<PassRecord, 'startedAtMs' | 'durationMs'> | undefined;
+  /** The condition that says that its object is not ready. */
+  readonly unready: ConditionFacts | undefined;
+  readonly lastPass: Pick<PassView, 'startedAtMs' | 'durationMs' | 'deletion'> | undefined;
+  /** Its last failure, if the chart of activity still shows that. */
+  readonly recentFailure: { readonly atMs: number; readonly error: string } | undefined;
 }
 
-export interface ControllerSummary {
+export interface ControllerSummary extends ControllerFacts {
   readonly name: string;
   readonly state: string;
   readonly workers: number;
   readonly busy: number;
   readonly queued: number;
+  /** A key is in `counts` under each of its healths, and in `shares` under its first alone. */
   readonly counts: HealthCounts;
+  readonly shares: HealthCounts;
   readonly activity: Activity;
+}
+
+/** A transition that was taken, between two paths. */
+export interface Move {
+  readonly from: string;
+  readonly to: string;
+  /** As on its arrow. */
+  readonly label: string;
 }
 
 /** A machine, and where one actor stands in it. */
@@ -40,34 +109,58 @@ export interface ActorView {
   readonly chart: Chart;
   /** Paths. With no living actor, those of the states where the last one ended. */
   readonly active: readonly string[];
-  /** The states that the last pass went through. */
-  readonly visited: readonly string[];
   readonly isAlive: boolean;
+  /** For a user's statechart. */
+  readonly run?: Run;
+}
+
+/** The way that a pass took through a user's statechart. */
+export interface Run {
+  /** `skipped` is for a chart that the last pass did not run. `stopped` is for one that was aborted. */
+  readonly ending: 'running' | 'done' | 'failed' | 'stopped' | 'skipped';
+  readonly visited: readonly string[];
+  readonly failed: readonly string[];
+  /** Oldest first. */
+  readonly moves: readonly Move[];
 }
 
 export interface Overview {
   readonly controllers: readonly ControllerSummary[];
   readonly watches: readonly WatchSnapshot[];
+  readonly remotes: readonly RemoteSnapshot[];
   readonly leadership: LeadershipSnapshot | undefined;
-  /** The first few of the failing, looping and slow keys. */
+  /** The first few of the failing, looping and slow keys, and how many there are. */
   readonly troubled: readonly KeyRow[];
+  readonly troubledTotal: number;
 }
 
 export interface KeyPage {
   readonly controllers: readonly string[];
-  /** Of the keys that match the controller and the search, whatever their health. */
+  /** Of the keys that match the rest of the filter, whatever their health. */
   readonly counts: HealthCounts;
+  readonly all: number;
   readonly total: number;
   readonly offset: number;
   readonly rows: readonly KeyRow[];
 }
 
+export interface Dependency extends Omit<Related, 'object'> {
+  readonly relations: readonly ('owner' | 'tracked' | 'children' | 'written')[];
+  readonly unready: ConditionFacts | undefined;
+  readonly isDeleting: boolean;
+}
+
 export interface KeyDetail {
-  /** Undefined for a key that is not known here. */
+  /** Undefined for a key that gets no pass here, and then `absence` says why. */
   readonly row: KeyRow | undefined;
+  readonly absence: Absence | undefined;
+  readonly object: ObjectFacts | undefined;
   /** Newest first. */
-  readonly passes: readonly PassRecord[];
+  readonly passes: readonly PassView[];
   readonly actors: readonly ActorView[];
+  readonly dependencies: readonly Dependency[];
+  /** How many more there are. */
+  readonly omittedDependencies: number;
 }
 
 /** The actors that belong to no key: the coordinator, and each supervisor. */
@@ -80,5 +173,15 @@ export interface StatelySettings {
   readonly viewerUrl: string;
 }
 
-/** Countdowns go by the manager's clock, which the browser's may disagree with. */
-export type Timed<T> = T & { readonly nowMs: number };
+/** Whether the operator sees its cluster. `unconfirmed` lasts until a first check has ended. */
+export interface Contact {
+  readonly state: 'reachable' | 'unconfirmed' | 'unreachable';
+  /** When the API server last answered, if it has. */
+  readonly lastAtMs: number | undefined;
+  readonly error: string | undefined;
+  /** Why caches cannot be trusted. */
+  readonly problems: readonly string[];
+}
+
+/** What comes with every answer. Countdowns go by the manager's clock, which the browser's may disagree with. */
+export type Timed<T> = T & { readonly nowMs: number; readonly contact: Contact };

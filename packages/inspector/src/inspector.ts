@@ -26,6 +26,10 @@ export class Inspector implements EngineObserver {
     this.#runtime = runtime;
   }
 
+  get wantsDetails(): boolean {
+    return this.#reports !== undefined;
+  }
+
   actorCreated(actor: AnyActorRef, place: ActorPlace): void {
     this.#actors.add(actor, place);
   }
@@ -35,11 +39,11 @@ export class Inspector implements EngineObserver {
   }
 
   passEnded(pass: PassRecord): void {
-    this.#reports?.historyOf(pass.controller).add(pass);
+    this.#reports?.passEnded(pass);
   }
 
   keyRemoved(controller: string, key: string): void {
-    this.#reports?.historyOf(controller).forget(key);
+    this.#reports?.keyRemoved(controller, key);
   }
 
   /** Tells the target of every actor and every transition, from now on. */

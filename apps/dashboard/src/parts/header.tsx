@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
+import type { Freshness } from '../link.ts';
 import { keysHref, type Route } from '../route.ts';
 
 const TABS = [
@@ -7,6 +8,15 @@ const TABS = [
   { label: 'Actors', href: './#/actors', views: ['actors'] },
   { label: 'Stately', href: './stately', views: ['stately'] },
 ];
+
+const STATUSES: Readonly<Record<Freshness, readonly [label: string, tone: string]>> = {
+  connecting: ['Connecting', 'queued'],
+  lost: ['Reconnecting', 'bad'],
+  cutOff: ['No API server', 'bad'],
+  unconfirmed: ['Checking', 'queued'],
+  degraded: ['Out of date', 'slow'],
+  live: ['Live', 'good'],
+};
 
 const THEME_ITEM = 'kubeactor.theme';
 
@@ -26,7 +36,8 @@ function ThemePicker() {
   );
 }
 
-export function Header({ view, isLive }: { view: Route['view']; isLive: boolean }) {
+export function Header({ view, freshness }: { view: Route['view']; freshness: Freshness }) {
+  const [status, tone] = STATUSES[freshness];
   return (
     <header class="top">
       <span class="brand">
@@ -40,8 +51,8 @@ export function Header({ view, isLive }: { view: Route['view']; isLive: boolean 
           </a>
         ))}
       </nav>
-      <span class={`dot ${isLive ? 'good' : 'bad'}`} role="status">
-        {isLive ? 'Live' : 'Reconnecting'}
+      <span class={`dot ${tone}`} role="status">
+        {status}
       </span>
       <ThemePicker />
     </header>

@@ -6,32 +6,49 @@ export const HEALTHS: Readonly<Record<Health, { label: string; meaning: string }
   failing: { label: 'Failing', meaning: 'The last pass failed' },
   looping: { label: 'Looping', meaning: 'Keeps requeueing itself at once, and is being paced' },
   slow: { label: 'Long-running', meaning: 'The pass under way began over 10 s ago' },
+  finalizing: { label: 'Finalizing', meaning: 'Its object is being deleted' },
+  unready: { label: 'Not ready', meaning: 'A condition says that its object is not ready' },
   syncing: { label: 'Syncing', meaning: 'A pass is under way' },
   queued: { label: 'Queued', meaning: 'Waits for a worker' },
   waiting: { label: 'Waiting', meaning: 'Has a timer or a grace ahead' },
   idle: { label: 'Idle', meaning: 'Has nothing to do until something changes' },
+  deleted: { label: 'Deleted', meaning: 'It is gone, and its history is kept for a while' },
 };
 
 /** Most urgent first. */
 export const IN_ORDER = Object.keys(HEALTHS) as Health[];
 
-export function HealthBadge({ health }: { health: Health }) {
+export function HealthBadges({ healths }: { healths: readonly Health[] }) {
   return (
-    <span class={`badge ${health}`} title={HEALTHS[health].meaning}>
-      {HEALTHS[health].label}
+    <span class="badges">
+      {healths.map((health) => (
+        <span key={health} class={`badge ${health}`} title={HEALTHS[health].meaning}>
+          {HEALTHS[health].label}
+        </span>
+      ))}
     </span>
   );
 }
 
 /** A controller's keys as one bar, whose legend links to them. */
-export function HealthBar({ controller, counts }: { controller: string; counts: HealthCounts }) {
+export function HealthBar({
+  controller,
+  counts,
+  shares,
+}: {
+  controller: string;
+  counts: HealthCounts;
+  shares: HealthCounts;
+}) {
   const present = IN_ORDER.filter((health) => counts[health] > 0);
   return (
     <div>
       <div class="bar" aria-hidden="true">
-        {present.map((health) => (
-          <span key={health} class={health} style={{ flexGrow: counts[health] }} />
-        ))}
+        {present
+          .filter((health) => health !== 'deleted' && shares[health] > 0)
+          .map((health) => (
+            <span key={health} class={health} style={{ flexGrow: shares[health] }} />
+          ))}
       </div>
       <div class="legend">
         {present.map((health) => (
@@ -39,7 +56,7 @@ export function HealthBar({ controller, counts }: { controller: string; counts: 
             <b>{count(counts[health])}</b> {HEALTHS[health].label.toLowerCase()}
           </a>
         ))}
-        {present.length === 0 && <span class="muted">No key has run on this replica.</span>}
+        {present.length === 0 && <span class="muted">This replica has no keys now.</span>}
       </div>
     </div>
   );

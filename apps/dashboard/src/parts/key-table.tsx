@@ -1,13 +1,58 @@
 import type { KeyRow } from '@kubeactor/inspector/api';
-import { ago, causeText, countdown, duration } from '../format.ts';
+import { ago, causeText, conditionText, countdown, deletionText, duration } from '../format.ts';
 import { keyHref } from '../route.ts';
-import { HealthBadge } from './health.tsx';
+import { HealthBadges } from './health.tsx';
 
-function detailOf({ lastError, syncingSince, grace, cause }: KeyRow, nowMs: number): string {
+/** The one thing that best explains a key's state. */
+function detailOf({ lastError, healths, lastPass, unready, grace, cause }: KeyRow, nowMs: number): string {
+  const gone = healths.includes('deleted') && lastPass?.deletion;
+  if (gone) return `${deletionText(gone)} ${ago(gone.atMs, nowMs)}`;
   if (lastError !== undefined) return lastError;
-  if (syncingSince) return `Running for ${duration(nowMs - Date.parse(syncingSince))}`;
-  if (grace) return `Waits out the grace of ${grace.map(({ action }) => action).join(', ')}`;
-  return causeText(cause ?? '');
+  const reasons = [
+    healths.includes('finalizing') && 'Being finalized',
+    unready && conditionText(unready),
+    grace && `Waits out the grace of ${grace.map(({ action }) => action).join(', ')}`,
+  ];
+  return reasons.filter(Boolean).join(' · ') || causeText(cause ?? '');
+}
+
+function Row({ row, nowMs, showsPastErrors }: { row: KeyRow; nowMs: number; showsPastErrors: boolean }) {
+  const { controller, key, healths, retry, lastPass, nextWakeAt, syncingSince, lastError, recentFailure } =
+    row;
+  const past = showsPastErrors && lastError === undefined && recentFailure;
+  const detail = past ? `Failed ${ago(past.atMs, nowMs)}: ${past.error}` : detailOf(row, nowMs);
+  const startedAtMs = syncingSince ? Date.parse(syncingSince) : lastPass?.startedAtMs;
+  const took = syncingSince
+    ? `${duration(nowMs - Date.parse(syncingSince))} so far`
+    : lastPass && duration(lastPass.durationMs);
+  return (
+    <tr>
+      <td class="key">
+        <a class="mono" href={keyHref(controller, key)}>
+          {key}
+        </a>
+      </td>
+      <td>{controller}</td>
+      <td>
+        <HealthBadges healths={healths} />
+      </td>
+      <td class={`detail ${lastError === undefined ? 'muted' : 'error-text'}`} title={detail}>
+        <span>{detail}</span>
+      </td>
+      <td class="number" data-label="Failures">
+        {retry?.count}
+      </td>
+      <td class="number" data-label="Last pass">
+        {startedAtMs !== undefined && ago(startedAtMs, nowMs)}
+      </td>
+      <td class="number" data-label="Took">
+        {took}
+      </td>
+      <td class="number" data-label="Next">
+        {nextWakeAt && countdown(nextWakeAt, nowMs)}
+      </td>
+    </tr>
+  );
 }
 
 /** The arrow keys move between the rows' links. */
@@ -22,49 +67,38 @@ function moveFocus(event: KeyboardEvent): void {
   next.querySelector('a')?.focus();
 }
 
-export function KeyTable({ rows, nowMs }: { rows: readonly KeyRow[]; nowMs: number }) {
+interface KeyTableProps {
+  readonly rows: readonly KeyRow[];
+  readonly nowMs: number;
+  /** Whether a key that has recovered shows the error that it had. */
+  readonly showsPastErrors?: boolean;
+}
+
+export function KeyTable({ rows, nowMs, showsPastErrors = false }: KeyTableProps) {
   return (
-    <div class="scroll">
-      <table class="keys">
-        <thead>
-          <tr>
-            <th class="key">Key</th>
-            <th class="controller">Controller</th>
-            <th>State</th>
-            <th class="detail">Error or cause</th>
-            <th class="number narrow">Failures</th>
-            <th class="number">Last pass</th>
-            <th class="number narrow">Took</th>
-            <th class="number">Next</th>
-          </tr>
-        </thead>
-        <tbody onKeyDown={moveFocus}>
-          {rows.map((row) => {
-            const { controller, key, health, retry, lastPass, nextWakeAt } = row;
-            const detail = detailOf(row, nowMs);
-            return (
-              <tr key={keyHref(controller, key)}>
-                <td title={key}>
-                  <a class="mono" href={keyHref(controller, key)}>
-                    {key}
-                  </a>
-                </td>
-                <td title={controller}>{controller}</td>
-                <td>
-                  <HealthBadge health={health} />
-                </td>
-                <td class={health === 'failing' ? 'error-text' : 'muted'} title={detail}>
-                  {detail}
-                </td>
-                <td class="number">{retry?.count}</td>
-                <td class="number">{lastPass && ago(lastPass.startedAtMs, nowMs)}</td>
-                <td class="number">{lastPass && duration(lastPass.durationMs)}</td>
-                <td class="number">{nextWakeAt && countdown(nextWakeAt, nowMs)}</td>
-              </tr>
-            );
-          })}
-        </tbody>
-      </table>
-    </div>
+    <table class="keys">
+      <thead>
+        <tr>
+          <th class="key">Key</th>
+          <th>Controller</th>
+          <th>State</th>
+          <th class="detail">Why</th>
+          <th class="number count">Failures</th>
+          <th class="number">Last pass</th>
+          <th class="number narrow">Took</th>
+          <th class="number">Next</th>
+        </tr>
+      </thead>
+      <tbody onKeyDown={moveFocus}>
+        {rows.map((row) => (
+          <Row
+            key={keyHref(row.controller, row.key)}
+            row={row}
+            nowMs={nowMs}
+            showsPastErrors={showsPastErrors}
+          />
+        ))}
+      </tbody>
+    </table>
   );
 }

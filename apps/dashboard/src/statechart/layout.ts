@@ -1,5 +1,6 @@
 import type { Chart, ChartState } from '@kubeactor/inspector/api';
 import ELK, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs/lib/elk-api.js';
+import { descend } from './paths.ts';
 
 export interface Box {
   readonly x: number;
@@ -9,8 +10,9 @@ export interface Box {
 }
 
 export interface PlacedArrow {
-  /** The path of the state that it leaves. Undefined for the arrow to an initial state. */
+  /** Paths. Undefined for the arrow to an initial state. */
   readonly from: string | undefined;
+  readonly to: string | undefined;
   readonly points: readonly ElkPoint[];
   readonly label: (Box & { readonly lines: readonly string[] }) | undefined;
 }
@@ -44,7 +46,6 @@ const SPACING = {
 
 const stateId = (path: string): string => `state ${path}`;
 const dotId = (path: string): string => `initial ${path}`;
-const descend = (state: ChartState): ChartState[] => [state, ...state.states.flatMap(descend)];
 
 /** A lone label's guard goes under its event, to save width. Among several, it would be unclear whose it is. */
 const linesOf = (labels: readonly string[]): readonly string[] =>
@@ -121,6 +122,7 @@ async function draw(chart: Chart, direction: 'RIGHT' | 'DOWN'): Promise<Drawing>
     initialDots: states.flatMap(({ path }) => boxes.get(dotId(path)) ?? []),
     arrows: (graph.edges ?? []).map(({ sections = [], labels: [label] = [] }, index) => ({
       from: chart.arrows[index]?.from,
+      to: chart.arrows[index]?.to,
       points: sections.flatMap(({ startPoint, bendPoints = [], endPoint }) => [
         startPoint,
         ...bendPoints,

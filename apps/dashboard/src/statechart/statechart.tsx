@@ -1,7 +1,8 @@
-import type { ActorView } from '@kubeactor/inspector/api';
+import type { ActorView, Run } from '@kubeactor/inspector/api';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { Card } from '../parts/card.tsx';
 import { LABEL_LINE_HEIGHT, layOut, MIN_SCALE, type Drawing, type PlacedArrow } from './layout.ts';
+import { descriptionOf, leavesOf, nameOf } from './paths.ts';
 
 const CORNER_RADIUS = 7;
 
@@ -26,7 +27,8 @@ function State({ placed, view }: { placed: Drawing['states'][number]; view: Acto
   const classes = [
     isLeaf ? 'leaf' : 'group',
     isRegion && 'region',
-    view.visited.includes(state.path) && 'visited',
+    view.run?.visited.includes(state.path) && 'visited',
+    view.run?.failed.includes(state.path) && 'failed',
   ];
   return (
     <g
@@ -62,8 +64,10 @@ function Label({ x, y, width, height, lines }: NonNullable<PlacedArrow['label']>
 
 function Diagram({ drawing, view }: { drawing: Drawing; view: ActorView }) {
   const { width, height, states, initialDots, arrows } = drawing;
-  const classOf = (from: string | undefined): string =>
-    view.isAlive && from && view.active.includes(from) ? 'arrow next' : 'arrow';
+  const classOf = ({ from, to }: PlacedArrow): string => {
+    if (view.run?.moves.some((move) => move.from === from && move.to === to)) return 'arrow taken';
+    return view.isAlive && from && view.active.includes(from) ? 'arrow next' : 'arrow';
+  };
   return (
     <svg
       viewBox={`0 0 ${width} ${height}`}
@@ -89,21 +93,34 @@ function Diagram({ drawing, view }: { drawing: Drawing; view: ActorView }) {
       {initialDots.map(({ x, y, width: size }, index) => (
         <circle key={index} cx={x + size / 2} cy={y + size / 2} r={size / 2} />
       ))}
-      {arrows.map(({ from, points }, index) => (
-        <path key={index} class={classOf(from)} d={pathThrough(points)} marker-end="url(#head)" />
+      {arrows.map((arrow, index) => (
+        <path
+          key={index}
+          class={classOf(arrow)}
+          data-to={arrow.to}
+          d={pathThrough(arrow.points)}
+          marker-end="url(#head)"
+        />
       ))}
-      {arrows.map(({ from, label }, index) => (
-        <g key={index} class={classOf(from)}>
-          {label && <Label {...label} />}
+      {arrows.map((arrow, index) => (
+        <g key={index} class={classOf(arrow)}>
+          {arrow.label && <Label {...arrow.label} />}
         </g>
       ))}
     </svg>
   );
 }
 
+function pastOf(ending: Run['ending'] | undefined, where: string): string {
+  if (!ending) return where ? `It ended in ${where}` : 'No actor just now';
+  if (ending === 'skipped') return 'It did not run in the last pass';
+  const verb = ending === 'failed' ? 'failed' : ending === 'stopped' ? 'was stopped' : 'ended';
+  return `Its last pass ${verb}${where && ` in ${where}`}`;
+}
+
 /** One actor's machine, with its active states lit and said in words. */
 export function Statechart({ view }: { view: ActorView }) {
-  const { title, chart, active, isAlive } = view;
+  const { title, chart, active, isAlive, run } = view;
   const frame = useRef<HTMLDivElement>(null);
   const [drawing, setDrawing] = useState<Drawing | 'failed'>();
   // Each answer brings an equal copy of the chart, which needs no new layout.
@@ -111,19 +128,16 @@ export function Statechart({ view }: { view: ActorView }) {
     layOut(chart, frame.current?.clientWidth ?? 0).then(setDrawing, () => setDrawing('failed'));
   }, [JSON.stringify(chart)]);
 
-  const leaves = active.filter((path) => !active.some((other) => other.startsWith(`${path}.`)));
-  const where = leaves.join(' + ');
-  const meaning =
-    typeof drawing === 'object' &&
-    drawing.states.find(({ state }) => state.path === leaves[0])?.state.description;
+  const leaves = leavesOf(active);
+  const where = leaves.map(nameOf).join(' + ');
   const aside = isAlive ? (
     <span class="badge syncing mono">{where}</span>
   ) : (
-    <span class="muted">{where ? `Its last pass ended in ${where}` : 'No actor just now'}</span>
+    <span class={run?.ending === 'failed' ? 'error-text' : 'muted'}>{pastOf(run?.ending, where)}</span>
   );
   return (
     <Card title={title} aside={aside}>
-      <p class="meaning">{meaning}</p>
+      {!run && <p class="meaning">{descriptionOf(chart, leaves[0])}</p>}
       <div class={`statechart scroll ${isAlive || where ? '' : 'absent'}`}>
         <div ref={frame}>
           {typeof drawing === 'object' ? (

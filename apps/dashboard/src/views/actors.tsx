@@ -1,13 +1,14 @@
 import type { SystemView } from '@kubeactor/inspector/api';
 import { useState } from 'preact/hooks';
 import { Leadership } from '../parts/leadership.tsx';
+import { NoAnswer } from '../parts/no-answer.tsx';
 import { usePoll } from '../poll.ts';
 import { Statechart } from '../statechart/statechart.tsx';
 
 export function ActorsView() {
-  const system = usePoll<SystemView>('api/system');
+  const { answer: system, refusal } = usePoll<SystemView>('api/system');
   const [chosen, choose] = useState<string>();
-  if (!system) return null;
+  if (!system) return <NoAnswer refusal={refusal} />;
   const shown = system.actors.find(({ title }) => title === chosen) ?? system.actors[0];
   return (
     <>

@@ -1,15 +1,25 @@
 import type { KeyPage } from '@kubeactor/inspector/api';
-import { useEffect, useRef } from 'preact/hooks';
-import { count, plural, sum } from '../format.ts';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { count, plural } from '../format.ts';
 import { HEALTHS, IN_ORDER } from '../parts/health.tsx';
 import { KeyTable } from '../parts/key-table.tsx';
+import { NoAnswer } from '../parts/no-answer.tsx';
+import { usePlace } from '../place.ts';
 import { usePoll } from '../poll.ts';
-import { keysHref, queryOf, replaceRoute, type KeyFilter } from '../route.ts';
+import { keyHref, keysHref, queryOf, replaceRoute, type KeyFilter } from '../route.ts';
 
 /** The server searches, sorts and pages, so the page's work does not grow with the keys. */
 const PAGE_SIZE = 50;
 
-function Search({ value, onSearch }: { value: string; onSearch: (search: string) => void }) {
+const focusFirstRow = (): void => document.querySelector<HTMLElement>('tbody a')?.focus();
+
+interface SearchProps {
+  readonly value: string;
+  readonly onSearch: (search: string) => void;
+  readonly onEnter: () => void;
+}
+
+function Search({ value, onSearch, onEnter }: SearchProps) {
   const input = useRef<HTMLInputElement>(null);
   useEffect(() => {
     const focusOnSlash = (event: KeyboardEvent): void => {
@@ -21,9 +31,10 @@ function Search({ value, onSearch }: { value: string; onSearch: (search: string)
     return () => removeEventListener('keydown', focusOnSlash);
   }, []);
   const enterTable = (event: KeyboardEvent): void => {
+    if (event.key === 'Enter' && !event.isComposing) onEnter();
     if (event.key !== 'ArrowDown') return;
     event.preventDefault();
-    document.querySelector<HTMLElement>('tbody a')?.focus();
+    focusFirstRow();
   };
   return (
     <input
@@ -61,14 +72,34 @@ function Pager({
 }
 
 export function KeysView({ filter }: { filter: KeyFilter }) {
-  const page = usePoll<KeyPage>(`api/keys${queryOf({ ...filter, limit: String(PAGE_SIZE) })}`);
+  const path = `api/keys${queryOf({ ...filter, limit: String(PAGE_SIZE) })}`;
+  const { answer: page, isForOtherPath, refusal } = usePoll<KeyPage>(path);
+  const current = isForOtherPath ? undefined : page;
+  const healths = filter.health?.toLowerCase().split(',') ?? [];
+  usePlace(current !== undefined);
+
+  // Enter opens a lone match, and goes to the first of several. It waits for the rows of what has been typed.
+  const [enteredAt, setEnteredAt] = useState<string>();
+  useEffect(() => {
+    if (enteredAt === undefined || (enteredAt === path && !current)) return;
+    setEnteredAt(undefined);
+    if (enteredAt !== path) return;
+    const [only] = current?.total === 1 ? current.rows : [];
+    if (only) location.assign(keyHref(only.controller, only.key));
+    else focusFirstRow();
+  }, [enteredAt, path, current]);
+
   const change = (fields: KeyFilter): void =>
     replaceRoute(keysHref({ ...filter, offset: undefined, ...fields }));
   return (
     <>
       <h1>Keys</h1>
       <div class="toolbar">
-        <Search value={filter.search ?? ''} onSearch={(search) => change({ search })} />
+        <Search
+          value={filter.search ?? ''}
+          onSearch={(search) => change({ search })}
+          onEnter={() => setEnteredAt(path)}
+        />
         <select
           aria-label="Controller"
           value={filter.controller ?? ''}
@@ -83,28 +114,34 @@ export function KeysView({ filter }: { filter: KeyFilter }) {
         </select>
         <div class="segments" role="group" aria-label="State">
           <button aria-pressed={!filter.health} onClick={() => change({ health: undefined })}>
-            All <b>{page && count(sum(Object.values(page.counts)))}</b>
+            All <b>{page && count(page.all)}</b>
           </button>
           {IN_ORDER.map((health) => (
             <button
               key={health}
               class={`dot ${health}`}
               title={HEALTHS[health].meaning}
-              aria-pressed={filter.health === health}
+              aria-pressed={healths.includes(health)}
               onClick={() => change({ health })}
             >
               {HEALTHS[health].label} <b>{page && count(page.counts[health])}</b>
             </button>
           ))}
+          {filter.errors && (
+            <button aria-pressed title="Remove this filter" onClick={() => change({ errors: undefined })}>
+              Failed in the last 5 min <b>×</b>
+            </button>
+          )}
         </div>
       </div>
+      {!page && <NoAnswer refusal={refusal} />}
       {page && (
-        <section class="card" aria-label="Keys">
+        <section class="card" aria-label="Keys" aria-busy={isForOtherPath}>
           {page.total === 0 ? (
             <p class="empty">No key matches.</p>
           ) : (
             <>
-              <KeyTable rows={page.rows} nowMs={page.nowMs} />
+              <KeyTable rows={page.rows} nowMs={page.nowMs} showsPastErrors={Boolean(filter.errors)} />
               <Pager page={page} onTurn={(offset) => change({ offset: String(offset) })} />
             </>
           )}

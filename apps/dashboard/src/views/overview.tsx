@@ -1,27 +1,36 @@
-import type { ControllerSummary, Overview, WatchSnapshot } from '@kubeactor/inspector/api';
+import type { ControllerSummary, Overview, Timed } from '@kubeactor/inspector/api';
 import { count, plural, sum } from '../format.ts';
 import { ActivityChart } from '../parts/activity-chart.tsx';
 import { Card, Fact } from '../parts/card.tsx';
+import { Remotes, Watches } from '../parts/connections.tsx';
 import { HealthBar } from '../parts/health.tsx';
 import { KeyTable } from '../parts/key-table.tsx';
 import { Leadership } from '../parts/leadership.tsx';
+import { NoAnswer } from '../parts/no-answer.tsx';
+import { usePlace } from '../place.ts';
 import { usePoll } from '../poll.ts';
 import { keysHref } from '../route.ts';
 
-function Status({ state, isStandby }: { state: string; isStandby: boolean }) {
-  if (!state.startsWith('running.working')) return <span class="badge slow">{state}</span>;
-  return isStandby ? <span class="badge queued">Standing by</span> : <span class="badge good">Working</span>;
+function statusOf(
+  { state, problems }: ControllerSummary,
+  { contact, leadership }: Timed<Overview>,
+): readonly [label: string, tone: string] {
+  if (contact.state === 'unreachable') return ['No API server', 'bad'];
+  if (!state.startsWith('running.working')) return [state, 'slow'];
+  if (problems.length > 0) return ['Cache out of date', 'bad'];
+  return leadership?.state.startsWith('running.standby') ? ['Standing by', 'queued'] : ['Working', 'good'];
 }
 
-function Controller({ controller, isStandby }: { controller: ControllerSummary; isStandby: boolean }) {
-  const { name, state, workers, busy, queued, counts, activity } = controller;
+function Controller({ controller, overview }: { controller: ControllerSummary; overview: Timed<Overview> }) {
+  const { name, workers, busy, queued, counts, shares, activity, missingKinds } = controller;
   const errors = sum(activity.errors);
+  const [status, tone] = statusOf(controller, overview);
   return (
-    <Card title={name} aside={<Status state={state} isStandby={isStandby} />}>
+    <Card title={name} aside={<span class={`badge ${tone}`}>{status}</span>}>
       <div class="body">
         <dl class="facts">
           <Fact label="Keys">
-            <a href={keysHref({ controller: name })}>{count(sum(Object.values(counts)))}</a>
+            <a href={keysHref({ controller: name })}>{count(sum(Object.values(shares)) - shares.deleted)}</a>
           </Fact>
           <Fact label="Queue depth">{count(queued)}</Fact>
           <Fact label="Busy workers">
@@ -29,55 +38,51 @@ function Controller({ controller, isStandby }: { controller: ControllerSummary; 
           </Fact>
           <Fact label="Passes, 5 min">{count(sum(activity.passes))}</Fact>
           <Fact label="Errors, 5 min">
-            <span class={errors > 0 ? 'error-text' : ''}>{count(errors)}</span>
+            {errors === 0 ? (
+              0
+            ) : (
+              <a
+                class="error-text"
+                title="The keys that failed"
+                href={keysHref({ controller: name, errors: 'recent' })}
+              >
+                {count(errors)}
+              </a>
+            )}
           </Fact>
         </dl>
-        <HealthBar controller={name} counts={counts} />
+        <HealthBar controller={name} counts={counts} shares={shares} />
         <ActivityChart activity={activity} />
+        {missingKinds.length > 0 && (
+          <p class="muted">
+            Optional, and not installed in the cluster: <b>{missingKinds.join(', ')}</b>
+          </p>
+        )}
       </div>
-    </Card>
-  );
-}
-
-function Watches({ watches }: { watches: readonly WatchSnapshot[] }) {
-  return (
-    <Card title="Watches">
-      {watches.length === 0 && <p class="empty">Nothing is watched.</p>}
-      <ul class="rows">
-        {watches.map(({ kind, namespace, selector, state, error }, index) => (
-          <li key={index}>
-            <span>
-              <b>{kind}</b> <span class="muted">in {namespace ?? 'the whole cluster'}</span>{' '}
-              <span class="mono muted">{selector}</span>
-            </span>
-            <span class={`dot ${error ? 'bad' : state.includes('watching') ? 'good' : 'slow'}`} title={state}>
-              {state.split('.')[1] ?? state}
-            </span>
-            {error && <p class="error-text">{error}</p>}
-          </li>
-        ))}
-      </ul>
     </Card>
   );
 }
 
 export function OverviewView() {
-  const overview = usePoll<Overview>('api/overview');
-  if (!overview) return null;
-  const { controllers, troubled, watches, leadership, nowMs } = overview;
-  const isStandby = leadership?.state.startsWith('running.standby') === true;
-  const inTrouble = sum(controllers.map(({ counts }) => counts.failing + counts.looping + counts.slow));
+  const { answer: overview, refusal } = usePoll<Overview>('api/overview');
+  usePlace(overview !== undefined);
+  if (!overview) return <NoAnswer refusal={refusal} />;
+  const { controllers, troubled, troubledTotal, watches, remotes, leadership, nowMs } = overview;
   return (
     <>
       <h1>Overview</h1>
       <div class="tiles">
         {controllers.map((controller) => (
-          <Controller key={controller.name} controller={controller} isStandby={isStandby} />
+          <Controller key={controller.name} controller={controller} overview={overview} />
         ))}
       </div>
       <Card
         title="Needs attention"
-        aside={inTrouble > 0 && <a href={keysHref()}>{plural(inTrouble, 'key')}</a>}
+        aside={
+          troubledTotal > 0 && (
+            <a href={keysHref({ health: 'failing,looping,slow' })}>{plural(troubledTotal, 'key')}</a>
+          )
+        }
       >
         {troubled.length > 0 ? (
           <KeyTable rows={troubled} nowMs={nowMs} />
@@ -87,7 +92,10 @@ export function OverviewView() {
       </Card>
       <div class="tiles">
         <Watches watches={watches} />
-        <Leadership leadership={leadership} />
+        <div class="stack">
+          <Leadership leadership={leadership} />
+          <Remotes remotes={remotes} watches={watches} />
+        </div>
       </div>
     </>
   );

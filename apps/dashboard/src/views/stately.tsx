@@ -1,6 +1,7 @@
 import type { StatelySettings } from '@kubeactor/inspector/api';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { Card } from '../parts/card.tsx';
+import { NoAnswer } from '../parts/no-answer.tsx';
 import { urlOf, usePoll } from '../poll.ts';
 import { queryOf } from '../route.ts';
 import { relay } from '../stately-relay.ts';
@@ -29,9 +30,9 @@ function Viewer({ viewerUrl }: StatelySettings) {
 
 /** Nothing is loaded from Stately, and nothing is sent to it, before the button is pressed. */
 export function StatelyView() {
-  const settings = usePoll<StatelySettings>('api/stately', 5_000);
+  const { answer: settings, refusal } = usePoll<StatelySettings>('api/stately');
   const [hasAgreed, setAgreed] = useState(false);
-  if (!settings) return null;
+  if (!settings) return <NoAnswer refusal={refusal} />;
   if (hasAgreed) return <Viewer viewerUrl={settings.viewerUrl} />;
   const { host } = new URL(settings.viewerUrl);
   const subject = [narrowing.controller, narrowing.key].filter(Boolean).join(' › ');

@@ -2,6 +2,7 @@ import type { AnyActorRef, InspectionEvent, Observer } from 'xstate';
 import type { Clock, Random } from './clock.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics, PassOutcome } from './metrics.ts';
+import type { PassDetails } from './pass-details.ts';
 
 /** Where a root actor stands in the tree. Each has an XState system of its own, so XState cannot say. */
 export interface ActorPlace {
@@ -56,6 +57,8 @@ export interface PassRecord {
   readonly effects?: readonly EffectRecord[];
   /** The states that a statechart reconciler went through. */
   readonly steps: readonly string[];
+  /** Present for an observer that wants them. */
+  readonly details?: PassDetails;
 }
 
 /** How the inspector and the test kit see the engine. With no observer, none of this work is done. */
@@ -67,6 +70,8 @@ export interface EngineObserver {
    * that has `actorCreated` and not this is taken to say no.
    */
   actorMoving?(actor: AnyActorRef, place: ActorPlace): boolean;
+  /** Whether passes are to note their details, which costs a comparison for each write. */
+  readonly wantsDetails?: boolean;
   passEnded?(pass: PassRecord): void;
   keyRemoved?(controller: string, key: string): void;
 }

@@ -62,6 +62,8 @@ export class Reflector implements InformerHost {
   isMissing = false;
   /** Why the last list or watch failed, until one of the same sort has worked. */
   failure: Error | undefined;
+  /** When its watch last heard from the server, by the monotonic clock. */
+  answeredAtMs = -Infinity;
   readonly #settings: ReflectorSettings;
   readonly #label: string;
   #actor: Actor<typeof informerMachine>;
@@ -171,7 +173,7 @@ export class Reflector implements InformerHost {
         .watch({ ...this.scope, resourceVersion: this.store.version ?? '', timeoutSeconds })
         .subscribe({
           next: (event) => {
-            this.#heardAtMs = clock.monotonicMs();
+            this.#heardAtMs = this.answeredAtMs = clock.monotonicMs();
             // A user's own watch function need not announce itself.
             if (!isOpen) report({ type: 'OPENED' });
             isOpen = true;

@@ -1,5 +1,6 @@
 import type { KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
+import type { PassDetails } from '../base/pass-details.ts';
 import type { Cache } from '../cache/cache.ts';
 import { OwnWriteFilter } from './own-write-filter.ts';
 import type { Dependencies } from './tracking/dependencies.ts';
@@ -49,6 +50,7 @@ export interface Caller {
   readonly signal: AbortSignal | undefined;
   /** Collects a line for each write, while an observer is attached. */
   readonly writes?: string[] | undefined;
+  readonly details?: PassDetails | undefined;
   /** Whether its writes are only tried out. They then leave no mark here either. */
   readonly isDryRun?: boolean;
   /** Throws unless a write may be sent at this moment. */

@@ -21,6 +21,7 @@ export function dryRunOf(caller: Caller): Caller {
     key: caller.key,
     signal: caller.signal,
     writes: caller.writes,
+    details: caller.details,
     assertCanWrite: () => {
       caller.assertCanWrite();
     },

@@ -20,7 +20,7 @@ export interface EventInput {
 }
 
 export const MAX_EVENT_MESSAGE_BYTES = 1_024;
-const MAX_REASON_BYTES = 128;
+export const MAX_REASON_BYTES = 128;
 /** The limit on writes over all objects: a burst, and then 50 a second. Repeats that wait for it become one write. */
 const TOTAL_LIMIT = { burst: 10_000, periodMs: 20 };
 /** Few, so that Events take neither connections nor the server's time from the passes. */
@@ -78,15 +78,18 @@ export class EventRecorder {
     this.#settings = settings;
   }
 
-  /** It never waits, and never throws. */
-  record(component: string, object: KubeObject, event: EventInput): void {
+  /** It never waits, and never throws. False if the Event was dropped. */
+  record(component: string, object: KubeObject, event: EventInput): boolean {
     try {
-      if (canWrite(this.#settings)) this.#count(component, object, event);
+      if (!canWrite(this.#settings)) return false;
+      this.#count(component, object, event);
+      return true;
     } catch (error) {
       this.#settings.runtime.logger.warn('Dropped an Event', {
         controller: component,
         error: messageOf(error),
       });
+      return false;
     }
   }
 

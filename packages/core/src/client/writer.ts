@@ -11,6 +11,7 @@ import type { Authorship } from './own-write-filter.ts';
 import type { Observation, Reader } from './reader.ts';
 import { maySkip } from './skip-write.ts';
 import type { Tracker } from './tracking/tracker.ts';
+import { noteTarget, noteWrite } from './write-details.ts';
 
 /** A connection's cluster. Its `extendedRequest` takes any request, and refuses what the user's cluster cannot do. */
 export type CheckedCluster = Cluster & Required<Pick<Cluster, 'extendedRequest'>>;
@@ -47,8 +48,8 @@ export class Writer {
   readonly #caches: Caches;
   readonly #reader: Reader;
   readonly #tracker: Tracker;
-  /** Ends the description of a write to another cluster. */
-  readonly #where: string;
+  /** Absent for the manager's own cluster. */
+  readonly #clusterName: string | undefined;
 
   constructor(
     cluster: CheckedCluster,
@@ -58,7 +59,7 @@ export class Writer {
     clusterName: string | undefined,
   ) {
     this.#tracker = tracker;
-    this.#where = clusterName ? ` on ${clusterName}` : '';
+    this.#clusterName = clusterName;
     this.#cluster = cluster;
     this.#caches = caches;
     this.#reader = reader;
@@ -77,6 +78,8 @@ export class Writer {
       request = await write.build(observed.object);
     }
     const before = observed.object ?? undefined;
+    if (!request && before && caller.details)
+      noteTarget(caller.details, write.type, write.ref, this.#clusterName);
     if (!request) return { wasSent: false, wasStored: false, object: clone(before) };
     return { wasSent: true, wasStored: !caller.isDryRun, ...(await this.send([caller], request, before)) };
   }
@@ -100,8 +103,7 @@ export class Writer {
     // A command changes no object, though it may run for long.
     if (isDryRun || request.operation?.name === 'exec') {
       const answer = await this.#cluster.extendedRequest({ ...sent, dryRun: isDryRun });
-      const line = describe(request, answer) + this.#where + (isDryRun ? ' (dry run)' : '');
-      for (const caller of callers) caller.writes?.push(line);
+      this.#tellObserver(callers, request, before, answer);
       return answer;
     }
     const isShared = callers.some((caller) => caller.group !== group || caller.key !== key);
@@ -114,7 +116,7 @@ export class Writer {
       const endedUid = this.#recordInCaches(request, answer);
       if (endedUid !== undefined) authorship = { uid: endedUid };
       else if (!isShared) authorship = authorshipOf(request, fieldManager, before, answer);
-      for (const caller of callers) caller.writes?.push(describe(request, answer) + this.#where);
+      this.#tellObserver(callers, request, before, answer);
       return answer;
     } catch (error) {
       // A deleteAll may have deleted some objects before one was refused.
@@ -128,6 +130,21 @@ export class Writer {
         authorship,
         tracked.length > 0 ? [...new Set([...stores, ...tracked])] : stores,
       );
+    }
+  }
+
+  #tellObserver(
+    callers: readonly Caller[],
+    request: WriteRequest,
+    before: KubeObject | undefined,
+    answer: ObjectAnswer,
+  ): void {
+    const cluster = this.#clusterName;
+    for (const { writes, details, isDryRun } of callers) {
+      writes?.push(
+        describe(request, answer) + (cluster ? ` on ${cluster}` : '') + (isDryRun ? ' (dry run)' : ''),
+      );
+      if (details) noteWrite(details, request, before, answer, cluster);
     }
   }
 

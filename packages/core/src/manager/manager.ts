@@ -20,6 +20,7 @@ import type { SupervisorSnapshot } from '../engine/supervisor/snapshot.ts';
 import type { Supervisor } from '../engine/supervisor/supervisor.ts';
 import type { KeySnapshot } from '../engine/syncer/snapshot.ts';
 import { ControllerSet, type RunningController } from './controller-set.ts';
+import { Introspection } from './introspection.ts';
 import { connectionSettingsOf, type ManagerSettings } from './settings.ts';
 import { SharedClient } from './shared-client.ts';
 import { Webhooks, type WebhooksSnapshot } from './webhooks.ts';
@@ -203,6 +204,11 @@ export class Manager {
   /** One key, at a cost that does not grow with the others. Undefined for an unknown controller. */
   keySnapshot(controller: string, key: string): KeySnapshot | undefined {
     return this.#controllers.engine(controller)?.keySnapshot(key);
+  }
+
+  /** For the dashboard. */
+  introspect(): Introspection {
+    return new Introspection(this.#connection, this.#controllers);
   }
 
   /** `snapshot` only counts these, since most have no actor yet. */

@@ -1,8 +1,9 @@
-import type { KubeObject } from '../api/object.ts';
+import { describeObject, type KubeObject } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
 import { timestamp } from '../base/clock.ts';
+import { truncate } from '../base/truncate.ts';
 import { byController } from '../cache/query.ts';
-import type { EventInput } from '../client/event-recorder.ts';
+import { MAX_REASON_BYTES, type EventInput } from '../client/event-recorder.ts';
 import { ClientMethods } from '../client/methods.ts';
 import { clientOf } from '../client/plain-client.ts';
 import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
@@ -68,6 +69,15 @@ async function grace(
   return remainingMs <= 0;
 }
 
+function recordEvent({ environment, details }: PassCaller, object: KubeObject, event: EventInput): void {
+  if (!environment.connection.events.record(environment.name, object, event)) return;
+  details?.noteEvent({
+    type: event.type,
+    reason: truncate(event.reason, MAX_REASON_BYTES),
+    subject: describeObject(object),
+  });
+}
+
 /** The client's methods, the parts that every pass has, and `parts`. */
 function composeContext(
   caller: PassCaller,
@@ -91,11 +101,11 @@ function composeContext(
 
 /** `ctx` for a singleton, `init` and a periodic function. Where it does not lead, statuses and Events are dropped. */
 export function taskContext(caller: PassCaller, leading: boolean): SingletonContext {
-  const { name, connection } = caller.environment;
+  const { connection } = caller.environment;
   const parts = {
     leading,
     event(object: KubeObject, event: EventInput): void {
-      if (leading) connection.events.record(name, object, event);
+      if (leading) recordEvent(caller, object, event);
     },
     ...(!leading && { updateStatus: (): Promise<void> => Promise.resolve() }),
   };
@@ -109,7 +119,7 @@ export function objectContext(
   defaults: ObjectDefaults,
   status: PendingStatus,
 ): Context {
-  const { name, connection } = caller.environment;
+  const { connection } = caller.environment;
   const { namespace, uid, generation } = object.metadata;
   const methods = new ClientMethods(connection, caller, defaults);
   const owned = async (kind: Resource): Promise<KubeObject[]> =>
@@ -131,7 +141,7 @@ export function objectContext(
     },
     flushStatus: () => caller.follow('flushStatus', status.flush()),
     event(event: EventInput): void {
-      connection.events.record(name, object, event);
+      recordEvent(caller, object, event);
     },
   }) as Context;
 }

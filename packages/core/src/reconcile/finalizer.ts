@@ -32,7 +32,7 @@ export async function setFinalizer(
     const finalizers = wanted ? [...present, finalizer] : present.filter((other) => other !== finalizer);
     try {
       const body = { metadata: { uid, resourceVersion, finalizers } };
-      return (await writer.send([caller], { verb: 'patch', type, namespace, name, body })).object;
+      return (await writer.send([caller], { verb: 'patch', type, namespace, name, body }, object)).object;
     } catch (error) {
       if (isNotFound(error)) return undefined;
       if (!isConflict(error) || attempt === MAX_ATTEMPTS) throw error;

@@ -140,6 +140,7 @@ class ObjectPass {
     const { options, environment, cache } = this.#shared;
     const { object } = await parseObject(options.kind, stored);
     this.#caller.isRunAgainOnChange = false;
+    if (this.#pass.details) this.#pass.details.isFinalizing = true;
     const result = await this.#call(finalize, stored, object, false);
     if (!this.#isFinished(result) || this.#pass.aborted?.why === 'removed') return result;
     const latest = cache.get(stored.metadata);

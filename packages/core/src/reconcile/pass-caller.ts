@@ -87,6 +87,10 @@ export class PassCaller implements Caller {
     return this.pass.writes;
   }
 
+  get details(): Pass['details'] {
+    return this.pass.details;
+  }
+
   /** A pass is numbered when it first needs its logger, so one that runs no user code uses no number. */
   get log(): Logger {
     const { name, connection } = this.environment;

@@ -97,6 +97,7 @@ export async function remoteClient(
     key: caller.key,
     signal: caller.signal,
     writes: caller.writes,
+    details: caller.details,
     assertCanWrite: () => {
       caller.assertCanWrite();
     },

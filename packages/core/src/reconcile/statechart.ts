@@ -106,6 +106,7 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
     const source = event._transitions[0]?.source;
     if (states.length === 0 && source?.type === 'atomic') note(source.path.join('.'));
     note(nameOf(event.snapshot.value as StateValue));
+    pass.details?.noteState(event.snapshot.value as StateValue, event._transitions);
   };
 
   const steps = new RunningSteps(input.ctx);
@@ -121,6 +122,7 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
       actor.subscribe({
         next(snapshot) {
           note(nameOf(snapshot.value as StateValue));
+          if (pass.details?.states.length === 0) pass.details.noteState(snapshot.value as StateValue);
           if (snapshot.status === 'done') resolve(snapshot.output as SyncResult);
         },
         error: reject,

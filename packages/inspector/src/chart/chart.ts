@@ -125,6 +125,17 @@ function labelOf({ trigger, guard }: ChartTransition): string {
   }
 }
 
+/** A transition that an actor took, as it is drawn: one move for each of its targets. */
+export function movesOf(
+  taken: AnyTransitionDefinition,
+): { from: string; to: string; label: string; isError: boolean }[] {
+  const trigger: Trigger =
+    taken.eventType === '' ? { kind: 'always' } : triggerOf(taken.source, taken.eventType);
+  const transition = transitionOf(trigger, taken);
+  const [from, label] = [pathOf(taken.source), labelOf(transition)];
+  return transition.targets.map((to) => ({ from, to, label, isError: trigger.kind === 'onError' }));
+}
+
 function arrowsFrom(state: ChartState): Arrow[] {
   const labels = new Map<string, Set<string>>();
   for (const transition of state.transitions) {

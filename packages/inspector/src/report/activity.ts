@@ -2,6 +2,7 @@ import type { Activity } from '../api.ts';
 
 const SPAN_MS = 5_000;
 const SPANS = 60;
+export const ACTIVITY_MS = SPAN_MS * SPANS;
 
 /** Counts one controller's passes and errors over the last five minutes. */
 export class ActivityCounter {

@@ -3,6 +3,8 @@ import type { AnyActorRef, AnyMachineSnapshot, AnyStateMachine, StateValue } fro
 import type { ActorView } from '../api.ts';
 import { activePaths, chartOf } from '../chart/chart.ts';
 import { family, machineOf, type Root } from '../stream/live-actors.ts';
+import type { KeyHistory } from './history.ts';
+import { NO_ROUTE } from './statechart-run.ts';
 
 const KEY_MACHINES = new Map<AnyStateMachine, string>([
   [retryMachine, 'Retry manager'],
@@ -19,31 +21,50 @@ export function viewOf(actor: AnyActorRef, title?: string): ActorView | undefine
     title: title ?? KEY_MACHINES.get(machine) ?? `Statechart ${machine.id}`,
     chart: chartOf(machine),
     active: activePaths(snapshot.value as StateValue | undefined),
-    visited: [],
     isAlive: snapshot.status === 'active',
   };
 }
 
-/** A key's machines: the user's first, then the retry manager while there is one, then the other two in any case. */
+/** A user's statechart at its end. Only the pass's own end can tell a failure from an abort. */
+export function endedView(actor: AnyActorRef): ActorView | undefined {
+  const view = viewOf(actor);
+  const ending = (actor.getSnapshot() as AnyMachineSnapshot).status === 'done' ? 'done' : 'stopped';
+  return view && { ...view, run: { ending, ...NO_ROUTE } };
+}
+
+/** The statechart that a key last ran. Nothing in it is lit if a pass has since gone by without it. */
+export function statechartView(history: KeyHistory | undefined): ActorView | undefined {
+  const view = history?.statechart;
+  if (!view || history.passes.at(-1)?.steps.length) return view;
+  return { ...view, active: [], run: { ending: 'skipped', ...NO_ROUTE } };
+}
+
+/**
+ * A key's machines: the user's first, then the retry manager while there is one, then the other two unless the key
+ * has been deleted.
+ */
 export function keyViews(
   roots: readonly Root[],
   lastStatechart: ActorView | undefined,
-  steps: readonly string[],
+  isDeleted: boolean,
 ): ActorView[] {
   const viewsOf = (isUsers: boolean): ActorView[] =>
     roots
       .filter(({ place }) => (place.role === 'statechart') === isUsers)
       .flatMap(({ actor }) => family(actor))
       .flatMap((actor) => viewOf(actor) ?? []);
-  const [statechart = lastStatechart, ...itsChildren] = viewsOf(true);
+  const [running, ...itsChildren] = viewsOf(true);
+  const statechart: ActorView | undefined = running
+    ? { ...running, run: { ending: 'running', ...NO_ROUTE } }
+    : lastStatechart;
   const living = viewsOf(false);
   const ours = Array.from(KEY_MACHINES, ([machine, title]) => {
-    const absent = { title, chart: chartOf(machine), active: [], visited: [], isAlive: false };
+    const absent = { title, chart: chartOf(machine), active: [], isAlive: false };
     return living.find((view) => view.title === title) ?? absent;
   });
   return [
-    ...(statechart ? [{ ...statechart, visited: steps.flatMap((step) => step.split(' + ')) }] : []),
+    ...(statechart ? [statechart] : []),
     ...itsChildren,
-    ...ours.filter((view) => view.isAlive || view.title !== KEY_MACHINES.get(retryMachine)),
+    ...ours.filter((view) => view.isAlive || (!isDeleted && view.title !== KEY_MACHINES.get(retryMachine))),
   ];
 }

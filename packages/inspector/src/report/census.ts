@@ -1,39 +1,63 @@
-import type { KeySnapshot, SupervisorSnapshot } from '@kubeactor/core';
-import type { Health } from '../api.ts';
-import { byHealth, healthOf } from './health.ts';
+import { truncate, type KeySnapshot, type ObjectFacts, type SupervisorSnapshot } from '@kubeactor/core';
+import type { Health, KeyRow } from '../api.ts';
+import { ACTIVITY_MS } from './activity.ts';
+import { healthsOf, unreadyCondition } from './health.ts';
 import type { History } from './history.ts';
-
-export interface CensusEntry {
-  readonly key: string;
-  readonly snapshot: KeySnapshot;
-}
-
-/** One controller's keys by their health, each group in order of name. */
-export type Groups = Record<Health, CensusEntry[]>;
 
 export const ASLEEP: KeySnapshot = { state: 'asleep' };
 const QUEUED: KeySnapshot = { state: 'queued' };
 
-/** A key that will not be retried can lose its actors, and its last error with them. The history still has it. */
-export function withLastError(snapshot: KeySnapshot, key: string, history: History): KeySnapshot {
-  const lastError = snapshot.lastError ?? history.keys.get(key)?.passes.at(-1)?.error;
-  return lastError === snapshot.lastError ? snapshot : { ...snapshot, lastError };
+/** Whether the engine has nothing for a key: no actor, no place in the queue and no wake-up. */
+export const isDormant = ({ state, nextWakeAt }: KeySnapshot): boolean =>
+  state === ASLEEP.state && !nextWakeAt;
+
+/** What is known of one controller's keys at one moment. */
+export interface KeySource {
+  readonly controller: string;
+  readonly history: History;
+  readonly objectOf: (key: string) => ObjectFacts | undefined;
+  readonly nowMs: number;
+  readonly maxErrorBytes: number;
 }
 
-/** A supervisor's snapshot has only the keys with actors or a wake-up. This adds the queued and the retired. */
+/** Joins what the engine, the history and the cache know of a key. The table and the key's own page both show this. */
+export function rowOf(source: KeySource, key: string, live: KeySnapshot): KeyRow {
+  const { controller, history, objectOf, nowMs, maxErrorBytes } = source;
+  const past = history.find(key);
+  const last = past?.passes.at(-1);
+  const object = objectOf(key);
+  // A key that will not be retried can lose its actors, and its last error with them. The history still has it.
+  const error = live.lastError ?? (last?.deletion ? undefined : last?.error);
+  const lastError = error && truncate(error, maxErrorBytes);
+  const healths: [Health, ...Health[]] =
+    last?.deletion && isDormant(live) ? ['deleted'] : healthsOf({ ...live, lastError }, nowMs, object, last);
+  return {
+    cause: last?.cause,
+    ...live,
+    controller,
+    key,
+    lastError,
+    healths,
+    health: healths[0],
+    unready: healths.includes('unready') ? unreadyCondition(object) : undefined,
+    lastPass: last && { startedAtMs: last.startedAtMs, durationMs: last.durationMs, deletion: last.deletion },
+    recentFailure:
+      past?.lastFailure && nowMs - past.lastFailure.atMs < ACTIVITY_MS ? past.lastFailure : undefined,
+  };
+}
+
+/**
+ * One controller's keys, in order of name. A supervisor's snapshot has only the keys with actors or a wake-up, so
+ * this adds the queued, the retired and the deleted.
+ */
 export function censusOf(
+  source: KeySource,
   supervisor: SupervisorSnapshot,
   queued: Iterable<string>,
-  history: History,
-  nowMs: number,
-): Groups {
+): KeyRow[] {
   const snapshots = new Map(Object.entries(supervisor.keys));
   for (const key of queued) if (!snapshots.has(key)) snapshots.set(key, QUEUED);
-  for (const key of history.keys.keys()) if (!snapshots.has(key)) snapshots.set(key, ASLEEP);
-  const groups = byHealth((): CensusEntry[] => []);
-  for (const key of [...snapshots.keys()].sort()) {
-    const snapshot = withLastError(snapshots.get(key) ?? ASLEEP, key, history);
-    groups[healthOf(snapshot, nowMs)].push({ key, snapshot });
-  }
-  return groups;
+  for (const known of [source.history.keys, source.history.deleted])
+    for (const key of known.keys()) if (!snapshots.has(key)) snapshots.set(key, ASLEEP);
+  return [...snapshots.keys()].sort().map((key) => rowOf(source, key, snapshots.get(key) ?? ASLEEP));
 }

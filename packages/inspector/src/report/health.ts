@@ -1,19 +1,71 @@
-import type { KeySnapshot } from '@kubeactor/core';
-import type { Health } from '../api.ts';
+import type { ConditionFacts, KeySnapshot, ObjectFacts } from '@kubeactor/core';
+import type { Health, HealthCounts, PassView } from '../api.ts';
 
 /** Most urgent first. */
-export const HEALTHS = ['failing', 'looping', 'slow', 'syncing', 'queued', 'waiting', 'idle'] as const;
+export const HEALTHS = [
+  'failing',
+  'looping',
+  'slow',
+  'finalizing',
+  'unready',
+  'syncing',
+  'queued',
+  'waiting',
+  'idle',
+  'deleted',
+] as const satisfies Health[];
 
 const SLOW_MS = 10_000;
 
-export function byHealth<T>(valueOf: (health: Health) => T): Record<Health, T> {
-  return Object.fromEntries(HEALTHS.map((health) => [health, valueOf(health)])) as Record<Health, T>;
+export function countHealths<T>(
+  items: readonly T[],
+  healthsOf: (item: T) => readonly Health[],
+): HealthCounts {
+  const counts = Object.fromEntries(HEALTHS.map((health) => [health, 0])) as Record<Health, number>;
+  for (const item of items) for (const health of healthsOf(item)) counts[health]++;
+  return counts;
 }
 
-export function healthOf(key: KeySnapshot, nowMs: number): Health {
-  if (key.lastError !== undefined) return 'failing';
-  if (key.looping) return 'looping';
-  if (key.syncingSince) return nowMs - Date.parse(key.syncingSince) >= SLOW_MS ? 'slow' : 'syncing';
-  if (key.state.endsWith('queued')) return 'queued';
-  return key.nextWakeAt ? 'waiting' : 'idle';
+/**
+ * The condition that says that an object is not ready, if one does. `Progressing` counts only without `Ready` and
+ * `Available`, since a Deployment keeps it true for good.
+ */
+export function unreadyCondition(object: ObjectFacts | undefined): ConditionFacts | undefined {
+  if (!object?.conditions.length) return undefined;
+  const find = (name: string): ConditionFacts | undefined =>
+    object.conditions.find(({ type }) => type === name);
+  const ready = find('Ready') ?? find('Available');
+  if (ready && (ready.status !== 'True' || ready.isOutdated)) return ready;
+  const others = [find('Stalled'), find('Reconciling'), ready ? undefined : find('Progressing')];
+  return others.find((condition) => condition?.status === 'True');
+}
+
+function activityOf({ syncingSince, state }: KeySnapshot): Health | undefined {
+  if (syncingSince) return 'syncing';
+  return state.endsWith('queued') ? 'queued' : undefined;
+}
+
+/** All that holds of a key, most urgent first. It is waiting or idle only if nothing else holds. */
+export function healthsOf(
+  key: KeySnapshot,
+  nowMs: number,
+  object?: ObjectFacts,
+  lastPass?: Pick<PassView, 'isFinalizing' | 'outcome' | 'deletion'>,
+): [Health, ...Health[]] {
+  const isSlow = key.syncingSince !== undefined && nowMs - Date.parse(key.syncingSince) >= SLOW_MS;
+  // `finalizeUnmatched` finalizes an object that nobody has deleted.
+  const isUnfinished = lastPass?.outcome !== 'success' || key.grace !== undefined;
+  const isFinalizing = Boolean(
+    object?.deletion ?? (lastPass?.isFinalizing && !lastPass.deletion && isUnfinished),
+  );
+  const activity = activityOf(key);
+  const healths: Health[] = [];
+  if (key.lastError !== undefined) healths.push('failing');
+  if (key.looping) healths.push('looping');
+  if (isSlow) healths.push('slow');
+  if (isFinalizing) healths.push('finalizing');
+  else if (unreadyCondition(object)) healths.push('unready');
+  if (activity && !isSlow) healths.push(activity);
+  const [first = key.nextWakeAt ? 'waiting' : 'idle', ...rest] = healths;
+  return [first, ...rest];
 }

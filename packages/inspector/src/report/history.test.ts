@@ -1,6 +1,7 @@
 import type { PassRecord } from '@kubeactor/core';
 import { expect, it } from 'vitest';
-import { History, MAX_ERROR_BYTES, MAX_PASSES, MAX_UNEVENTFUL_KEYS, PASSES_PER_KEY } from './history.ts';
+import { History, MAX_DELETED_KEYS, MAX_PASSES, MAX_UNEVENTFUL_KEYS, PASSES_PER_KEY } from './history.ts';
+import { MAX_ERROR_BYTES } from './pass-view.ts';
 
 function pass(key: string, fields: Partial<PassRecord> = {}): PassRecord {
   const times = { startedAtMs: 0, durationMs: 0 };
@@ -51,6 +52,25 @@ it('keeps a failure through a start on very many keys, and still counts their pa
   expect(history.keys.size).toBe(MAX_UNEVENTFUL_KEYS + 1);
   expect(['early', 'late'].map((key) => history.of(key).passes.length)).toEqual([1, 2]);
   expect(history.activity.read(0).passes.at(-1)).toBe(2 * MAX_PASSES + 3);
+});
+
+it('keeps the history of the keys that were deleted last, and goes on with it when one comes back', () => {
+  const history = new History();
+  const deletion = { atMs: 1, isCertain: true };
+  for (let n = 0; n <= MAX_DELETED_KEYS; n++) {
+    history.add(pass(`key-${n}`));
+    history.markDeleted(`key-${n}`, deletion);
+  }
+  expect([history.keys.size, history.deleted.size, history.find('key-0')]).toEqual([
+    0,
+    MAX_DELETED_KEYS,
+    undefined,
+  ]);
+
+  history.add(pass('key-1'));
+
+  expect(history.keys.get('key-1')?.passes.map((each) => each.deletion)).toEqual([deletion, undefined]);
+  expect(history.deleted.has('key-1')).toBe(false);
 });
 
 it('cuts a long error and a long list of writes', () => {

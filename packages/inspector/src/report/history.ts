@@ -1,62 +1,87 @@
-import { truncate, type PassRecord } from '@kubeactor/core';
+import type { ObjectName, PassRecord } from '@kubeactor/core';
+import type { ActorView, Deletion, KeyRow, PassView } from '../api.ts';
 import { ActivityCounter } from './activity.ts';
-import type { ActorView } from '../api.ts';
+import { passView } from './pass-view.ts';
+import { withRun } from './statechart-run.ts';
 
 export const PASSES_PER_KEY = 20;
 /** For one controller. Past it, each key's share shrinks; half of it is the most keys that survive that. */
 export const MAX_PASSES = 60_000;
 /** So that a start or a resync of many keys does not push out the failures and the writes. */
 export const MAX_UNEVENTFUL_KEYS = 20_000;
-const MAX_WRITES = 50;
-export const MAX_ERROR_BYTES = 2_000;
+export const MAX_DELETED_KEYS = 200;
 
 export interface KeyHistory {
   /** Oldest first. */
-  readonly passes: PassRecord[];
-  /** The user's statechart, as its last pass left it. */
+  readonly passes: PassView[];
+  /** The user's statechart, as the last pass that ran one left it. */
   statechart?: ActorView;
+  /** What its last successful pass wrote, or found as it should be. */
+  written?: readonly ObjectName[] | undefined;
+  lastFailure?: KeyRow['recentFailure'];
 }
 
-function isUneventful({ outcome, writes, effects }: PassRecord): boolean {
-  return outcome === 'success' && writes.length === 0 && !effects;
-}
-
-function bounded(pass: PassRecord): PassRecord {
-  const { error, writes, effects } = pass;
-  if (error === undefined && writes.length <= MAX_WRITES && !effects) return pass;
-  const omitted = writes.length - MAX_WRITES;
-  return {
-    ...pass,
-    // A slice alone would keep the whole text in memory.
-    error: error && Buffer.from(truncate(error, MAX_ERROR_BYTES)).toString(),
-    writes: omitted > 0 ? [...writes.slice(0, MAX_WRITES), `and ${omitted} more`] : writes,
-    // The last ones, since a failed effect usually ends its pass.
-    ...(effects && { effects: effects.slice(-MAX_WRITES) }),
-  };
+function isUneventful({ outcome, writes, effects, events }: PassView): boolean {
+  return outcome === 'success' && writes.length + effects.length + events.length === 0;
 }
 
 /** One controller's recent passes, in bounded memory. It also knows the keys whose actors have been retired. */
 export class History {
   readonly activity = new ActivityCounter();
   readonly keys = new Map<string, KeyHistory>();
-  /** The passes held, over all keys. */
+  /** The keys that were last removed, oldest first. None of them is in `keys`. */
+  readonly deleted = new Map<string, KeyHistory>();
+  /** The passes held in `keys`. */
   #size = 0;
 
+  find(key: string): KeyHistory | undefined {
+    return this.keys.get(key) ?? this.deleted.get(key);
+  }
+
+  /** A key that comes back after a deletion goes on with the history that it had. */
   of(key: string): KeyHistory {
     let history = this.keys.get(key);
-    if (!history) this.keys.set(key, (history = { passes: [] }));
+    if (history) return history;
+    history = this.deleted.get(key) ?? { passes: [] };
+    this.deleted.delete(key);
+    this.keys.set(key, history);
+    this.#size += history.passes.length;
     return history;
   }
 
-  add(pass: PassRecord): void {
-    this.activity.count(pass.startedAtMs + pass.durationMs, pass.outcome === 'error');
-    const passes = this.keys.get(pass.key)?.passes;
-    if (!passes && this.keys.size >= MAX_UNEVENTFUL_KEYS && isUneventful(pass)) return;
+  /** `statechart` is the user's, as this pass left it. */
+  add(record: PassRecord, statechart?: ActorView): void {
+    const { key, details } = record;
+    const pass = passView(record);
+    const endedAtMs = pass.startedAtMs + pass.durationMs;
+    this.activity.count(endedAtMs, pass.outcome === 'error');
+    const isNew = !this.find(key);
+    if (isNew && this.keys.size >= MAX_UNEVENTFUL_KEYS && isUneventful(pass)) return;
     // Most keys have one pass, and an empty array that is pushed to takes room for seventeen.
-    if (passes) passes.push(bounded(pass));
-    else this.keys.set(pass.key, { passes: [bounded(pass)] });
-    if (passes && passes.length > PASSES_PER_KEY) passes.shift();
+    if (isNew) this.keys.set(key, { passes: [pass] });
+    const history = this.of(key);
+    if (!isNew) history.passes.push(pass);
+
+    if (statechart) history.statechart = withRun(statechart, pass, details);
+    if (pass.error !== undefined) history.lastFailure = { atMs: endedAtMs, error: pass.error };
+    // A pass that failed may not have come as far as its writes.
+    const written = details?.targets.length ? details.targets : undefined;
+    if (pass.error === undefined ? written !== history.written : !history.written) history.written = written;
+
+    if (history.passes.length > PASSES_PER_KEY) history.passes.shift();
     else if (++this.#size > MAX_PASSES) this.#shrink();
+  }
+
+  /** Keeps the key's history among those of the deleted. */
+  markDeleted(key: string, deletion: Deletion): void {
+    const history = this.keys.get(key);
+    this.forget(key);
+    const last = history?.passes.pop();
+    if (!history || !last) return;
+    history.passes.push({ ...last, deletion });
+    this.deleted.set(key, history);
+    const [oldest = ''] = this.deleted.keys();
+    if (this.deleted.size > MAX_DELETED_KEYS) this.deleted.delete(oldest);
   }
 
   forget(key: string): void {

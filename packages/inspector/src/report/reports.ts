@@ -1,109 +1,158 @@
 import {
   ensure,
-  truncate,
   type Clock,
-  type KeySnapshot,
+  type Introspection,
   type Manager,
   type ManagerSnapshot,
+  type PassRecord,
 } from '@kubeactor/core';
-import type { Health, KeyDetail, KeyPage, KeyRow, Overview, SystemView } from '../api.ts';
+import type { ActorView, Health, KeyDetail, KeyPage, KeyRow, Overview, SystemView } from '../api.ts';
 import type { LiveActors, Root } from '../stream/live-actors.ts';
-import { keyViews, viewOf } from './actor-view.ts';
-import { ASLEEP, censusOf, withLastError, type CensusEntry, type Groups } from './census.ts';
-import { byHealth, healthOf, HEALTHS } from './health.ts';
-import { History, MAX_ERROR_BYTES } from './history.ts';
+import { endedView, keyViews, statechartView, viewOf } from './actor-view.ts';
+import { censusOf, isDormant, rowOf, type KeySource } from './census.ts';
+import { ContactCheck } from './contact.ts';
+import { dependenciesOf } from './dependencies.ts';
+import { countHealths, HEALTHS } from './health.ts';
+import { History } from './history.ts';
+import { MAX_ERROR_BYTES } from './pass-view.ts';
 import { rationed } from './rationed.ts';
 
-export type Inspected = Pick<Manager, 'snapshot' | 'keySnapshot' | 'queuedKeys'>;
+export type Inspected = Pick<Manager, 'snapshot' | 'keySnapshot' | 'queuedKeys' | 'introspect'>;
 
 export interface KeyQuery {
   readonly controller: string | undefined;
   readonly search: string | undefined;
-  readonly health: Health | undefined;
+  /** A key matches if it has any of these. With none, all do. */
+  readonly healths: readonly Health[];
+  readonly onlyRecentFailures: boolean;
   readonly offset: number;
   readonly limit: number;
 }
 
-/** Every key that is known, at one moment, by controller. */
+/** Every key that is known, at one moment. */
 interface Census {
   readonly snapshot: ManagerSnapshot;
-  readonly keys: ReadonlyMap<string, Groups>;
+  /** By their first health, then by controller, then by name. */
+  readonly rows: readonly KeyRow[];
+  readonly counts: ReadonlyMap<string, Pick<Overview['controllers'][number], 'counts' | 'shares'>>;
+  readonly troubled: readonly KeyRow[];
 }
 
-const TROUBLED = ['failing', 'looping', 'slow'] as const;
+const TROUBLED: readonly Health[] = ['failing', 'looping', 'slow'];
 const TROUBLED_SHOWN = 6;
+/** A key's own page has room for more of its error than the table and the history have. */
+const WHOLE_ERROR_BYTES = 32_000;
+
+function countsOf(rows: readonly KeyRow[]): Pick<Overview['controllers'][number], 'counts' | 'shares'> {
+  return {
+    counts: countHealths(rows, ({ healths }) => healths),
+    shares: countHealths(rows, ({ health }) => [health]),
+  };
+}
 
 /** The dashboard's answers. Apart from the history of passes, nothing is worked out until someone asks. */
 export class Reports {
   readonly snapshot = rationed(() => this.#manager.snapshot());
+  readonly contact: ContactCheck;
   readonly #census = rationed(() => this.#takeCensus());
   readonly #histories = new Map<string, History>();
+  /** Users' statecharts that have ended while their pass has yet to, by controller and key. */
+  readonly #endedCharts = new Map<string, ActorView | undefined>();
   readonly #manager: Inspected;
+  readonly #facts: Introspection;
   readonly #actors: LiveActors;
   readonly #clock: Clock;
 
   constructor(manager: Inspected, actors: LiveActors, clock: Clock) {
     this.#manager = manager;
+    this.#facts = manager.introspect();
     this.#actors = actors;
     this.#clock = clock;
+    this.contact = new ContactCheck(this.#facts, clock);
     actors.listeners.add({ ended: (root) => this.#noteStatechart(root) });
   }
 
-  historyOf(controller: string): History {
-    return ensure(this.#histories, controller, () => new History());
+  get controllerNames(): string[] {
+    return this.#facts.controllerNames;
+  }
+
+  passEnded(pass: PassRecord): void {
+    const id = this.#endedCharts.size > 0 ? `${pass.controller} ${pass.key}` : '';
+    this.#historyOf(pass.controller).add(pass, this.#endedCharts.get(id));
+    this.#endedCharts.delete(id);
+  }
+
+  /** A key that goes to another replica, or with its namespace, has not been deleted. */
+  keyRemoved(controller: string, key: string): void {
+    const history = this.#historyOf(controller);
+    if (!history.keys.has(key)) return;
+    const absence = this.#facts.absenceOf(controller, key);
+    if (absence === 'elsewhere' || absence === 'unwatched') history.forget(key);
+    else history.markDeleted(key, { atMs: this.#clock.wallMs(), isCertain: absence !== 'unselected' });
   }
 
   overview(): Overview {
-    const census = this.#census();
-    const { controllers, watches, leadership } = census.snapshot;
+    const { snapshot, counts, troubled } = this.#census();
+    const { controllers, watches, remotes = [], leadership } = snapshot;
     return {
       controllers: Object.entries(controllers).map(([name, { state, workers, busy, queued }]) => ({
         ...{ name, state, workers, busy, queued },
-        counts: byHealth((health) => census.keys.get(name)?.[health].length ?? 0),
-        activity: this.historyOf(name).activity.read(this.#clock.wallMs()),
+        ...this.#facts.controller(name),
+        ...(counts.get(name) ?? countsOf([])),
+        activity: this.#historyOf(name).activity.read(this.#clock.wallMs()),
       })),
       watches,
+      remotes,
       leadership,
-      troubled: this.#rows(census.keys, TROUBLED, 0, TROUBLED_SHOWN),
+      troubled: troubled.slice(0, TROUBLED_SHOWN),
+      troubledTotal: troubled.length,
     };
   }
 
-  keys({ controller, search = '', health, offset, limit }: KeyQuery): KeyPage {
-    const { keys: all } = this.#census();
+  keys({ controller, search = '', healths, onlyRecentFailures, offset, limit }: KeyQuery): KeyPage {
     const needle = search.trim().toLowerCase();
-    const matches = ({ key, snapshot }: CensusEntry): boolean =>
-      [key, snapshot.lastError].some((text) => text?.toLowerCase().includes(needle));
-    const keys = new Map<string, Groups>();
-    for (const [name, groups] of all) {
-      if (controller !== undefined && name !== controller) continue;
-      keys.set(name, needle ? byHealth((one) => groups[one].filter(matches)) : groups);
-    }
-    const counts = byHealth((one) => [...keys.values()].reduce((sum, groups) => sum + groups[one].length, 0));
-    const healths: readonly Health[] = health ? [health] : HEALTHS;
-    const total = healths.reduce((sum, one) => sum + counts[one], 0);
+    const isFound = ({ key, lastError, unready }: KeyRow): boolean =>
+      [key, lastError, unready?.reason].some((text) => text?.toLowerCase().includes(needle));
+    const all = this.#census().rows.filter(
+      (row) =>
+        (controller === undefined || row.controller === controller) &&
+        (!onlyRecentFailures || row.recentFailure) &&
+        (!needle || isFound(row)),
+    );
+    const rows =
+      healths.length > 0 ? all.filter((row) => row.healths.some((one) => healths.includes(one))) : all;
+    const total = rows.length;
     // Keys come and go under a viewer who is on the last page.
     const start = offset < total ? offset : Math.max(0, Math.ceil(total / limit) - 1) * limit;
     return {
-      controllers: [...all.keys()],
-      counts,
+      controllers: this.controllerNames,
+      counts: countHealths(all, (row) => row.healths),
+      all: all.length,
       total,
       offset: start,
-      rows: this.#rows(keys, healths, start, limit),
+      rows: rows.slice(start, start + limit),
     };
   }
 
-  key(controller: string, key: string): KeyDetail {
-    const history = this.#histories.get(controller)?.keys.get(key);
+  /** Undefined for an unknown controller. */
+  key(controller: string, key: string): KeyDetail | undefined {
     const live = this.#manager.keySnapshot(controller, key);
-    const leftNoTrace = !history && live?.state === ASLEEP.state && !live.nextWakeAt;
-    if (!live || leftNoTrace) return { row: undefined, passes: [], actors: [] };
-    const snapshot = withLastError(live, key, this.historyOf(controller));
-    const passes = history?.passes.toReversed() ?? [];
+    if (!live) return undefined;
+    const source = this.#sourceFor(controller, WHOLE_ERROR_BYTES);
+    const past = source.history.find(key);
+    const absence = isDormant(live) ? this.#facts.absenceOf(controller, key) : undefined;
+    const isAbsent = absence === 'elsewhere' || (absence !== undefined && !past);
+    const passes = isAbsent ? [] : (past?.passes.toReversed() ?? []);
     const roots = this.#actors.where((place) => place.controller === controller && place.key === key);
+    const row = isAbsent ? undefined : rowOf(source, key, live);
+    const isDeleted = row?.health === 'deleted';
     return {
-      row: this.#row(controller, key, snapshot, healthOf(snapshot, this.#clock.wallMs())),
+      row,
+      absence: isAbsent ? absence : undefined,
+      object: source.objectOf(key),
       passes,
-      actors: keyViews(roots, history?.statechart, snapshot.steps ?? passes[0]?.steps ?? []),
+      actors: row ? keyViews(roots, statechartView(past), isDeleted) : [],
+      ...dependenciesOf(this.#facts.relationsOf({ controller, key }, (!isDeleted && past?.written) || [])),
     };
   }
 
@@ -124,42 +173,43 @@ export class Reports {
     };
   }
 
+  #historyOf(controller: string): History {
+    return ensure(this.#histories, controller, () => new History());
+  }
+
+  #sourceFor(controller: string, maxErrorBytes: number): KeySource {
+    const history = this.#historyOf(controller);
+    return {
+      controller,
+      history,
+      objectOf: this.#facts.objectsOf(controller),
+      nowMs: this.#clock.wallMs(),
+      maxErrorBytes,
+    };
+  }
+
   #takeCensus(): Census {
     const snapshot = this.#manager.snapshot();
-    const nowMs = this.#clock.wallMs();
-    const keys = Object.entries(snapshot.controllers).map(
+    const byController = Object.entries(snapshot.controllers).map(
       ([name, supervisor]) =>
-        [name, censusOf(supervisor, this.#manager.queuedKeys(name), this.historyOf(name), nowMs)] as const,
+        [
+          name,
+          censusOf(this.#sourceFor(name, MAX_ERROR_BYTES), supervisor, this.#manager.queuedKeys(name)),
+        ] as const,
     );
-    return { snapshot, keys: new Map(keys) };
-  }
-
-  #rows(keys: Census['keys'], healths: readonly Health[], offset: number, limit: number): KeyRow[] {
-    const rows: KeyRow[] = [];
-    let toSkip = offset;
-    for (const health of healths) {
-      for (const [controller, groups] of keys) {
-        for (const { key, snapshot } of groups[health].slice(toSkip, toSkip + limit - rows.length)) {
-          rows.push(this.#row(controller, key, snapshot, health));
-        }
-        toSkip = Math.max(0, toSkip - groups[health].length);
-      }
-    }
-    return rows;
-  }
-
-  #row(controller: string, key: string, snapshot: KeySnapshot, health: Health): KeyRow {
-    const last = this.#histories.get(controller)?.keys.get(key)?.passes.at(-1);
+    const byName = byController.flatMap(([, rows]) => rows);
+    const rows = HEALTHS.flatMap((health) => byName.filter((row) => row.health === health));
     return {
-      ...{ cause: last?.cause, ...snapshot, controller, key, health },
-      lastError: snapshot.lastError && truncate(snapshot.lastError, MAX_ERROR_BYTES),
-      lastPass: last && { startedAtMs: last.startedAtMs, durationMs: last.durationMs },
+      snapshot,
+      rows,
+      counts: new Map(byController.map(([name, its]) => [name, countsOf(its)])),
+      troubled: rows.filter(({ health }) => TROUBLED.includes(health)),
     };
   }
 
   /** A user's statechart lives for one pass, which is mostly too short to be seen. */
   #noteStatechart({ actor, place: { role, controller, key } }: Root): void {
     if (role !== 'statechart' || controller === undefined || key === undefined) return;
-    this.historyOf(controller).of(key).statechart = viewOf(actor);
+    this.#endedCharts.set(`${controller} ${key}`, endedView(actor));
   }
 }

@@ -1,5 +1,5 @@
 import type { Clock } from '@kubeactor/core';
-import type { Health, StatelySettings } from '../api.ts';
+import type { Health, KeyDetail, KeyPage, StatelySettings } from '../api.ts';
 import { HEALTHS } from '../report/health.ts';
 import type { Reports } from '../report/reports.ts';
 import { pageOf } from '../report/snapshot-page.ts';
@@ -31,11 +31,43 @@ function wholeNumber(
 const offsetOf = (query: URLSearchParams): number => wholeNumber(query, 'offset', 0, 0, 1e9);
 const limitOf = (query: URLSearchParams): number => wholeNumber(query, 'limit', 500, 1, MAX_LIMIT);
 
-function healthIn(query: URLSearchParams): Health | undefined {
-  const text = optional(query, 'health');
-  const health = HEALTHS.find((known) => known === text);
-  if (text !== health) throw new Refusal(400, `health must be one of ${HEALTHS.join(', ')}.`);
-  return health;
+/** Such as `failing,looping`, in any case. */
+function healthsIn(query: URLSearchParams): Health[] {
+  return (optional(query, 'health')?.toLowerCase().split(',') ?? []).map((text) => {
+    const health = HEALTHS.find((known) => known === text);
+    if (!health) throw new Refusal(400, `health must be one of ${HEALTHS.join(', ')}.`);
+    return health;
+  });
+}
+
+function asksForRecentFailures(query: URLSearchParams): boolean {
+  const text = optional(query, 'errors');
+  if (text !== undefined && text !== 'recent') throw new Refusal(400, 'errors must be recent, or left out.');
+  return text !== undefined;
+}
+
+function unknownController({ controllerNames }: Reports, name: string): never {
+  const known = controllerNames.length > 0 ? `There are: ${controllerNames.join(', ')}.` : 'There are none.';
+  throw new Refusal(404, `No controller is named ${JSON.stringify(name)}. ${known}`);
+}
+
+function keyPage(reports: Reports, query: URLSearchParams): KeyPage {
+  const controller = optional(query, 'controller');
+  if (controller !== undefined && !reports.controllerNames.includes(controller))
+    unknownController(reports, controller);
+  return reports.keys({
+    controller,
+    search: optional(query, 'search'),
+    healths: healthsIn(query),
+    onlyRecentFailures: asksForRecentFailures(query),
+    offset: offsetOf(query),
+    limit: limitOf(query),
+  });
+}
+
+function keyDetail(reports: Reports, query: URLSearchParams): KeyDetail {
+  const controller = query.get('controller') ?? '';
+  return reports.key(controller, query.get('key') ?? '') ?? unknownController(reports, controller);
 }
 
 /** Answers every URL but the WebSocket's. */
@@ -44,26 +76,19 @@ export function routes(
   clock: Clock,
   stately: StatelySettings,
 ): (url: URL) => Promise<Page> {
-  const timed = (report: object): object => ({ ...report, nowMs: clock.wallMs() });
+  const timed = (report: object): object => ({
+    ...report,
+    nowMs: clock.wallMs(),
+    contact: reports.contact.read(),
+  });
   const api = new Map<string, (query: URLSearchParams) => object>([
     ['/api/snapshot', (query) => pageOf(reports.snapshot(), offsetOf(query), limitOf(query))],
     ['/api/overview', () => timed(reports.overview())],
+    ['/api/contact', () => timed({})],
     ['/api/system', () => timed(reports.system())],
     ['/api/stately', () => timed(stately)],
-    ['/api/key', (query) => timed(reports.key(query.get('controller') ?? '', query.get('key') ?? ''))],
-    [
-      '/api/keys',
-      (query) =>
-        timed(
-          reports.keys({
-            controller: optional(query, 'controller'),
-            search: optional(query, 'search'),
-            health: healthIn(query),
-            offset: offsetOf(query),
-            limit: limitOf(query),
-          }),
-        ),
-    ],
+    ['/api/key', (query) => timed(keyDetail(reports, query))],
+    ['/api/keys', (query) => timed(keyPage(reports, query))],
   ]);
   return async ({ pathname, searchParams }) => {
     const report = api.get(pathname);

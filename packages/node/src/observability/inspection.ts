@@ -63,6 +63,10 @@ export class LazyInspector implements EngineObserver {
     this.#options = options;
   }
 
+  get wantsDetails(): boolean {
+    return this.#inspector?.wantsDetails === true;
+  }
+
   actorCreated(actor: AnyActorRef, place: ActorPlace): void {
     if (this.#inspector) this.#inspector.actorCreated(actor, place);
     else this.#early.push([actor, place]);

@@ -155,15 +155,11 @@ export class StatusHandler implements StatusHost {
     };
     checkJson(this.#kind, body);
     try {
-      const answer = await writer.send([first, ...rest], {
-        verb: 'patch',
-        subresource: 'status',
-        type: this.#kind,
-        namespace,
-        name,
-        body,
-        signal,
-      });
+      const answer = await writer.send(
+        [first, ...rest],
+        { verb: 'patch', subresource: 'status', type: this.#kind, namespace, name, body, signal },
+        object,
+      );
       const stored = answer.object ? statusOf(answer.object) : desired;
       for (const field of changed) {
         const [sent, kept] = [comparable(desired, field), comparable(stored, field)];

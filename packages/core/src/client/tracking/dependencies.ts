@@ -20,20 +20,22 @@ export interface TrackingSource {
 interface Dependency {
   readonly pass: object;
   readonly description: string;
+  /** The part of the description between the kind and the cluster. */
+  readonly what: string;
+  readonly clusterName: string | undefined;
   readonly tracker: Tracker;
   readonly read: TrackedRead;
 }
 
-/** Such as `Secret default/tls`, or `Pod in default with app=web`. */
-function describe(kind: Resource, { ref, search }: ReadTarget, clusterName: string | undefined): string {
+/** Such as `default/tls`, or `in default with app=web`. */
+function describe({ ref, search }: ReadTarget): string {
   const selectors = [
     search?.labelSelector?.text,
     search?.fieldSelector?.text,
     search?.index && `index ${search.index.value}`,
   ];
   const terms = selectors.filter(Boolean).join(', ');
-  const what = ref ? keyOf(ref) : `in ${search.namespace ?? 'all namespaces'}${terms && ` with ${terms}`}`;
-  return `${kind.kind} ${what}${clusterName ? ` on ${clusterName}` : ''}`;
+  return ref ? keyOf(ref) : `in ${search.namespace ?? 'all namespaces'}${terms && ` with ${terms}`}`;
 }
 
 /** The tracked reads of one controller's keys. Each lasts until its key has a pass that succeeds without it. */
@@ -53,7 +55,8 @@ export class Dependencies {
     target: ReadTarget,
     run: (isLive: boolean) => Promise<KubeObject[]>,
   ): Promise<KubeObject[]> {
-    const description = describe(kind, target, clusterName);
+    const what = describe(target);
+    const description = `${kind.kind} ${what}${clusterName ? ` on ${clusterName}` : ''}`;
     const { read, isLive } = await tracker.begin(caches, kind, target, signal, (cache, change) => {
       this.#wake(key, description, cache, change);
     });
@@ -69,7 +72,7 @@ export class Dependencies {
       return run(isLive);
     }
     const dependencies = ensure(this.#byKey, key, () => new Map<string, Dependency[]>());
-    dependencies.set(id, [...earlier, { pass, description, tracker, read }]);
+    dependencies.set(id, [...earlier, { pass, description, what, clusterName, tracker, read }]);
     try {
       const objects = await run(isLive);
       read.answered(objects);
@@ -98,6 +101,11 @@ export class Dependencies {
   describe(key: string): string[] | undefined {
     const dependencies = this.#byKey.get(key);
     return dependencies && [...new Set(this.#all(key).map(({ description }) => description))].sort();
+  }
+
+  /** One read of each thing that the key tracks. */
+  of(key: string): Pick<Dependency, 'what' | 'clusterName' | 'read'>[] {
+    return [...(this.#byKey.get(key)?.values() ?? [])].flatMap((reads) => reads.slice(-1));
   }
 
   /** The stores through which a key's own write may come back to it. */

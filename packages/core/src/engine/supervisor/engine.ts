@@ -195,6 +195,10 @@ export class Engine<V = unknown> implements SupervisorHost {
     return keySnapshot(this.pool, this.#runtime.clock, key, this.#options.extras);
   }
 
+  isElsewhere(key: string): boolean {
+    return this.#heldKeys?.isElsewhere(key) === true;
+  }
+
   queuedKeys(): Iterable<string> {
     return this.pool.queue.keys();
   }

@@ -27,6 +27,11 @@ export class HeldKeys {
     return true;
   }
 
+  /** Whether a key wants a pass, and another replica is to give it one. */
+  isElsewhere(key: string): boolean {
+    return this.#elsewhere.has(key);
+  }
+
   heldSinceMs(key: string): number {
     return this.#heldSinceMs.get(key) ?? -Infinity;
   }

@@ -5,6 +5,7 @@ import { memoized } from '../../base/memoized.ts';
 import { isoTimeAt } from '../../base/clock.ts';
 import { messageOf, TerminalError } from '../../base/errors.ts';
 import type { PassOutcome } from '../../base/metrics.ts';
+import { PassDetails } from '../../base/pass-details.ts';
 import type { KeySnapshot } from './snapshot.ts';
 import type { SyncerConfig } from './options.ts';
 import { Failures } from './failures.ts';
@@ -122,6 +123,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     const { clock, observer } = this.#config.runtime;
     const pass = new Pass(this.key, this.#owner.valueFor(this.key), this.#cause, clock.monotonicMs());
     if (observer?.passEnded) pass.writes = [];
+    if (observer?.wantsDetails) pass.details = new PassDetails();
     this.pass = this.#lastPass = pass;
     void this.#run(pass);
   }
@@ -237,6 +239,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
       durationMs,
       outcome,
       error: this.#lastError,
+      ...(pass.details && { details: pass.details }),
       writes: pass.writes?.length ? pass.writes : NONE,
       steps: pass.steps ?? NONE,
       ...(pass.effects && { effects: pass.effects }),

@@ -1,5 +1,6 @@
 import type { EffectRecord } from '../../base/runtime.ts';
 import { logWithoutStack } from '../../base/errors.ts';
+import type { PassDetails } from '../../base/pass-details.ts';
 import { closestName } from '../../base/spelling.ts';
 
 /** Nothing, or a request to run again: at once, or after a delay. */
@@ -72,6 +73,7 @@ export class Pass<V = unknown> {
   writes: string[] | undefined;
   effects: EffectRecord[] | undefined;
   steps: string[] | undefined;
+  details: PassDetails | undefined;
   /** When each unfinished grace ends, by its action. */
   graces: Map<string, number> | undefined;
   /** Made on first use: an AbortSignal costs more than many a pass. */
@@ -93,6 +95,7 @@ export class Pass<V = unknown> {
   abort(why: AbortCause): void {
     if (this.aborted) return;
     this.aborted = new PassAborted(this.key, why);
+    if (this.details) this.details.wasRemoved = why === 'removed';
     this.#controller?.abort(this.aborted);
   }
 }

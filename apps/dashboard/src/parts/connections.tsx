@@ -1,0 +1,72 @@
+import type { RemoteSnapshot, WatchSnapshot } from '@kubeactor/inspector/api';
+import { plural } from '../format.ts';
+import { Card } from './card.tsx';
+import { LongText } from './long-text.tsx';
+
+function statusOf({ state, error }: WatchSnapshot): readonly [label: string, tone: string] {
+  if (error) return ['failing', 'bad'];
+  if (state.endsWith('waitingForKind')) return ['not installed', 'queued'];
+  return [state.split('.')[1] ?? state, state.includes('watching') ? 'good' : 'slow'];
+}
+
+export function Watches({ watches }: { watches: readonly WatchSnapshot[] }) {
+  const failingFirst = watches.toSorted((a, b) => Number(!a.error) - Number(!b.error));
+  return (
+    <Card title="Watches">
+      {watches.length === 0 && <p class="empty">Nothing is watched.</p>}
+      <ul class="rows">
+        {failingFirst.map((watch, index) => {
+          const { kind, namespace, selector, cluster, state, error } = watch;
+          const [label, tone] = statusOf(watch);
+          return (
+            <li key={index}>
+              <span>
+                <b>{kind}</b>{' '}
+                <span class="muted">
+                  in {namespace ?? 'the whole cluster'}
+                  {cluster && ` on ${cluster}`}
+                </span>{' '}
+                <span class="mono muted">{selector}</span>
+              </span>
+              <span class={`dot ${tone}`} title={state}>
+                {label}
+              </span>
+              {error && <LongText class="error-text" text={error} />}
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}
+
+export function Remotes({
+  remotes,
+  watches,
+}: {
+  remotes: readonly RemoteSnapshot[];
+  watches: readonly WatchSnapshot[];
+}) {
+  if (remotes.length === 0) return null;
+  return (
+    <Card title="Remote clusters">
+      <ul class="rows">
+        {remotes.map(({ name, state, error }, index) => {
+          const its = watches.filter(({ cluster }) => cluster === name);
+          const fault = error ?? its.find((watch) => watch.error)?.error;
+          return (
+            <li key={index}>
+              <span>
+                <b>{name}</b> <span class="muted">{plural(its.length, 'watch', 'watches')}</span>
+              </span>
+              <span class={`dot ${fault ? 'bad' : 'good'}`} title={state}>
+                {error ? 'unreachable' : fault ? 'a watch is failing' : 'open'}
+              </span>
+              {fault && <LongText class="error-text" text={fault} />}
+            </li>
+          );
+        })}
+      </ul>
+    </Card>
+  );
+}

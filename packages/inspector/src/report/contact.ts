@@ -1,0 +1,78 @@
+import { ApiError, messageOf, truncate, type Clock, type Introspection } from '@kubeactor/core';
+import type { Contact } from '../api.ts';
+
+/** The API server is asked once it has been silent for this long, and has this long to answer. */
+export const QUIET_MS = 3_000;
+export const PATIENCE_MS = 3_000;
+const MAX_PROBLEMS = 5;
+const MAX_TEXT_BYTES = 500;
+
+export type Contacted = Pick<Introspection, 'lastHeardAtMs' | 'ping' | 'controllerNames' | 'controller'>;
+
+/** A refusal is an answer too. A 5xx may be a proxy's, or come from a server that has lost its storage. */
+const isAnswer = (error: unknown): boolean =>
+  error instanceof ApiError && error.code >= 400 && error.code < 500;
+
+/**
+ * Whether the API server answers. A watch cannot tell a quiet server from a frozen one for minutes, so this asks,
+ * but only while a page does. Times are by the monotonic clock.
+ */
+export class ContactCheck {
+  readonly #manager: Contacted;
+  readonly #clock: Clock;
+  #answeredAtMs = -Infinity;
+  #failure: { readonly atMs: number; readonly error: string } | undefined;
+  #isAsking = false;
+
+  constructor(manager: Contacted, clock: Clock) {
+    this.#manager = manager;
+    this.#clock = clock;
+  }
+
+  read(): Contact {
+    const nowMs = this.#clock.monotonicMs();
+    const lastAtMs = Math.max(this.#answeredAtMs, this.#manager.lastHeardAtMs);
+    const failure = this.#failure && this.#failure.atMs > lastAtMs ? this.#failure : undefined;
+    if (!this.#isAsking && nowMs - (failure?.atMs ?? lastAtMs) >= QUIET_MS) this.#ask();
+    const isUnconfirmed = this.#isAsking && nowMs - lastAtMs > 2 * QUIET_MS + PATIENCE_MS;
+    const problems = this.#manager.controllerNames.flatMap((name) => this.#manager.controller(name).problems);
+    return {
+      state: failure ? 'unreachable' : isUnconfirmed ? 'unconfirmed' : 'reachable',
+      lastAtMs: lastAtMs === -Infinity ? undefined : this.#clock.wallMs() - (nowMs - lastAtMs),
+      error: failure?.error,
+      problems: [...new Set(problems)].slice(0, MAX_PROBLEMS).map((text) => truncate(text, MAX_TEXT_BYTES)),
+    };
+  }
+
+  #ask(): void {
+    const controller = new AbortController();
+    const asking = this.#manager.ping(controller.signal);
+    if (!asking) {
+      // With nothing watched, there is nothing to be out of touch with.
+      this.#failure = undefined;
+      return;
+    }
+    const end = (error?: string): void => {
+      if (controller.signal.aborted) return;
+      controller.abort();
+      cancel();
+      this.#isAsking = false;
+      const atMs = this.#clock.monotonicMs();
+      if (error === undefined) this.#answeredAtMs = atMs;
+      else this.#failure = { atMs, error: truncate(error, MAX_TEXT_BYTES) };
+    };
+    const giveUp = (): void => {
+      end(`It gave no answer in ${PATIENCE_MS / 1_000} s.`);
+    };
+    const cancel = this.#clock.after(PATIENCE_MS, giveUp, { background: true });
+    this.#isAsking = true;
+    asking.then(
+      () => {
+        end();
+      },
+      (error: unknown) => {
+        end(isAnswer(error) ? undefined : messageOf(error));
+      },
+    );
+  }
+}

@@ -1,0 +1,32 @@
+import { truncate, type PassRecord } from '@kubeactor/core';
+import type { PassView } from '../api.ts';
+
+const MAX_LINES = 50;
+export const MAX_ERROR_BYTES = 2_000;
+
+/** Most passes have nothing in most lists, and share this one. */
+const NONE: readonly never[] = [];
+const first = <T>(list: readonly T[] = NONE): readonly T[] =>
+  list.length > 0 ? list.slice(0, MAX_LINES) : NONE;
+
+/** What is kept of a pass, field by field and in bounded size. */
+export function passView(pass: PassRecord): PassView {
+  const { cause, startedAtMs, durationMs, writes, details } = pass;
+  const wasRemoved = pass.outcome === 'error' && details?.wasRemoved === true;
+  const error = wasRemoved ? undefined : pass.error;
+  const omitted = writes.length - MAX_LINES;
+  return {
+    cause,
+    startedAtMs,
+    durationMs,
+    outcome: wasRemoved ? 'removed' : pass.outcome,
+    // A slice alone would keep the whole text in memory.
+    error: error && Buffer.from(truncate(error, MAX_ERROR_BYTES)).toString(),
+    isFinalizing: details?.isFinalizing === true,
+    writes: omitted > 0 ? [...first(writes), `and ${omitted} more`] : writes,
+    changes: first(details?.changes.map((changes) => changes ?? null)),
+    effects: first(pass.effects),
+    events: first(details?.events),
+    steps: pass.steps,
+  };
+}

@@ -1,0 +1,28 @@
+import type { PassDetails } from '@kubeactor/core';
+import type { ActorView, PassView, Run } from '../api.ts';
+import { activePaths, movesOf } from '../chart/chart.ts';
+
+export const NO_ROUTE = { visited: [], failed: [], moves: [] } as const;
+
+/** A user's statechart that has ended, with the way that its pass took through it. */
+export function withRun(view: ActorView, pass: PassView, details: PassDetails | undefined): ActorView {
+  const { states = [], transitions = [] } = details ?? {};
+  const moves = transitions.flatMap(movesOf);
+  // A pass can also fail after its chart is done, when it writes the status.
+  const ending: Run['ending'] =
+    view.run?.ending === 'done' ? 'done' : pass.outcome === 'error' ? 'failed' : 'stopped';
+  const visited = [...states.flatMap((state) => activePaths(state)), ...moves.map(({ from }) => from)];
+  const failed = [
+    ...moves.filter(({ isError }) => isError).map(({ from }) => from),
+    ...(ending === 'failed' ? view.active : []),
+  ];
+  return {
+    ...view,
+    run: {
+      ending,
+      visited: [...new Set(visited)],
+      failed,
+      moves: moves.map(({ from, to, label }) => ({ from, to, label })),
+    },
+  };
+}
