@@ -1,4 +1,7 @@
+import { describe } from 'vitest';
 import { clusterContract } from './contract.ts';
 import { memorySubject } from './subjects.ts';
 
-clusterContract(memorySubject());
+describe.each([false, true])('with strict: %s', (strict) => {
+  clusterContract(memorySubject({ strict }));
+});

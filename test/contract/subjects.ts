@@ -1,4 +1,5 @@
 import { ApiError, defineResource, toCrd, type Cluster } from '@kubeactor/core';
+import { Namespace } from '@kubeactor/core/kinds';
 import { createHttpCluster, systemClock } from '@kubeactor/node';
 import { MemoryCluster } from '@kubeactor/testing';
 import { afterAll, beforeAll } from 'vitest';
@@ -30,10 +31,15 @@ export interface Subject {
   freshNamespace(): Promise<string>;
 }
 
-export function memorySubject(): Subject {
-  const cluster = new MemoryCluster({ clock: systemClock, resources: [Widget] });
+export function memorySubject({ strict = false } = {}): Subject {
+  const cluster = new MemoryCluster({ clock: systemClock, resources: [Widget], strict });
   let namespaces = 0;
-  return { cluster: () => cluster, freshNamespace: () => Promise.resolve(`test-${++namespaces}`) };
+  const freshNamespace = async (): Promise<string> => {
+    const name = `test-${++namespaces}`;
+    if (strict) await cluster.request({ verb: 'create', type: Namespace, body: { metadata: { name } } });
+    return name;
+  };
+  return { cluster: () => cluster, freshNamespace };
 }
 
 export function realSubject(): Subject {

@@ -17,7 +17,7 @@ const STABLE = { app: 'checkout' };
 const controllers = () => [...canaries, deploymentStandIn({ podStartMs: START_MS })];
 
 async function envAt(ms: number, sample = SAMPLE): Promise<TestEnv> {
-  const env = await createTestEnv({ controllers });
+  const env = await createTestEnv({ controllers, rbac: true, strict: true });
   await env.applyYaml(sample);
   await env.advance(ms);
   return env;
@@ -195,6 +195,8 @@ describe('under simulated faults', () => {
       await env.advance(LONG_MS);
     };
 
-    expect((await simulate({ controllers, scenario, invariant, runs: 50 })).faults).toBeGreaterThan(0);
+    expect(
+      (await simulate({ rbac: true, strict: true, controllers, scenario, invariant, runs: 50 })).faults,
+    ).toBeGreaterThan(0);
   });
 });

@@ -7,7 +7,7 @@ import { expect, it } from 'vitest';
 import { controlPlane, freshNamespace } from '../../../test/support/control-plane.ts';
 import { eventually } from '../../../test/support/eventually.ts';
 import { startKubelet } from '../../../test/support/kubelet.ts';
-import { grantsOf } from '../src/rbac/grants.ts';
+import { grantsOf } from '@kubeactor/testing/rbac';
 import { rolesOf } from '../src/rbac/rules.ts';
 import { Folder } from './command.ts';
 

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
-import type { Client, DeepPartial } from 'kubeactor';
+import type { Client, DeepPartial, Permission } from 'kubeactor';
 import { ConfigMap, EndpointSlice, Service } from 'kubeactor/kinds';
 import { createTestEnv, simulate, type TestEnv, type TestEnvOptions } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
 import { EXPOSE } from '../src/exposure.ts';
 import type { PoolStore } from '../src/pool-folder.ts';
+import { rbac as declared } from '../src/controllers.ts';
 import { addEndpointSyncer } from '../src/syncer.ts';
 
 const SAMPLE = readFileSync(new URL('../samples/service.yaml', import.meta.url), 'utf8');
@@ -22,6 +23,9 @@ function configMapStore(client: Client): PoolStore {
     remove: async (name) => void (await client.delete(ConfigMap, refOf(name))),
   };
 }
+
+/** The operator's own, and what this store needs. */
+const rbac: Permission[] = [...declared, { kind: ConfigMap, verbs: ['list', 'apply', 'delete'] }];
 
 const setup: TestEnvOptions['setup'] = (manager) =>
   addEndpointSyncer(manager, configMapStore(manager.client));
@@ -43,7 +47,7 @@ const expose = (env: TestEnv, ports: string | null) =>
   env.patch(Service, 'web', { metadata: { annotations: { [EXPOSE]: ports } } });
 
 async function started(options: TestEnvOptions = { setup }): Promise<TestEnv> {
-  const env = await createTestEnv(options);
+  const env = await createTestEnv({ ...options, rbac, strict: true });
   await env.applyYaml(SAMPLE);
   await applySlice(env, 'web-1', ['192.0.2.1']);
   await env.settle();
@@ -207,6 +211,6 @@ describe('the endpoint syncer', () => {
       await env.delete(EndpointSlice, 'web-1');
     };
 
-    expect((await simulate({ setup, scenario })).faults).toBeGreaterThan(0);
+    expect((await simulate({ setup, scenario, rbac, strict: true })).faults).toBeGreaterThan(0);
   });
 });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Resource } from 'kubeactor';
-import { Secret } from 'kubeactor/kinds';
+import { Namespace, Secret } from 'kubeactor/kinds';
 import type { ClusterView, TestEnv } from 'kubeactor/testing';
 import { Tenant } from '../src/tenant.ts';
 
@@ -14,8 +14,10 @@ export const moveCopyTo = (env: TestEnv, name: string) =>
 
 /** The sample, with a copy in the cluster `east`. */
 export async function applySample(env: TestEnv): Promise<void> {
-  for (const name of remotes)
+  for (const name of remotes) {
+    await env.remote(name).apply(Namespace, { metadata: { name: 'shop' } });
     await env.apply(Secret, { metadata: { name }, stringData: { value: env.remote(name).kubeconfig } });
+  }
   await env.applyYaml(SAMPLE);
   await moveCopyTo(env, 'east');
   await env.settle();

@@ -16,6 +16,8 @@ it.for(['kept', 'deleted'])(
     const accounts = new MemoryAccounts();
     const report = await simulate({
       controllers: () => [tenantsOf(accounts)],
+      rbac: true,
+      strict: true,
       world: accounts,
       remotes,
       runs: RUNS,

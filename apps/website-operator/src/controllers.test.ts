@@ -29,7 +29,7 @@ const readyOf = async (env: TestEnv, name: string) => (await env.get(Website, na
 
 describe('the Website controller', () => {
   it('makes these objects, with these writes and these steps', async () => {
-    const env = await createTestEnv({ controllers });
+    const env = await createTestEnv({ controllers, rbac: true, strict: true });
     await publish(env, 'blog', 'blog.example.com');
     await env.settle();
     await rollOut(env, 'blog');
@@ -49,7 +49,7 @@ describe('the Website controller', () => {
   });
 
   it('routes the samples', async () => {
-    const env = await createTestEnv({ controllers });
+    const env = await createTestEnv({ controllers, rbac: true, strict: true });
     await env.applyYaml(await readFile(new URL('../samples/websites.yaml', import.meta.url)));
     await env.settle();
 
@@ -61,7 +61,7 @@ describe('the Website controller', () => {
   });
 
   it('is not Ready on the strength of an earlier rollout', async () => {
-    const env = await createTestEnv({ controllers });
+    const env = await createTestEnv({ controllers, rbac: true, strict: true });
     await publish(env, 'blog', 'blog.example.com');
     await env.settle();
     await rollOut(env, 'blog');
@@ -74,7 +74,7 @@ describe('the Website controller', () => {
   });
 
   it('lets no Website take a host that is in use, until its holder moves on', async () => {
-    const env = await createTestEnv({ controllers });
+    const env = await createTestEnv({ controllers, rbac: true, strict: true });
     await publish(env, 'old', 'old.example.com');
     await publish(env, 'www', 'www.example.com');
     await env.settle();
@@ -95,6 +95,8 @@ describe('the Website controller', () => {
   it('ends the same under crashes, lag and errors, and never routes to a Website that is gone', async () => {
     const { faults } = await simulate({
       controllers: () => controllers,
+      rbac: true,
+      strict: true,
       runs: 50,
       async scenario(env) {
         await publish(env, 'blog', 'blog.example.com');

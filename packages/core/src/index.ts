@@ -11,6 +11,7 @@ export type { WatchSnapshot } from './cache/reflector.ts';
 export { isFromPassCall } from './reconcile/pass-caller.ts';
 export * from './reconcile/statechart-for.ts';
 export { watch, type CacheReads, type Targets, type Watch } from './controller/watch.ts';
+export { escapeName as escapeCelName } from './crd/cel/names.ts';
 export * from './crd/convert.ts';
 export { withUsableDefault } from './crd/defaults.ts';
 export * from './crd/define-resource.ts';

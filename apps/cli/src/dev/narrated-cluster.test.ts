@@ -1,10 +1,18 @@
 import { defineController, silentLogger, type Permission } from '@kubeactor/core';
-import { ConfigMap, Deployment, Event, Pod, ServiceAccount } from '@kubeactor/core/kinds';
+import {
+  ClusterRole,
+  ConfigMap,
+  Deployment,
+  Event,
+  Pod,
+  RoleBinding,
+  ServiceAccount,
+} from '@kubeactor/core/kinds';
 import { createManager } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, vi } from 'vitest';
 import { operatorOf } from '../module/operator.ts';
-import { grantsOf } from '../rbac/grants.ts';
+import { grantsOf } from '@kubeactor/testing/rbac';
 import { narrated } from './narrated-cluster.ts';
 
 it('lets an Event be recorded and counted up, and warns only when one is read', async () => {
@@ -65,4 +73,25 @@ it('gives the rbac entry for each of the other verbs, and is content with it', a
       { kind: ServiceAccount, subresource: 'token', verbs: ['create'] },
     ]),
   ).toEqual([]);
+});
+
+it('refuses a binding that the generated RBAC may not make, and stores nothing', async () => {
+  const memory = new MemoryCluster({ clock: new VirtualClock() });
+  const body = {
+    metadata: { name: 'a' },
+    roleRef: { apiGroup: RoleBinding.group, kind: 'ClusterRole', name: 'edit' },
+  };
+  const createUnder = (rbac: Permission[]): Promise<unknown> =>
+    narrated(memory, grantsOf(operatorOf({ default: [], rbac })), silentLogger).request({
+      verb: 'create',
+      type: RoleBinding,
+      namespace: 'default',
+      name: 'a',
+      body,
+    });
+
+  await expect(createUnder([])).rejects.toThrow("{ kind: ClusterRole, verbs: ['bind'], names: ['edit'] }");
+  expect(memory.objects()).toEqual([]);
+  await createUnder([{ kind: ClusterRole, verbs: ['bind'] }]);
+  expect(memory.objects()).toHaveLength(1);
 });

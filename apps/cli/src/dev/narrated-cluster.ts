@@ -11,7 +11,7 @@ import {
   type Logger,
 } from '@kubeactor/core';
 import { Event } from '@kubeactor/core/kinds';
-import { covers, VERBS, type Grant } from '../rbac/grants.ts';
+import { assertNoEscalation, missingPermission, type Grant } from '@kubeactor/testing/rbac';
 
 function conditionsOf(object: KubeObject & { status?: { conditions?: Condition[] } }): string {
   const conditions = object.status?.conditions ?? [];
@@ -20,8 +20,8 @@ function conditionsOf(object: KubeObject & { status?: { conditions?: Condition[]
 
 /**
  * The controllers' view of a cluster. It logs their writes, without bodies, and warns of a request that the
- * generated RBAC would refuse, which an administrator's credentials would hide until production. That RBAC
- * says nothing of a remote cluster.
+ * generated RBAC would refuse, which an administrator's credentials would hide until production. A role or a
+ * binding that hands out more than that RBAC is refused. It says nothing of a remote cluster.
  */
 export function narrated(
   cluster: Cluster,
@@ -34,23 +34,16 @@ export function narrated(
 
   const authorize = (request: FailedRequest & Pick<ExtendedRequest, 'operation'>): void => {
     if (remoteName !== undefined) return;
-    const { type: kind, namespace, name, operation } = request;
-    const verb =
-      extendedMethodOf(request) ?? (request.subresource && !operation ? 'updateStatus' : request.verb);
-    const subresource = verb === request.verb ? request.subresource : undefined;
-    // A read before a write is a request of its own, and an Event is patched without one.
-    const needed = VERBS[verb].filter((each) => each.verb !== 'get' || each.subresource || verb === 'get');
-    const isAllowed = needed.every((each) =>
-      grants.some((grant) => covers(grant, { subresource, ...each, kind, namespace, name })),
-    );
-    const cure = `{ kind: ${kind.kind}, ${subresource ? `subresource: '${subresource}', ` : ''}verbs: ['${verb}'] }`;
-    if (isAllowed || warned.has(cure)) return;
+    const cure = missingPermission(grants, request);
+    if (!cure || warned.has(cure)) return;
     warned.add(cure);
     logger.warn(`The generated RBAC would refuse a request. Add ${cure} to the controller's rbac.`);
   };
 
   const send = async (request: ExtendedRequest): Promise<ExtendedAnswer> => {
     authorize(request);
+    if (remoteName === undefined)
+      await assertNoEscalation((each) => sendRequest(cluster, each), grants, request);
     const answer = await sendRequest(cluster, request);
     const { verb, type, subresource, namespace, dryRun } = request;
     if (verb === 'get' || (type.group === Event.group && type.plural === Event.plural)) return answer;

@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import type { Logger } from '@kubeactor/core';
 import { NodeManager } from '@kubeactor/node';
 import { describeError, loadOperator } from '../module/load.ts';
-import { grantsOf, selectorGrants } from '../rbac/grants.ts';
+import { grantsOf, selectorGrants } from '@kubeactor/testing/rbac';
 import { Applier } from './applier.ts';
 import { FileStamps } from './file-stamps.ts';
 import { narrated } from './narrated-cluster.ts';

@@ -1,5 +1,5 @@
 import { crdsOf, type Operator } from '../module/operator.ts';
-import { grantsOf, leaseGrants, selectorGrants, type Grant } from '../rbac/grants.ts';
+import { grantsOf, leaseGrants, selectorGrants, type Grant } from '@kubeactor/testing/rbac';
 import { rolesOf } from '../rbac/rules.ts';
 import { deploymentOf } from './deployment.ts';
 import { labelsOf, type Installation } from './installation.ts';

@@ -13,7 +13,7 @@ import {
 } from '@kubeactor/core';
 import { CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
 import { convertingKindsOf, type Operator } from '../module/operator.ts';
-import type { Grant } from '../rbac/grants.ts';
+import type { Grant } from '@kubeactor/testing/rbac';
 import { labelsOf, type Installation } from './installation.ts';
 import { certManagerObjects, INJECT_CA } from './webhooks-cert-manager.ts';
 

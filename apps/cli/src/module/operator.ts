@@ -14,7 +14,7 @@ import {
   type Resource,
 } from '@kubeactor/core';
 import type { RunOptions } from '@kubeactor/node';
-import { checkPermissions } from '../rbac/check-permissions.ts';
+import { checkPermissions } from '@kubeactor/testing/rbac';
 
 /** What a MODULE declares. */
 export interface Operator {

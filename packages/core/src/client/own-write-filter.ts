@@ -22,7 +22,10 @@ interface HeldChange {
 
 interface KeyWrites {
   writesInFlight: number;
-  expected: ExpectedChange[];
+  /** By UID, so that a pass with many children finds each in constant time. */
+  readonly expected: Map<string, ExpectedChange[]>;
+  /** Changes that no watch will report are swept out once there are this many UIDs. */
+  sweepAtSize: number;
   /** Changes that came while a write was in flight. Its answer may show that the write itself made them. */
   readonly held: HeldChange[];
 }
@@ -37,23 +40,41 @@ function isOutstanding({ store, uid, version }: ExpectedChange): boolean {
   return version === undefined ? store.awaitsDeletion(uid) : !store.hasSeen(version);
 }
 
+/** Up to this many objects are swept after every write. */
+const FEW = 16;
+
+/** A sweep of many waits until they have doubled, which keeps the cost of a write constant. */
+function sweep(writes: KeyWrites): void {
+  const { expected } = writes;
+  for (const [uid, changes] of expected) {
+    const outstanding = changes.filter(isOutstanding);
+    if (outstanding.length > 0) expected.set(uid, outstanding);
+    else expected.delete(uid);
+  }
+  writes.sweepAtSize = expected.size > FEW ? expected.size * 2 : 0;
+}
+
 /** Keeps a key from being woken by its own writes. A change that is not proven to be its own wakes it. */
 export class OwnWriteFilter {
   readonly #byKey = new Map<string, KeyWrites>();
 
   beginWrite(key: string): void {
-    ensure(this.#byKey, key, () => ({ writesInFlight: 0, expected: [], held: [] })).writesInFlight++;
+    ensure(this.#byKey, key, () => ({ writesInFlight: 0, expected: new Map(), sweepAtSize: 0, held: [] }))
+      .writesInFlight++;
   }
 
   /** `stores` are those that may report the write to this key. */
   endWrite(key: string, authorship: Authorship | undefined, stores: readonly Store[]): void {
     const writes = this.#byKey.get(key);
     if (!writes) return;
-    if (authorship) writes.expected.push(...stores.map((store) => ({ ...authorship, store })));
+    if (authorship && stores.length > 0)
+      ensure(writes.expected, authorship.uid, () => []).push(
+        ...stores.map((store) => ({ ...authorship, store })),
+      );
     if (--writes.writesInFlight > 0) return;
     for (const { store, change, wake } of writes.held.splice(0))
       if (!this.#consume(writes, store, change)) wake();
-    writes.expected = writes.expected.filter(isOutstanding);
+    if (writes.expected.size >= writes.sweepAtSize) sweep(writes);
     this.#tidy(key, writes);
   }
 
@@ -68,19 +89,22 @@ export class OwnWriteFilter {
   forget(key: string): void {
     const writes = this.#byKey.get(key);
     if (!writes) return;
-    writes.expected = [];
+    writes.expected.clear();
     this.#tidy(key, writes);
   }
 
   #consume({ expected }: KeyWrites, store: Store, change: Change): boolean {
-    const index = expected.findIndex(
+    const { uid } = change.object.metadata;
+    const candidates = expected.get(uid) ?? [];
+    const index = candidates.findIndex(
       (candidate) => candidate.store === store && isOwnChange(candidate, change),
     );
-    if (index >= 0) expected.splice(index, 1);
+    if (index >= 0) candidates.splice(index, 1);
+    if (candidates.length === 0) expected.delete(uid);
     return index >= 0;
   }
 
   #tidy(key: string, { writesInFlight, expected }: KeyWrites): void {
-    if (writesInFlight + expected.length === 0) this.#byKey.delete(key);
+    if (writesInFlight + expected.size === 0) this.#byKey.delete(key);
   }
 }

@@ -19,12 +19,13 @@ function finalizersUnder(policy: string | undefined, finalizers: string[]): stri
   return wanted && !kept.includes(wanted) ? [...kept, wanted] : kept;
 }
 
-/** Removes the object, or marks it as terminating while it has finalizers. */
+/** Removes the object, or marks it as terminating while it has finalizers, or is a namespace to be emptied. */
 export function deleteObject(
   store: WritableStore,
   stamps: Stamps,
   request: ExtendedRequest,
   stored: Stored,
+  endsWhenEmpty: boolean,
 ): ObjectAnswer {
   const { type } = request;
   const { metadata } = stored;
@@ -41,7 +42,7 @@ export function deleteObject(
     }
   }
   const finalizers = finalizersUnder(propagationPolicy, metadata.finalizers ?? []);
-  if (finalizers.length === 0) {
+  if (finalizers.length === 0 && !endsWhenEmpty) {
     store.remove(type, stored);
     return { object: undefined, deletedUid: metadata.uid, created: false };
   }
@@ -50,6 +51,9 @@ export function deleteObject(
     deletionGracePeriodSeconds: 0,
     generation: metadata.generation && metadata.generation + 1,
   };
-  const next = { ...stored, metadata: { ...metadata, ...clone(marks), finalizers } };
+  const next: Stored = { ...stored, metadata: { ...metadata, ...clone(marks) } };
+  if (finalizers.length > 0) next.metadata.finalizers = finalizers;
+  else delete next.metadata.finalizers;
+  if (endsWhenEmpty) next.status = { phase: 'Terminating' };
   return { object: isEqual(next, stored) ? stored : store.put(type, next), created: false };
 }

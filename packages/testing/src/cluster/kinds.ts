@@ -14,6 +14,8 @@ import { WITH_GENERATION, WITH_STATUS } from './built-in-rules.ts';
 import { BUILT_IN_FIELDS, objectShape, STATUS } from './schema/built-in-shapes.ts';
 import { UNTYPED, type Shape } from './schema/shape.ts';
 import type { Stored } from './store.ts';
+import { wholeShapeOf } from './strict/built-in-schema.ts';
+import { isNamespaceKind } from './strict/namespaces.ts';
 import { Versions } from './versions.ts';
 
 /** How the server treats one kind. */
@@ -21,6 +23,8 @@ export interface KindModel {
   readonly type: ResourceType;
   readonly shape: Shape;
   readonly isCustom: boolean;
+  /** Whether it is refused for all that is known of the real server's rules. */
+  readonly isStrict?: boolean;
   readonly hasStatus: boolean;
   readonly hasGeneration: boolean;
   /** What a first write is compared with. The parts that every object of the kind has get no owner. */
@@ -111,11 +115,35 @@ const BUILT_IN = new Map(
   Object.values<ResourceType>(builtInKinds).map((type) => [idOfType(type), builtInModel(type)]),
 );
 
+const TYPE_NAMES = new Map(Object.entries<ResourceType>(builtInKinds).map(([name, type]) => [type, name]));
+const ACTIVE: Shape = {
+  properties: { status: { default: {}, properties: { phase: { default: 'Active' } } } },
+};
+const strictModels = new WeakMap<KindModel, KindModel>();
+
+function strictly(model: KindModel): KindModel {
+  const { type, shape } = model;
+  const typeName = TYPE_NAMES.get(type);
+  const strict = strictModels.get(model) ?? {
+    ...model,
+    isStrict: true,
+    shape: typeName ? wholeShapeOf(typeName, isNamespaceKind(type) ? ACTIVE : shape) : shape,
+  };
+  strictModels.set(model, strict);
+  return strict;
+}
+
 /** The kinds of one cluster. A kind is served from its first mention, by its schema if it has one. */
 export class Kinds {
   readonly #custom = new Map<string, KindModel>();
   /** Kinds so far known only by their address, which a definition may yet replace. */
   readonly #undefined = new Set<string>();
+
+  readonly #isStrict: boolean;
+
+  constructor(isStrict = false) {
+    this.#isStrict = isStrict;
+  }
 
   add(models: readonly KindModel[]): void {
     for (const model of models) {
@@ -133,7 +161,8 @@ export class Kinds {
   }
 
   find(apiVersion: string, kind: string): KindModel | undefined {
-    return BUILT_IN.get(idOf(apiVersion, kind)) ?? this.#custom.get(idOf(apiVersion, kind));
+    const model = BUILT_IN.get(idOf(apiVersion, kind)) ?? this.#custom.get(idOf(apiVersion, kind));
+    return model && this.#isStrict ? strictly(model) : model;
   }
 
   of(resource: Resource): KindModel {
@@ -150,6 +179,11 @@ export class Kinds {
     if (!resource.definition) this.#undefined.add(id);
     return this.of(resource);
   }
+}
+
+/** Whether a deletion of this kind is left to end once the namespace has been emptied. */
+export function endsWhenEmpty({ isStrict, type }: KindModel): boolean {
+  return isStrict === true && isNamespaceKind(type);
 }
 
 /** A stored object, as this version of its kind shows it. */

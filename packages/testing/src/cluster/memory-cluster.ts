@@ -24,7 +24,7 @@ import type { Backend } from './backend.ts';
 import { Collections } from './collections.ts';
 import { deleteObject } from './deletion.ts';
 import { GarbageCollector } from './garbage-collector.ts';
-import { asServed, Kinds, modelsOfCrd } from './kinds.ts';
+import { asServed, endsWhenEmpty, Kinds, modelsOfCrd } from './kinds.ts';
 import { ObjectWrite } from './object-write.ts';
 import { perform } from './operations.ts';
 import type { PodScripts } from './pod-scripts.ts';
@@ -32,12 +32,17 @@ import { badRequest, notFound, notServed } from './refusals.ts';
 import { answerReview } from './reviews.ts';
 import { Stamps } from './stamps.ts';
 import { Store, withoutWrites, type Change, type Entry, type Stored } from './store.ts';
+import { NamespaceLifecycle } from './strict/namespaces.ts';
 
 interface MemoryClusterOptions {
   readonly clock: Clock;
   /** Kinds to know from the start. Any other is learned from its first request, or from its CRD. */
   readonly resources?: readonly Resource[];
   readonly scripts?: PodScripts;
+  /** Refuses more of what the real server does, and gives namespaces their life cycle. */
+  readonly strict?: boolean | undefined;
+  /** For a strict cluster: namespaces that count as there, as `default` does. */
+  readonly impliedNamespaces?: readonly string[];
 }
 
 /**
@@ -46,7 +51,9 @@ interface MemoryClusterOptions {
  */
 export class MemoryCluster implements Cluster {
   readonly #store = new Store();
-  readonly #kinds = new Kinds();
+  readonly #kinds: Kinds;
+  /** Only a strict cluster has it. */
+  readonly #namespaces: NamespaceLifecycle | undefined;
   /** The kinds that are not installed, by qualified name. A mention of one does not serve it. */
   readonly #missing = new Set<string>();
   readonly #clock: Clock;
@@ -55,7 +62,8 @@ export class MemoryCluster implements Cluster {
   readonly #backend: Backend;
   #admission: MemoryAdmission | undefined;
 
-  constructor({ clock, resources = [], scripts = {} }: MemoryClusterOptions) {
+  constructor({ clock, resources = [], scripts = {}, strict, impliedNamespaces = [] }: MemoryClusterOptions) {
+    this.#kinds = new Kinds(strict);
     this.#clock = clock;
     this.#stamps = new Stamps(clock);
     this.#collections = new Collections(this.#store, this.#kinds, clock);
@@ -72,14 +80,18 @@ export class MemoryCluster implements Cluster {
     this.#store.listen((change) => {
       if (change.type.group === 'apiextensions.k8s.io') this.#followCrd(change);
     });
-    new GarbageCollector(this.#store, clock, (request) => {
+    const send = (request: ExtendedRequest): void => {
       try {
         this.#execute(request);
       } catch (error) {
         // An object that a newer schema rules out refuses the collector's patch, and stays as it is.
         if (!(error instanceof ApiError)) throw error;
       }
-    });
+    };
+    new GarbageCollector(this.#store, clock, send);
+    this.#namespaces = strict
+      ? new NamespaceLifecycle(this.#store, clock, impliedNamespaces, send)
+      : undefined;
   }
 
   /** It moves with every change. */
@@ -179,7 +191,7 @@ export class MemoryCluster implements Cluster {
 
   /** Another cluster with the same kinds and objects, on which to try writes out. */
   copy(): MemoryCluster {
-    const copy = new MemoryCluster({ clock: this.#clock });
+    const copy = new MemoryCluster({ clock: this.#clock, strict: this.#namespaces !== undefined });
     copy.#kinds.copyFrom(this.#kinds);
     for (const name of this.#missing) copy.#missing.add(name);
     copy.#stamps.continueFrom(this.#stamps);
@@ -191,6 +203,10 @@ export class MemoryCluster implements Cluster {
         onWarning: undefined,
       });
     return copy;
+  }
+
+  has({ type, namespace, name = '' }: FailedRequest): boolean {
+    return this.#store.get(type, { namespace, name }) !== undefined;
   }
 
   /** Every object, oldest first. They are the store's own, and must not be edited. */
@@ -257,12 +273,14 @@ export class MemoryCluster implements Cluster {
     const stored = name === undefined ? undefined : this.#store.get(kind.type, { namespace, name });
     const store = request.dryRun ? withoutWrites(this.#store) : this.#store;
     const stamps = request.dryRun ? new Stamps(this.#clock) : this.#stamps;
+    if (verb === 'create' || (verb === 'apply' && !stored && !subresource))
+      this.#namespaces?.assertCanCreate(request);
     if (verb !== 'get' && verb !== 'delete') {
       return new ObjectWrite(store, stamps, kind, request)[verb](stored && asServed(kind, stored));
     }
     if (!stored) throw notFound(request);
     if (verb === 'get') return { object: asServed(kind, stored), created: false };
-    const answer = deleteObject(store, stamps, request, stored);
+    const answer = deleteObject(store, stamps, request, stored, endsWhenEmpty(kind));
     return { ...answer, object: answer.object && asServed(kind, answer.object as Stored) };
   }
 }

@@ -14,7 +14,7 @@ import {
 } from '@kubeactor/core';
 import { checkApplyBody, decode, validate } from './admission.ts';
 import { isSameOwnership, recordApply, recordUpdate, type Writer } from './fields/ownership.ts';
-import { asServed, type KindModel } from './kinds.ts';
+import { asServed, endsWhenEmpty, type KindModel } from './kinds.ts';
 import { patched } from './patches.ts';
 import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
 import { normalize } from './schema/normalize.ts';
@@ -212,7 +212,7 @@ export class ObjectWrite {
       deletionGracePeriodSeconds: old.deletionGracePeriodSeconds,
     });
     const next = this.#validated(filled, stored);
-    if (old.deletionTimestamp && !next.metadata.finalizers) {
+    if (old.deletionTimestamp && !next.metadata.finalizers && !endsWhenEmpty(this.#kind)) {
       this.#store.remove(this.#kind.type, stored);
       return { object: withMetadata(next, { managedFields: [...entries] }), created: false };
     }

@@ -11,10 +11,11 @@ import {
   type Controller,
   type LogFields,
   type Logger,
-  type ManagerSettings,
   type Random,
 } from '@kubeactor/core';
 import type { MemoryCluster } from '../cluster/memory-cluster.ts';
+import { enforcing, generatedGrants, type RbacSettings } from '../rbac/enforce.ts';
+import { leaseGrants } from '../rbac/grants.ts';
 import type { ProcessClock } from '../time/process-clock.ts';
 import type { VirtualClock } from '../time/virtual-clock.ts';
 import { readsOf } from '../webhook/reads.ts';
@@ -76,10 +77,11 @@ export class OperatorProcess {
   constructor(
     surroundings: Surroundings,
     controllers: readonly Controller[],
-    { namespaces, namespaceSelector }: Pick<ManagerSettings, 'namespaces' | 'namespaceSelector'>,
+    settings: RbacSettings,
     identity: string | undefined,
   ) {
     const { cluster, journal, random } = surroundings;
+    const { namespaces, namespaceSelector, rbac } = settings;
     const definitions = controllers.map(definitionOf);
     // A kind that one controller needs is installed, even if another can do without it.
     const kinds = definitions
@@ -116,11 +118,15 @@ export class OperatorProcess {
     const link = new Link(cluster, clock, host);
     const remoteLinks = new Map(surroundings.remotes.map((remote) => [remote, remote.link(clock, host)]));
     this.links = [link, ...remoteLinks.values()];
+    const grants = rbac && [
+      ...generatedGrants(controllers, settings),
+      ...leaseGrants(LEASE.namespace, LEASE.name, false),
+    ];
     this.manager = new Manager({
       controllers,
       namespaces,
       namespaceSelector,
-      cluster: link,
+      cluster: grants ? enforcing(link, cluster, grants, (...write) => host.wrote(...write)) : link,
       remoteOpener: remoteOpenerOf(remoteLinks),
       lease: identity === undefined ? undefined : { ...LEASE, mode: 'leader', identity },
       watchIdleTimeoutMs: WATCH_IDLE_TIMEOUT_MS,

@@ -12,9 +12,15 @@ export class RemoteWorld {
   readonly server: string;
   isDisconnected = false;
 
-  constructor(name: string, clock: Clock, resources: readonly Resource[] | undefined, scripts: PodScripts) {
+  constructor(
+    name: string,
+    clock: Clock,
+    resources: readonly Resource[] | undefined,
+    scripts: PodScripts,
+    strict?: boolean,
+  ) {
     this.name = name;
-    this.cluster = new MemoryCluster({ clock, resources, scripts });
+    this.cluster = new MemoryCluster({ clock, resources, scripts, strict });
     this.server = `https://remote.invalid/${encodeURIComponent(name)}`;
   }
 

@@ -3,6 +3,7 @@ import {
   type Controller,
   type FailedRequest,
   type LabelSelector,
+  type Permission,
   type Random,
   type Resource,
 } from '@kubeactor/core';
@@ -16,7 +17,7 @@ import { FailureRules } from './failure-rules.ts';
 import type { Fate, Fault } from './fault.ts';
 import { Journal } from './journal.ts';
 import { Replica, type ReplicaHost } from './replica.ts';
-import { isOwnLease, OperatorProcess, type Surroundings } from './operator-process.ts';
+import { isOwnLease, LEASE, OperatorProcess, type Surroundings } from './operator-process.ts';
 import { RemoteWorld } from './remotes.ts';
 import { describeFault } from './wording.ts';
 
@@ -33,6 +34,10 @@ export interface TestEnvOptions extends PodScripts {
   readonly namespaceSelector?: LabelSelector;
   /** The names of further in-memory clusters, for `ctx.remote` and `env.remote`. */
   readonly remotes?: readonly string[];
+  /** The clusters refuse more of what a real one does: by the schemas and common rules of built-in kinds, by CEL rules, and in a namespace that does not exist. */
+  readonly strict?: boolean;
+  /** Allows the controllers only what `kubeactor manifests` would grant them. In place of `true`, give a MODULE's exported `rbac`. */
+  readonly rbac?: boolean | readonly Permission[];
 }
 
 function isLeaseChange({ type, before, after }: Change): boolean {
@@ -65,9 +70,15 @@ export class World implements Surroundings {
       throw new TypeError('There is nothing to test: give controllers, or a setup function.');
     }
     this.#options = options;
-    this.cluster = new MemoryCluster({ clock: this.clock, resources: options.resources, scripts: options });
+    this.cluster = new MemoryCluster({
+      clock: this.clock,
+      resources: options.resources,
+      scripts: options,
+      strict: options.strict,
+      impliedNamespaces: [LEASE.namespace],
+    });
     this.remotes = (options.remotes ?? []).map(
-      (name) => new RemoteWorld(name, this.clock, options.resources, options),
+      (name) => new RemoteWorld(name, this.clock, options.resources, options, options.strict),
     );
     this.onChange((change) => {
       this.lastChange = change;

@@ -14,6 +14,7 @@ const STALLED = 'ProgressDeadlineExceeded';
 export function deploymentStandIn({ podStartMs = 0 }: StandInOptions = {}): Controller {
   return defineController(Deployment, {
     name: 'deployment-stand-in',
+    rbac: [{ kind: Deployment, verbs: ['updateStatus'] }],
     async reconcile({ metadata, spec, status }, ctx) {
       const isNew = status?.observedGeneration !== metadata.generation;
       const progress = status?.conditions?.find(({ type }) => type === 'Progressing');

@@ -11,6 +11,11 @@ function expand(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, expand(field)]));
 }
 
+/** The schema of a type, in which a `$ref` names each other type that it uses. */
+export function unexpandedSchemaOf(name: string): object | undefined {
+  return Object.hasOwn(SCHEMAS, name) ? (JSON.parse(SCHEMAS[name as BuiltInTypeName]) as object) : undefined;
+}
+
 /**
  * Metadata that gives a field the schema of a type in `kubeactor/kinds`, or of `Quantity` or `IntOrString`, as
  * controller-gen would write it but without descriptions: `z.custom<PodTemplateSpec>().meta(schemaOf('PodTemplateSpec'))`.

@@ -1,4 +1,4 @@
-import { getField } from '@kubeactor/core';
+import { getField, type CelRule } from '@kubeactor/core';
 
 /** A structural OpenAPI schema, as a CustomResourceDefinition has it. */
 export interface Shape {
@@ -10,6 +10,7 @@ export interface Shape {
   readonly default?: unknown;
   readonly nullable?: boolean;
   readonly enum?: readonly unknown[];
+  readonly format?: string;
   readonly pattern?: string;
   readonly minimum?: number;
   readonly maximum?: number;
@@ -32,6 +33,11 @@ export interface Shape {
   readonly 'x-kubernetes-list-type'?: string;
   readonly 'x-kubernetes-list-map-keys'?: readonly string[];
   readonly 'x-kubernetes-map-type'?: string;
+  readonly 'x-kubernetes-validations'?: readonly CelRule[];
+  /** Ours: its name in `kubeactor/kinds`. Only a strict cluster has it. */
+  readonly typeName?: string;
+  /** Ours: a built-in list may have two items with one key, unless it is applied. */
+  readonly toleratesRepeats?: boolean;
   /** Ours: a built-in type of which only some fields are described. The rest count as declared. */
   readonly partial?: boolean;
   /** Ours: the server leaves this map or list out when it is empty. */

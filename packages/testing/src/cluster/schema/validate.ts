@@ -14,6 +14,7 @@ function typeOf(value: unknown): string {
 function missedType(value: unknown, shape: Shape): string | undefined {
   const actual = typeOf(value);
   if (actual === 'null' && shape.nullable) return undefined;
+  if (shape.typeName === 'Quantity' && actual === 'number') return undefined;
   if (shape['x-kubernetes-int-or-string']) {
     return actual === 'integer' || actual === 'string' ? undefined : 'integer or string';
   }
@@ -105,7 +106,7 @@ function missingCauses(value: JsonObject, { required = [] }: Shape, path: string
     .map((name) => ({ field: below(path, name), message: 'Required value' }));
 }
 
-/** Where a normalized value breaks its schema. CEL rules and formats are not checked. */
+/** Where a normalized value breaks its schema. CEL rules and formats are checked apart. */
 export function schemaCauses(value: unknown, shape: Shape | undefined, path = ''): Cause[] {
   if (!shape || value === undefined) return [];
   const type = missedType(value, shape);
@@ -113,7 +114,8 @@ export function schemaCauses(value: unknown, shape: Shape | undefined, path = ''
   if (value === null) return [];
   const causes = childCauses(value, shape, path, schemaCauses);
   // Built-in kinds tolerate what their schemas rule out, such as two variables of one name.
-  const fault = shape.partial ? undefined : (valueFault(value, shape) ?? choiceFault(value, shape));
+  const isTolerant = shape.partial ?? shape.toleratesRepeats ?? shape.typeName !== undefined;
+  const fault = isTolerant ? undefined : (valueFault(value, shape) ?? choiceFault(value, shape));
   if (fault) causes.push(invalid(path, value, fault));
   if (isJsonObject(value)) causes.push(...missingCauses(value, shape, path));
   for (const part of shape.allOf ?? []) causes.push(...schemaCauses(value, part, path));

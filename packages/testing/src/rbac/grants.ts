@@ -1,4 +1,10 @@
-import { watchedKinds, type Definition, type Permission, type ResourceType } from '@kubeactor/core';
+import {
+  watchedKinds,
+  type Definition,
+  type LabelSelector,
+  type Permission,
+  type ResourceType,
+} from '@kubeactor/core';
 import { Event, Lease, Namespace } from '@kubeactor/core/kinds';
 
 /** One verb on one resource: the unit that RBAC allows or refuses. */
@@ -84,7 +90,7 @@ export function grantsOf(
 }
 
 /** Namespaces come and go with their labels, so the other rules stay cluster-wide. */
-export function selectorGrants(namespaceSelector: string | undefined): Grant[] {
+export function selectorGrants(namespaceSelector: LabelSelector | undefined): Grant[] {
   return namespaceSelector ? expand({ kind: Namespace, verbs: ['watch'] }) : [];
 }
 

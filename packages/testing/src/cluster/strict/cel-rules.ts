@@ -1,0 +1,94 @@
+import { escapeCelName, isEqual, isJsonObject, messageOf, type CelRule } from '@kubeactor/core';
+import { Optional } from '@marcbachmann/cel-js';
+import type { Cause } from '../refusals.ts';
+import { shapeOfField, shapeOfItems, UNTYPED, type Shape } from '../schema/shape.ts';
+import { compile } from './cel-library.ts';
+import { visit } from './visit.ts';
+
+/** A value as a rule sees it: with the types of its schema, its fields' names escaped, and no nulls. */
+function toCel(value: unknown, shape: Shape): unknown {
+  if (typeof value === 'number')
+    return shape.type !== 'number' && Number.isInteger(value) ? BigInt(value) : value;
+  if (Array.isArray(value)) return value.map((item) => toCel(item, shapeOfItems(shape)));
+  if (typeof value === 'string') {
+    if (shape.format === 'date-time' || shape.format === 'date') return new Date(value);
+    if (shape.format === 'byte') return new Uint8Array(Buffer.from(value, 'base64'));
+    return shape.format === 'duration' ? evaluate('duration(self)', { self: value }) : value;
+  }
+  if (!isJsonObject(value)) return value;
+  const fields = new Map<string, unknown>();
+  for (const [name, field] of Object.entries(value)) {
+    if (field === undefined || (field === null && shape.properties)) continue;
+    const converted = toCel(field, shapeOfField(shape, name) ?? UNTYPED);
+    const escaped = shape.properties && escapeCelName(name);
+    // A reserved word, such as `namespace`, may be written either way.
+    if (!escaped || escaped === `__${name}__`) fields.set(name, converted);
+    if (escaped) fields.set(escaped, converted);
+  }
+  return fields;
+}
+
+function evaluate(expression: string, variables: Record<string, unknown>): unknown {
+  const program = compile(expression);
+  if (program instanceof Error) throw program;
+  return program(variables);
+}
+
+const firstLineOf = (error: unknown): string => messageOf(error).split('\n')[0] ?? '';
+
+function messageFor(
+  { rule, message, messageExpression }: CelRule,
+  variables: Record<string, unknown>,
+): string {
+  const fixed = message ?? `failed rule: ${rule.trim()}`;
+  try {
+    const made = messageExpression && evaluate(messageExpression, variables);
+    return typeof made === 'string' && made.trim() ? made : fixed;
+  } catch {
+    // The server, too, falls back on the fixed message.
+    return fixed;
+  }
+}
+
+function faultOf(rule: CelRule, value: unknown, shape: Shape, old: unknown): string | undefined {
+  const hasOld = old !== undefined && old !== null;
+  const isTransition = /\boldSelf\b/.test(rule.rule);
+  // A rule about a change needs an old value. Any other lets a value stay that was already there.
+  if (isTransition ? !hasOld && !rule.optionalOldSelf : isEqual(value, old)) return undefined;
+  try {
+    const oldSelf = isTransition && hasOld ? toCel(old, shape) : undefined;
+    const variables = {
+      self: toCel(value, shape),
+      oldSelf: rule.optionalOldSelf ? Optional.of(oldSelf) : oldSelf,
+    };
+    return evaluate(rule.rule, variables) === true ? undefined : messageFor(rule, variables);
+  } catch (error) {
+    return `${firstLineOf(error)} evaluating rule: ${rule.message ?? rule.rule}`;
+  }
+}
+
+const reported = new Set<string>();
+
+/** A rule that cannot be compiled here may well be right, so it is passed over, with one warning. */
+function isKnown({ rule }: CelRule): boolean {
+  const program = compile(rule);
+  if (!(program instanceof Error)) return true;
+  if (!reported.has(rule))
+    process.emitWarning(`The in-memory cluster cannot check the CEL rule "${rule}": ${firstLineOf(program)}`);
+  reported.add(rule);
+  return false;
+}
+
+/** Where an object that fits its schema breaks a rule in `x-kubernetes-validations`. */
+export function celCauses(object: unknown, root: Shape, stored: unknown): Cause[] {
+  const causes: Cause[] = [];
+  const check = (value: unknown, shape: Shape, path: string, old: unknown): void => {
+    for (const rule of shape['x-kubernetes-validations']?.filter(isKnown) ?? []) {
+      const fault = faultOf(rule, value, shape, old);
+      const field = `${path}${rule.fieldPath ?? ''}`.replace(/^\./, '') || '<root>';
+      if (fault !== undefined) causes.push({ field, message: `Invalid value: ${fault}` });
+    }
+  };
+  visit(object, root, check, stored);
+  return causes;
+}

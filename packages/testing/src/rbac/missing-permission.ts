@@ -1,0 +1,42 @@
+import { extendedMethodOf, type ExtendedRequest, type FailedRequest } from '@kubeactor/core';
+import { covers, VERBS, type Grant } from './grants.ts';
+
+export type AuthorizedRequest = FailedRequest &
+  Pick<ExtendedRequest, 'operation'> & { readonly fieldSelector?: string | undefined };
+
+/** RBAC takes a list or a watch of one name for a request about that object, and sees no name in a create. */
+function nameIn({ verb, name, subresource, fieldSelector = '' }: AuthorizedRequest): string | undefined {
+  if (verb === 'create' && !subresource) return undefined;
+  return name ?? /(?:^|,)metadata\.name==?([^,]+)/.exec(fieldSelector)?.[1];
+}
+
+/** Everyone may ask what they themselves may do. */
+const isAboutSelf = ({ type }: FailedRequest): boolean =>
+  type.group.endsWith('.k8s.io') && type.plural.startsWith('selfsubject');
+
+/**
+ * The `rbac` entry that a request needs, as source text, if the grants do not allow it. An apply is a `patch`, and
+ * also a `create` unless its object is known to exist.
+ */
+export function missingPermission(
+  grants: readonly Grant[],
+  request: AuthorizedRequest,
+  exists = false,
+): string | undefined {
+  if (isAboutSelf(request)) return undefined;
+  const { type: kind, operation } = request;
+  const namespace = kind.scope === 'Namespaced' ? request.namespace : undefined;
+  const isStatusWrite = request.subresource && !operation && request.verb !== 'get';
+  const verb = extendedMethodOf(request) ?? (isStatusWrite ? 'updateStatus' : request.verb);
+  const subresource = verb === request.verb ? request.subresource : undefined;
+  // A read before a write is a request of its own, and an Event is patched without one.
+  const needed = VERBS[verb === 'apply' && exists ? 'patch' : verb].filter(
+    (each) => each.verb !== 'get' || each.subresource || verb === 'get',
+  );
+  const name = nameIn(request);
+  const isAllowed = needed.every((each) =>
+    grants.some((grant) => covers(grant, { subresource, ...each, kind, namespace, name })),
+  );
+  if (isAllowed) return undefined;
+  return `{ kind: ${kind.kind}, ${subresource ? `subresource: '${subresource}', ` : ''}verbs: ['${verb}'] }`;
+}

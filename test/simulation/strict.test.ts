@@ -1,0 +1,66 @@
+import { defineController, defineResource } from '@kubeactor/core';
+import { ConfigMap, Namespace, Secret, ServiceAccount } from '@kubeactor/core/kinds';
+import { createTestEnv, simulate } from '@kubeactor/testing';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { z } from 'zod';
+
+const idle = defineController(ServiceAccount, { reconcile() {} });
+
+it('refuses a bad object only when it is asked to be strict, in remote clusters too', async () => {
+  const body = { metadata: { name: 'a' }, data: { 'a/b': 'x' } };
+  const lenient = await createTestEnv({ controllers: [idle] });
+  const strict = await createTestEnv({ controllers: [idle], strict: true, remotes: ['east'] });
+
+  await expect(lenient.apply(ConfigMap, body)).resolves.toMatchObject(body);
+  await expect(strict.apply(ConfigMap, body)).rejects.toThrow('data[a/b]: Invalid value');
+  await expect(strict.remote('east').apply(ConfigMap, body)).rejects.toThrow('data[a/b]: Invalid value');
+});
+
+it('empties a namespace that is deleted, and ends it once the last finalizer has gone', async () => {
+  const env = await createTestEnv({ controllers: [idle], strict: true });
+  await env.applyYaml(`
+    { apiVersion: v1, kind: List, items: [
+      { apiVersion: v1, kind: Namespace, metadata: { name: team } },
+      { apiVersion: v1, kind: Secret, metadata: { name: a, namespace: team } },
+      { apiVersion: v1, kind: Secret, metadata: { name: a } },
+      { apiVersion: v1, kind: ConfigMap, metadata: { name: a, namespace: team, finalizers: [example.com/hold] } } ] }`);
+
+  await env.delete(Namespace, 'team');
+  await env.settle();
+  expect(await env.list(Secret)).toMatchObject([{ metadata: { namespace: 'default' } }]);
+  expect(await env.get(Namespace, 'team')).toMatchObject({ status: { phase: 'Terminating' } });
+
+  await env.patch(ConfigMap, 'team/a', { metadata: { finalizers: [] } });
+  await env.settle();
+  expect(await env.get(Namespace, 'team')).toBeUndefined();
+});
+
+it('warns once of a CEL rule that it cannot evaluate, and goes on without it', async () => {
+  const warn = vi.spyOn(process, 'emitWarning').mockReturnValue();
+  onTestFinished(() => warn.mockRestore());
+  const rules = [{ rule: "quantity(self.spec.size).isLessThan(quantity('1Gi'))" }];
+  const Disk = defineResource({
+    group: 'example.com',
+    version: 'v1',
+    kind: 'Disk',
+    rules,
+    spec: z.object({ size: z.string() }),
+  });
+  const env = await createTestEnv({ controllers: [idle], resources: [Disk], strict: true });
+
+  for (const name of ['a', 'b']) await env.apply(Disk, { metadata: { name }, spec: { size: '2Gi' } });
+
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('cannot check the CEL rule "quantity(')]]);
+});
+
+it('has a namespace for the Lease of two replicas, and grants them that Lease', async () => {
+  const { runs } = await simulate({
+    controllers: () => [idle],
+    scenario: (env) => env.apply(ServiceAccount, { metadata: { name: 'a' } }),
+    strict: true,
+    rbac: true,
+    replicas: 2,
+    runs: 2,
+  });
+  expect(runs).toBe(2);
+});
