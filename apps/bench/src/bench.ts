@@ -11,6 +11,7 @@ import { replicaSets } from './scenarios/replica-sets.ts';
 import { shard } from './scenarios/shard.ts';
 import { simulate } from './scenarios/simulate.ts';
 import { trackedReads } from './scenarios/tracked-reads.ts';
+import { webhook } from './scenarios/webhook.ts';
 
 const BESIDE_PEERS = { replicasets: replicaSets, greetings, 'cold-start': coldStart, engine };
 
@@ -21,6 +22,7 @@ export const SCENARIOS: Readonly<Record<string, Scenario>> = {
   shard,
   simulate,
   'tracked-reads': trackedReads,
+  webhook,
 };
 
 /** A run that crashes or ends in the wrong state fails its scenario, and the others still give their results. */

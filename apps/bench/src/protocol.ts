@@ -8,6 +8,9 @@ export interface Settings {
   readonly kubeconfig?: string;
   readonly namespace?: string;
   readonly inspectorAddress?: string;
+  /** Where a webhook server listens on loopback, and the folder of its certificate. */
+  readonly port?: number;
+  readonly certPath?: string;
 }
 
 export type Figures = Readonly<Record<string, number>>;

@@ -15,6 +15,17 @@ export interface Denial {
   readonly message: string;
 }
 
+const CALL = Symbol('call');
+
+/** One getter for every `ctx`. V8 puts a getter of its own in the old generation, which would keep each review alive. */
+const SIGNAL: PropertyDescriptor = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [CALL]: HandlerCall }) {
+    return this[CALL].signal;
+  },
+};
+
 /** One call of a handler: its `ctx`, and what it has said through that. */
 export class HandlerCall {
   readonly denials: Denial[] = [];
@@ -31,16 +42,12 @@ export class HandlerCall {
     logger: Logger,
   ) {
     const { operation, namespace, name, userInfo, dryRun = false } = request;
-    const signal = (): AbortSignal => (this.#aborter ??= new AbortController()).signal;
     this.ctx = {
       operation,
       old,
       user: { username: '', groups: [], ...userInfo },
       dryRun,
       log: withFields(logger, { webhook: hook.name, namespace, name }),
-      get signal() {
-        return signal();
-      },
       get: (kind: Resource, ref: Ref, options?: { readonly live?: boolean }) =>
         reads.get(
           kind,
@@ -60,6 +67,11 @@ export class HandlerCall {
         this.warnings.push(String(message).replace(/\p{Cc}+/gu, ' '));
       },
     };
+    Object.defineProperty(Object.defineProperty(this.ctx, CALL, { value: this }), 'signal', SIGNAL);
+  }
+
+  get signal(): AbortSignal {
+    return (this.#aborter ??= new AbortController()).signal;
   }
 
   abort(reason: Error): void {
