@@ -37,6 +37,7 @@ describe('installed from the tarball, and compiled under strict', () => {
     expect(
       code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js/.test(file)),
     ).toEqual([]);
+    expect(code.filter((file) => /@peculiar|reflect-metadata|cel-js|fast-check/.test(file))).toEqual([]);
     // Its kubeconfig parser is one small file that imports nothing else of the client.
     expect(code.filter((file) => file.includes('client-node')).map((file) => basename(file))).toEqual([
       'config_types.js',

@@ -25,12 +25,14 @@ async function kubeconfigOf(plane: AdminAccess, namespace: string, account: stri
 
 /**
  * Does the kubelet's part for one Pod of a generated Deployment: starts the entry point with the container's
- * arguments and environment, and waits for its probes. Each container port becomes a free port of loopback.
+ * arguments and environment, and waits for its probes. Each container port becomes a port of loopback:
+ * the one that `ports` has under its name, or else a free one.
  */
 export async function startPod(
   plane: AdminAccess,
   name: string,
   entryPoint: (args: string[], env: NodeJS.ProcessEnv) => TestProcess,
+  ports: Readonly<Record<string, number>> = {},
 ): Promise<TestProcess> {
   const namespace = `${name}-system`;
   const path = `/apis/apps/v1/namespaces/${namespace}/deployments/${name}`;
@@ -43,7 +45,7 @@ export async function startPod(
   let args = container.args ?? [];
   const addresses = new Map<unknown, string>();
   for (const port of container.ports ?? []) {
-    const address = `127.0.0.1:${await freePort()}`;
+    const address = `127.0.0.1:${ports[port.name ?? ''] ?? (await freePort())}`;
     addresses.set(port.name, address);
     args = args.map((arg) => arg.replace(`=:${port.containerPort}`, `=${address}`));
   }

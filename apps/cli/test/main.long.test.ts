@@ -10,12 +10,15 @@ const CANARY = join(ROOT, 'apps/canary-operator/src/controllers.ts');
 const GIT_URL = 'git+https://example.com/kubeactor.git#v1';
 
 describe.concurrent('kubeactor', () => {
-  it.for(['init', 'dev', 'manifests', 'diagram'])('%s has help with examples', async (verb, test) => {
-    expect(await new Folder(test).run(verb, '--help')).toEqual({
-      code: 0,
-      output: expect.stringContaining(`Examples:\n  kubeactor ${verb} `),
-    });
-  });
+  it.for(['init', 'dev', 'manifests', 'migrate', 'diagram'])(
+    '%s has help with examples',
+    async (verb, test) => {
+      expect(await new Folder(test).run(verb, '--help')).toEqual({
+        code: 0,
+        output: expect.stringContaining(`Examples:\n  kubeactor ${verb} `),
+      });
+    },
+  );
 
   it.for([
     ['manifests a.ts', /required option '--image/],

@@ -79,10 +79,15 @@ export class Publisher {
       return true;
     };
     if (address.service) {
-      if (!stored)
+      const absent = this.#webhooks.hooks.filter(
+        (hook) => hook.phase === phase && !stored?.webhooks?.some((entry) => entry.name === hook.name),
+      );
+      if (absent.length > 0) {
+        const names = absent.map(({ admission }) => admission.name).join(', ');
         this.#warnOnce(
-          `There is no ${type.kind} ${name}, so its admissions check nothing. Apply the manifests.`,
+          `These admissions check nothing, since no ${type.kind} ${name} lists them: ${names}. Apply the manifests.`,
         );
+      }
       return setCaBundle;
     }
     return async (caBundle) => {
