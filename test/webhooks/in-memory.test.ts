@@ -80,6 +80,38 @@ describe('the in-memory cluster', () => {
     expect(await env.list(ConfigMap)).toEqual([]);
   });
 
+  it('asks about each object of a deleteAll', async () => {
+    const sweeper = defineController(Secret, {
+      reconcile: (_secret, ctx) =>
+        ctx.deleteAll(ConfigMap, { namespace: 'default' }).then(
+          () => undefined,
+          (error) => ctx.log.info(String(error)),
+        ),
+    });
+    const env = await createTestEnv({
+      controllers: [sweeper, defineAdmission(ConfigMap, { operations: ['DELETE'], validate: refuse })],
+    });
+    await env.apply(ConfigMap, { metadata: { name: 'a' } });
+    await env.apply(Secret, { metadata: { name: 'a' } });
+    await env.settle();
+
+    expect(JSON.stringify(env.logs())).toContain('is refused');
+    expect(await env.list(ConfigMap)).toHaveLength(1);
+  });
+
+  it('lets a terminating object lose a finalizer, but gain nothing in the same write', async () => {
+    const env = await envWith({ operations: ['UPDATE'], validate: refuse });
+    await env.create(ConfigMap, { metadata: { name: 'a', finalizers: ['example.com/keep'] } });
+    const release = (metadata = {}): Promise<unknown> =>
+      env.patch(ConfigMap, 'a', { metadata: { finalizers: [], ...metadata } });
+
+    await expect(release()).rejects.toThrow('is refused');
+    await env.delete(ConfigMap, 'a');
+    await expect(release({ annotations: { a: 'b' } })).rejects.toThrow('is refused');
+    await release();
+    expect(await env.list(ConfigMap)).toEqual([]);
+  });
+
   it('aborts a handler that overruns, and fails one that returns a verdict or a part', async () => {
     let signal: AbortSignal | undefined;
     const slow = await envWith({ validate: (_map, ctx) => new Promise(() => (signal = ctx.signal)) });

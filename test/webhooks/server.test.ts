@@ -10,12 +10,13 @@ import {
   defineAdmission,
   defineController,
   defineResource,
+  type Clock,
   type Controller,
   type ManagerOptions,
 } from 'kubeactor';
 import { ConfigMap, Secret } from 'kubeactor/kinds';
 import { Registry } from 'prom-client';
-import { NEVER } from 'rxjs';
+import { from, NEVER } from 'rxjs';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { certificate } from '../../packages/node/src/fixtures/certificates.ts';
@@ -206,6 +207,70 @@ it('fails readiness first, and answers the review under way before it stops', as
   expect((await answer).code).toBe(200);
   await stopped;
   expect(manager.snapshot().webhooks?.state).toBe('stopped');
+});
+
+it('answers as a standby, and reads what is current while it leaves', async () => {
+  const cluster = new MemoryCluster({ clock: systemClock });
+  const needsSecret = defineAdmission(ConfigMap, {
+    async validate(_map, ctx) {
+      const secret = await ctx.get(Secret, { namespace: 'default', name: 'a' });
+      ctx.warn(`${secret?.metadata.name} of ${(await ctx.list(Secret)).length}`);
+    },
+  });
+  const controllers = [defineController(Secret, { reconcile: () => undefined }), needsSecret];
+  const leader = await start(controllers, { cluster, leaderElect: true });
+  await eventually(() => expect(leader.manager.snapshot().leadership?.holder).toBeDefined());
+  const lingerEnds = deferred();
+  const clock: Clock = {
+    ...systemClock,
+    after(ms, callback, options) {
+      if (ms !== 1_234) return systemClock.after(ms, callback, options);
+      const wait = from(lingerEnds.promise).subscribe(() => callback());
+      return () => wait.unsubscribe();
+    },
+  };
+  const healthProbeBindAddress = '127.0.0.1:0';
+  const { manager, port } = await start(controllers, {
+    cluster,
+    leaderElect: true,
+    clock,
+    healthProbeBindAddress,
+    shutdownTimeoutMs: 1_234,
+  });
+  onTestFinished(() => lingerEnds.resolve());
+  const answer = async (): Promise<string> =>
+    (await post(port, '/validate/configmap', reviewOf(configMap))).body;
+  expect(await answer()).toContain('undefined of 0');
+
+  void manager.stop();
+  await eventually(() => expect(manager.snapshot().watches.map(({ state }) => state)).toEqual(['stopped']));
+  await leader.manager.client.create(Secret, { metadata: { namespace: 'default', name: 'a' } });
+
+  expect(await answer()).toContain('a of 1');
+});
+
+it('a conversion keeps the metadata, and the fields that the schemas do not know', async () => {
+  const { port } = await start([defineAdmission(timerIn('example.com'))]);
+  const rest = {
+    kind: 'Timer',
+    metadata: { name: 'a', uid: 'b', finalizers: ['c'] },
+    later: 1,
+    status: { later: 2 },
+  };
+  const objects = [
+    { ...rest, apiVersion: 'example.com/v1', spec: { at: '1:2', later: [3] } },
+    { ...rest, apiVersion: 'example.com/v2', spec: { hour: 1, minute: 2, later: [3] } },
+  ];
+
+  for (const wanted of objects) {
+    const request = { uid: 'u', desiredAPIVersion: wanted.apiVersion, objects };
+    const { body } = await post(
+      port,
+      '/convert',
+      JSON.stringify({ apiVersion: 'apiextensions.k8s.io/v1', kind: 'ConversionReview', request }),
+    );
+    expect(JSON.parse(body)).toHaveProperty('response.convertedObjects', [wanted, wanted]);
+  }
 });
 
 it('a replica that converts is ready before its caches have synced, and refuses a version that it does not know', async () => {

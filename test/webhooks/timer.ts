@@ -17,7 +17,7 @@ export function timerIn(group: string) {
       })
       .refine(({ hour, minute }) => hour !== 13 || minute !== 13, {
         path: ['minute'],
-        message: 'is unlucky',
+        error: 'is unlucky',
       }),
     versions: {
       v1: {

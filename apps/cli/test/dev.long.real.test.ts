@@ -20,7 +20,7 @@ it.concurrent('makes the Websites ready on a throwaway control plane, which ends
   await dev.waitForOutput('status Website default/shop: Ready=True');
   const kubeconfig = /kubeconfig=(\S+)/.exec(dev.output())?.[1] ?? '';
   expect(existsSync(kubeconfig)).toBe(true);
-  expect(dev.output()).not.toContain('would refuse');
+  expect(dev.output()).not.toMatch(/would refuse|webhook/);
 
   expect(await dev.kill('SIGTERM')).toBe(0);
   expect(existsSync(kubeconfig)).toBe(false);

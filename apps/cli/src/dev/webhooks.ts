@@ -14,6 +14,9 @@ import type { ManagerOptions } from '@kubeactor/node';
 import { convertingKindsOf, crdsOf, type Operator } from '../module/operator.ts';
 import type { Stage } from './stage.ts';
 
+/** Once code has had a webhook, later code gets a server too, which removes the configurations that are left. */
+const stagesWithWebhooks = new WeakSet<Stage>();
+
 const urlOf = (port: number): string => `https://127.0.0.1:${port}`;
 
 /** The hub alone, which needs no conversion. */
@@ -60,6 +63,8 @@ export function managerOptionsFor(stage: Stage, operator: Operator, logger: Logg
   const { admitWith, webhookPort } = stage;
   if (admitWith) return { controllers };
   if (webhookPort) {
+    if (admissions.length + convertingKindsOf(operator).length > 0) stagesWithWebhooks.add(stage);
+    if (!stagesWithWebhooks.has(stage)) return { controllers };
     // One name for every reload, so that each replaces the configurations of the last.
     const address = { webhookBindAddress: `127.0.0.1:${webhookPort}`, webhookUrl: urlOf(webhookPort) };
     return { controllers, ...address, leaderElectResourceName: 'kubeactor-dev' };

@@ -3,6 +3,7 @@ import { apiVersionOf, type Resource, type VersionDefinition } from '../api/reso
 import { typed } from '../api/validation.ts';
 import { messageOf, refuseAsync } from '../base/errors.ts';
 import { clone, isJsonObject } from '../base/json.ts';
+import { restoreUnknownFields } from './unknown-fields.ts';
 
 /** The versions that have `toHub` and `fromHub`. */
 export function convertingVersions({ definition }: Resource): string[] {
@@ -29,9 +30,12 @@ export function convertObject(kind: Resource, object: KubeObject, version: strin
         { ...kind, cache: undefined, definition: { ...schemas, exact: definition.exact } },
         clone(given),
       );
+      const known = clone(parsed);
       const result = conversion(parsed as never);
       refuseAsync(name, result);
-      return { ...withConverted(given, result, definition.exact), apiVersion };
+      const converted = withConverted(given, result, definition.exact);
+      restoreUnknownFields(given, known, converted);
+      return { ...converted, apiVersion };
     } catch (cause) {
       const what = `${kind.kind} ${keyOf(given.metadata)} from ${from} to ${version}`;
       throw new Error(`Cannot convert ${what}: ${name} failed: ${messageOf(cause)}`, { cause });

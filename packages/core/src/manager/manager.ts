@@ -88,9 +88,11 @@ export class Manager {
       },
     };
     this.#controllers = new ControllerSet(connection, this.#runnerSettings);
+    // Reviews still come after a stop has ended the watches.
+    const reader = (): SharedClient['uncached'] => (this.isStopping ? this.#shared.uncached : this.client);
     this.webhooks = new Webhooks(runtime, {
-      get: (kind, ref, options) => this.client.get(kind, ref, options),
-      list: (kind, query) => this.client.list(kind, query),
+      get: (kind, ref, options) => reader().get(kind, ref, options),
+      list: (kind, query) => reader().list(kind, query),
     });
     for (const controller of controllers)
       if (!this.webhooks.add(controller)) this.#controllers.addController(controller);

@@ -20,6 +20,8 @@ const CLIENT_NAME = 'kubeactor';
 /** The cluster as a manager offers it to code outside any controller. */
 export class SharedClient {
   readonly client: Client;
+  /** Its reads always go to the server. */
+  readonly uncached: Pick<Client, 'get' | 'list'>;
   readonly statusWriter: StatusWriter;
   readonly #connection: Connection;
   /** The kinds that `informer` was asked for. */
@@ -43,6 +45,8 @@ export class SharedClient {
     connection.fieldManagers.add(CLIENT_NAME);
     this.#connection = connection;
     this.client = { ...clientOf(new ClientMethods(connection, caller)), event } as Client;
+    const cacheless = { ...caller, group: new CallerGroup(CLIENT_NAME, [], this.#kinds) };
+    this.uncached = clientOf(new ClientMethods(connection, cacheless)) as Client;
     this.statusWriter = newStatusWriter(
       statuses,
       { ...caller, assertCanWrite: assertHasStarted },

@@ -118,6 +118,7 @@ export class MemoryCluster implements Cluster {
     this.#admission = new MemoryAdmission(
       {
         answer: (request) => this.answer(request),
+        list: (request) => this.#backend.list(request),
         stored: (type, ref) => this.#store.get(type, ref),
         convert: (object, from, to) =>
           from.version === to.version ? object : asServed(this.#kinds.of(to), object),

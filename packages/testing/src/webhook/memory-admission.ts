@@ -10,6 +10,8 @@ import {
   type ExtendedAnswer,
   type ExtendedRequest,
   type Hook,
+  type KubeObject,
+  type ListRequest,
   type Phase,
   type Reads,
   type Ref,
@@ -35,6 +37,7 @@ export interface AdmissionSettings {
 /** What admission needs of the cluster. */
 export interface AdmittingCluster {
   answer(request: GatedRequest): ExtendedAnswer;
+  list(request: ListRequest): KubeObject[];
   stored(type: ResourceType, ref: Ref): Stored | undefined;
   convert(object: Stored, from: ResourceType, to: ResourceType): Stored;
 }
@@ -75,7 +78,7 @@ export class MemoryAdmission {
     return (
       request.verb !== 'get' &&
       !request.subresource &&
-      !request.operation &&
+      [undefined, 'deleteAll'].includes(request.operation?.name) &&
       this.#hooksFor(request).length > 0
     );
   }
@@ -92,13 +95,9 @@ export class MemoryAdmission {
       let gate: WriteGate | undefined;
       try {
         if (request.verb !== 'delete') gate = await this.#gateFor(request);
-        else if (stored)
-          await this.#call(
-            'validate',
-            request,
-            undefined,
-            this.#cluster.answer({ ...request, verb: 'get' }).object as Stored,
-          );
+        else
+          for (const object of this.#doomedBy(request))
+            await this.#call('validate', request, undefined, object);
       } catch (error) {
         if (error instanceof ApiError) return commit(request, error);
         throw error;
@@ -106,6 +105,16 @@ export class MemoryAdmission {
       // The server, too, calls the webhooks again when another write has come between.
       if (this.#cluster.stored(type, ref) === stored) return commit({ ...request, gate });
     }
+  }
+
+  /** The objects that a deletion is about, in the request's version. */
+  #doomedBy(request: ExtendedRequest): Stored[] {
+    const { type, name = '', operation } = request;
+    const namespace = type.scope === 'Cluster' ? undefined : request.namespace;
+    if (operation?.name === 'deleteAll')
+      return this.#cluster.list({ ...operation, type, namespace }) as Stored[];
+    if (!this.#cluster.stored(type, { namespace, name })) return [];
+    return [this.#cluster.answer({ ...request, verb: 'get' }).object as Stored];
   }
 
   async #gateFor(request: ExtendedRequest): Promise<WriteGate> {
