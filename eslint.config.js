@@ -22,7 +22,7 @@ function imports(files, allowed, patterns = []) {
 const NO_IO = 'Core does no I/O: it sees the world through Cluster, Clock, Random, Logger and Metrics.';
 
 const IO_MODULES = [
-  { regex: `^(node:.*|${builtinModules.join('|')}|undici|winston|ws|prom-client)$`, message: NO_IO },
+  { regex: `^(node:.*|${builtinModules.join('|')}|winston|ws|prom-client)$`, message: NO_IO },
   { regex: '^@kubernetes/client-node', allowTypeImports: true, message: NO_IO },
 ];
 
@@ -72,6 +72,10 @@ export default defineConfig(
       // An async function with no await still turns a throw into a rejection, which interfaces rely on.
       '@typescript-eslint/require-await': 'off',
     },
+  },
+  {
+    files: ['**/*.cjs'],
+    languageOptions: { sourceType: 'commonjs' },
   },
   {
     files: TESTS,

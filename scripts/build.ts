@@ -1,41 +1,17 @@
-// Builds the workspaces into dist/, which is all that the package ships.
+// Builds the workspaces into dist/, which is all that the package ships. Given a folder, it builds only the code, there.
 import { execFile } from 'node:child_process';
 import { cp, mkdir, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
 import { join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { bundleDashboard } from '@kubeactor/dashboard';
-import { build } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
-import { DEPENDENCIES, ENTRIES, ROOT } from './package.ts';
+import { bundleCode } from './bundle-code.ts';
+import { DEPENDENCIES, ENTRIES, resolveFile, ROOT } from './package.ts';
 
 const DIST = join(ROOT, 'dist');
-
-/** Programs, by their name in dist/. They share the entries' chunks, and so their one copy of core. */
-const PROGRAMS: Record<string, string> = { cli: 'apps/cli/src/main.ts' };
-
-const resolveFile = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));
-
-async function bundleCode(): Promise<void> {
-  const { metafile } = await build({
-    absWorkingDir: ROOT,
-    entryPoints: { ...Object.fromEntries(ENTRIES.map((name) => [name, `src/${name}.ts`])), ...PROGRAMS },
-    outdir: DIST,
-    bundle: true,
-    splitting: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    sourcemap: true,
-    external: DEPENDENCIES,
-    metafile: true,
-  });
-  const stowaway = Object.keys(metafile.inputs).find((path) => path.includes('node_modules/'));
-  if (stowaway)
-    throw new Error(`${stowaway} is imported, but is not in the root package.json's dependencies`);
-}
+const dashboard = await bundleDashboard();
 
 async function bundleDeclarations(): Promise<void> {
   const loose = join(DIST, 'declarations');
@@ -72,12 +48,16 @@ function copyTemplate(): Promise<void> {
   return cp(join(ROOT, 'apps/cli/src/init/template'), join(DIST, 'template'), { recursive: true });
 }
 
-/** The inspector looks for it beside its own file. */
+/** Nothing reads it, but build scripts written for 0.1 copy it. */
 async function writeDashboard(): Promise<void> {
   const folder = join(DIST, 'dashboard');
   await mkdir(folder, { recursive: true });
-  for (const [name, contents] of await bundleDashboard()) await writeFile(join(folder, name), contents);
+  for (const [name, contents] of dashboard) await writeFile(join(folder, name), contents);
 }
 
-await rm(DIST, { recursive: true, force: true });
-await Promise.all([bundleCode(), bundleDeclarations(), copyTemplate(), writeDashboard()]);
+const [codeOnlyInto] = process.argv.slice(2);
+if (codeOnlyInto) await bundleCode(codeOnlyInto, dashboard);
+else {
+  await rm(DIST, { recursive: true, force: true });
+  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(), writeDashboard()]);
+}

@@ -11,3 +11,5 @@ const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as
 
 /** What users install beside the package. No other library may be imported by it. */
 export const DEPENDENCIES = Object.keys(manifest.dependencies);
+
+export const resolveFile = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { installProgram } from '../support/control-plane.ts';
@@ -22,7 +22,10 @@ describe('installed from the tarball, and compiled under strict', () => {
   async function effectsOfImporting(entry: string): Promise<{ started: string[]; code: string[] }> {
     const output = await project.node('import-effects.js', entry);
     const { started, loaded } = JSON.parse(output) as { started: string[]; loaded: string[] };
-    return { started, code: loaded.flatMap((url) => (url.includes(DIST) ? sourcesOf(url) : url)) };
+    return {
+      started,
+      code: loaded.flatMap((url) => (url.includes(DIST) && url.endsWith('.js') ? sourcesOf(url) : url)),
+    };
   }
 
   it('the Greeting operator converges an object', async (test) => {
@@ -37,11 +40,11 @@ describe('installed from the tarball, and compiled under strict', () => {
     expect(
       code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js/.test(file)),
     ).toEqual([]);
-    expect(code.filter((file) => /@peculiar|reflect-metadata|cel-js|fast-check/.test(file))).toEqual([]);
-    // Its kubeconfig parser is one small file that imports nothing else of the client.
-    expect(code.filter((file) => file.includes('client-node')).map((file) => basename(file))).toEqual([
-      'config_types.js',
-    ]);
+    const libraries = code.flatMap(
+      (file) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? [],
+    );
+    // The program itself imports zod first.
+    expect([...new Set(libraries)].sort()).toEqual(['kubeactor', 'lru-cache', 'xstate', 'yaml', 'zod']);
   });
 
   it('importing the kinds loads no client-node code', async () => {
@@ -61,6 +64,34 @@ describe('installed from the tarball, and compiled under strict', () => {
 
   it('serves the dashboard from its own files', async () => {
     expect(JSON.parse(await project.node('dashboard.js'))).toEqual([200, 200, 200, 200, 200]);
+  });
+
+  it('imports no file inside another package, and never calls createRequire', () => {
+    const folder = join(project.folder, DIST);
+    const code = readdirSync(folder)
+      .filter(
+        (file) => /\.c?js$/.test(file) && !readFileSync(join(folder, file), 'utf8').includes('// apps/cli/'),
+      )
+      .map((file) => readFileSync(join(folder, file), 'utf8'))
+      .join('\n');
+    const imported = Array.from(
+      code.matchAll(/(?:from |import\(|require\()["']([@\w][^"':]*)["']/g),
+      ([, name = '']) => name,
+    );
+
+    expect(imported).toEqual(expect.arrayContaining(['xstate', 'winston', 'socks']));
+    expect(imported.filter((name) => /^(@[^/]+\/)?[^@/]+\//.test(name))).toEqual([]);
+    expect(code.match(/.*createRequire.*/g)).toBeNull();
+  });
+
+  it("gives one copy to require and to import, and Observables of the user's own rxjs", async () => {
+    const script = `
+      const { createManager } = require('kubeactor');
+      const { changes } = createManager({ controllers: [] }).informer(require('kubeactor/kinds').Pod);
+      import('kubeactor').then((imported) =>
+        console.log(imported.createManager === createManager, changes instanceof require('rxjs').Observable));`;
+
+    expect(await project.node('--no-warnings', '--eval', script)).toBe('true true\n');
   });
 
   it('the entries share one copy of core', () => {

@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/package.ts';
 import type { TestProcess } from '../support/process.ts';
 
 /** Credentials that are a ServiceAccount's token and nothing else. */
-async function kubeconfigOf(plane: AdminAccess, namespace: string, account: string): Promise<string> {
+export async function kubeconfigOf(plane: AdminAccess, namespace: string, account: string): Promise<string> {
   const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`;
   const { status } = await api<{ status: { token: string } }>('POST', path, { spec: {} }, plane);
   const cluster = { server: plane.url, 'certificate-authority-data': btoa(plane.ca) };

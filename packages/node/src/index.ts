@@ -11,3 +11,4 @@ export { run, type RunOptions } from './process/run.ts';
 export { textOfFile } from './text.ts';
 export { parseUntrustedKubeconfig } from './kubeconfig/kubeconfig-file.ts';
 export { issueCertificate } from './webhook/issue.ts';
+export { activeTracer } from './observability/tracing.ts';

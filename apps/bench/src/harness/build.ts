@@ -1,6 +1,8 @@
+import { execFile } from 'node:child_process';
 import { copyFile, mkdir, mkdtemp, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { build, type BuildOptions } from 'esbuild';
+import { promisify } from 'node:util';
+import { build } from 'esbuild';
 
 const ROOT = resolve(import.meta.dirname, '../../../..');
 
@@ -13,27 +15,20 @@ export async function buildPrograms(): Promise<string> {
   const parent = join(ROOT, 'apps/bench/dist');
   await mkdir(parent, { recursive: true });
   const folder = await mkdtemp(join(parent, 'build-'));
-  const common: BuildOptions = {
-    absWorkingDir: ROOT,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-  };
   const manifest = JSON.parse(await readFile(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
   const dependencies = Object.keys(manifest.dependencies);
   await Promise.all([
     // With this manifest, `kubeactor` means the folder's own dist/.
     copyFile(join(ROOT, 'package.json'), join(folder, 'package.json')),
-    build({
-      ...common,
-      entryPoints: ['src/index.ts', 'src/kinds.ts', 'src/testing.ts'],
-      outdir: join(folder, 'dist'),
-      splitting: true,
-      external: dependencies,
+    promisify(execFile)(process.execPath, ['--import', 'tsx', 'scripts/build.ts', join(folder, 'dist')], {
+      cwd: ROOT,
     }),
     build({
-      ...common,
+      absWorkingDir: ROOT,
+      bundle: true,
+      format: 'esm',
+      platform: 'node',
+      target: 'node20.19',
       entryPoints: ['apps/bench/src/programs/*.main.ts'],
       outdir: folder,
       external: [...dependencies, 'kubeactor', 'zod'],

@@ -31,10 +31,17 @@ function packageJson(name: string, kubeactor: string): string {
     scripts: {
       dev: 'kubeactor dev src/controllers.ts -f samples',
       test: 'tsc && vitest run',
-      build: 'tsc --project tsconfig.build.json',
+      build:
+        'esbuild src/main.ts --bundle --platform=node --format=esm --outfile=dist/main.mjs ' +
+        `"--banner:js=const require = process.getBuiltinModule('module').createRequire(import.meta.url);"`,
     },
     dependencies: { kubeactor, zod: '^4.2.0' },
-    devDependencies: { '@types/node': '^20.19.0', typescript: '~6.0.0', vitest: '^4.1.0' },
+    devDependencies: {
+      '@types/node': '^20.19.0',
+      esbuild: '^0.28.2',
+      typescript: '~6.0.0',
+      vitest: '^4.1.0',
+    },
   };
   return `${JSON.stringify(manifest, null, 2)}\n`;
 }

@@ -18,6 +18,9 @@ interface Flags {
   readonly memory: number;
   readonly shard?: boolean;
   readonly certManager?: boolean;
+  readonly metricsSecure?: boolean;
+  readonly serviceMonitor?: boolean;
+  readonly helm?: string;
 }
 
 function label(text: string, maxLength = 63): string {
@@ -47,7 +50,8 @@ function mebibytes(text: string): number {
 
 async function printManifests(module: string, flags: Flags, command: Command): Promise<void> {
   const { image, check } = flags;
-  if (!image && !check) command.error("error: required option '--image <IMAGE>' not specified");
+  if (!image && (!check || flags.helm))
+    command.error("error: required option '--image <IMAGE>' not specified");
   const { loadOperator } = await import('../module/load.ts');
   const { manifestsOf } = await import('./manifests.ts');
   const operator = await loadOperator(module);
@@ -56,7 +60,18 @@ async function printManifests(module: string, flags: Flags, command: Command): P
   const { name = projectName(module), namespace = `${name}-system`, shard = false } = flags;
   const watchNamespaces = [...new Set(flags.watchNamespace)].sort();
   const installation = { ...flags, image, name, namespace, shard, watchNamespaces, memoryMi: flags.memory };
-  process.stdout.write(manifestsOf(operator, installation));
+  if (flags.helm === undefined) {
+    process.stdout.write(manifestsOf(operator, installation));
+    return;
+  }
+  const [{ chartOf }, { writeChart }] = await Promise.all([
+    import('./helm/chart.ts'),
+    import('./helm/write-chart.ts'),
+  ]);
+  writeChart(flags.helm, chartOf(operator, installation));
+  process.stdout.write(
+    `Wrote the chart ${name} to ${flags.helm}. Install it with --namespace ${namespace} --create-namespace.\n`,
+  );
 }
 
 export const manifestsCommand = new Command('manifests')
@@ -96,6 +111,15 @@ export const manifestsCommand = new Command('manifests')
   )
   .option('--shard', 'share the keys among the replicas, in place of one leader')
   .option('--cert-manager', "have cert-manager keep the webhooks' certificate, in place of the operator")
+  .option('--metrics-secure', 'serve the metrics over HTTPS to callers whom RBAC allows, behind a Service')
+  .option(
+    '--service-monitor',
+    'add a Service for the metrics, and a ServiceMonitor for the Prometheus operator',
+  )
+  .option('--helm <DIR>', 'write a Helm chart to this folder, in place of printing', (folder) => {
+    demand(folder !== '', 'Name a folder.');
+    return folder;
+  })
   .addHelpText(
     'after',
     examples(

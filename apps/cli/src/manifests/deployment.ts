@@ -1,13 +1,13 @@
 import type { DeepPartial } from '@kubeactor/core';
 import type { Container, Deployment } from '@kubeactor/core/kinds';
 import { labelsOf, type Installation } from './installation.ts';
+import { metricsPortOf } from './metrics.ts';
 import type { WebhookPodParts } from './webhooks.ts';
 
-const METRICS_PORT = 8080;
 const HEALTH_PORT = 8081;
 
 /** Node itself, the young generation and the sockets' buffers live outside the heap that the flag limits. */
-const OFF_HEAP_MI = 128;
+export const OFF_HEAP_MI = 128;
 export const MIN_MEMORY_MI = 2 * OFF_HEAP_MI;
 
 /** Under this limit V8 collects hard before the kernel would kill the container. */
@@ -16,10 +16,9 @@ function heapMi(memoryMi: number): number {
 }
 
 /** It has no `command`: the image's entry point is a program that calls `run`, and gets these flags. */
-function containerOf(
-  { name, lease = name, image, watchNamespaces, namespaceSelector, memoryMi, shard }: Installation,
-  webhook: WebhookPodParts | undefined,
-): Container {
+function containerOf(installation: Installation, webhook: WebhookPodParts | undefined): Container {
+  const { name, lease = name, image, watchNamespaces, namespaceSelector, memoryMi, shard } = installation;
+  const metricsPort = metricsPortOf(installation);
   const memory = `${memoryMi}Mi`;
   return {
     name: 'operator',
@@ -27,7 +26,8 @@ function containerOf(
     args: [
       shard ? '--shard' : '--leader-elect',
       `--leader-elect-resource-name=${lease}`,
-      `--metrics-bind-address=:${METRICS_PORT}`,
+      `--metrics-bind-address=:${metricsPort}`,
+      ...(installation.metricsSecure ? ['--metrics-secure'] : []),
       `--health-probe-bind-address=:${HEALTH_PORT}`,
       ...watchNamespaces.map((namespace) => `--namespace=${namespace}`),
       ...(namespaceSelector ? [`--namespace-selector=${namespaceSelector}`] : []),
@@ -35,7 +35,7 @@ function containerOf(
     ],
     env: [{ name: 'NODE_OPTIONS', value: `--max-old-space-size=${heapMi(memoryMi)}` }],
     ports: [
-      { name: 'metrics', containerPort: METRICS_PORT },
+      { name: 'metrics', containerPort: metricsPort },
       { name: 'health', containerPort: HEALTH_PORT },
       ...(webhook ? [webhook.port] : []),
     ],

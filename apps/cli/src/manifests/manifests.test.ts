@@ -47,6 +47,29 @@ function rules(module: object, choices: Partial<Installation> = {}): string[] {
   });
 }
 
+it.for([false, true])(
+  'writes a ServiceMonitor that finds the port of the metrics, with metricsSecure: %s',
+  (metricsSecure) => {
+    const module = { default: [defineController(Widget, { reconcile })] };
+    const objects = readManifests(print(module, { serviceMonitor: true, metricsSecure })).map(
+      ({ object }) => object,
+    );
+    const [deployment, service, monitor] = ['Deployment', 'Service', 'ServiceMonitor'].map((kind) =>
+      objects.find((each) => each.kind === kind),
+    );
+    const port = metricsSecure ? 8443 : 8080;
+    expect(JSON.stringify(deployment)).toContain(`{"name":"metrics","containerPort":${port}}`);
+    expect(JSON.stringify(deployment).includes('"--metrics-secure"')).toBe(metricsSecure);
+    expect(service).toMatchObject({ spec: { ports: [{ name: 'metrics', targetPort: 'metrics' }] } });
+    expect(monitor).toMatchObject({
+      spec: {
+        selector: { matchLabels: (service?.metadata as { labels: object }).labels },
+        endpoints: [{ port: 'metrics', ...(metricsSecure && { scheme: 'https' }) }],
+      },
+    });
+  },
+);
+
 const withoutFixed = (all: string[]): string[] => all.filter((rule) => !/leases|events/.test(rule));
 
 it('has no CRD of a kind that is only optional, even if rbac names it', () => {

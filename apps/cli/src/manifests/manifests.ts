@@ -1,58 +1,78 @@
+import type { DeepPartial } from '@kubeactor/core';
+import type { Deployment, PolicyRule } from '@kubeactor/core/kinds';
 import { crdsOf, type Operator } from '../module/operator.ts';
-import { grantsOf, leaseGrants, selectorGrants, type Grant } from '@kubeactor/testing/rbac';
+import { grantsOf, leaseGrants, selectorGrants } from '@kubeactor/testing/rbac';
 import { rolesOf } from '../rbac/rules.ts';
 import { deploymentOf } from './deployment.ts';
-import { labelsOf, type Installation } from './installation.ts';
+import { labelsOf, roleNameOf, type Installation } from './installation.ts';
+import { metricsGrants, metricsObjectsOf } from './metrics.ts';
 import { webhookManifestsOf } from './webhooks.ts';
 import { toYaml } from './yaml.ts';
 
 const RBAC_GROUP = 'rbac.authorization.k8s.io';
 const BUILT_IN_NAMESPACES = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
-function rbacOf(
-  operator: Operator,
+/** What runs an operator in a cluster, but for its Namespace. */
+export interface InstallationParts {
+  readonly crds: readonly { readonly metadata: { readonly annotations?: object | undefined } }[];
+  readonly serviceAccount: object;
+  /** No namespace means the ClusterRole. */
+  readonly roles: readonly { namespace: string | undefined; rules: PolicyRule[] }[];
+  readonly deployment: DeepPartial<Deployment>;
+  readonly webhooks: readonly object[];
+  readonly metrics: readonly object[];
+}
+
+export function partsOf(operator: Operator, installation: Installation): InstallationParts {
+  const { name, lease = name, namespace, watchNamespaces, shard } = installation;
+  const webhooks = webhookManifestsOf(operator, installation);
+  const metadata = { name, namespace, labels: labelsOf(installation) };
+  return {
+    crds: crdsOf(operator, webhooks?.crdOf),
+    serviceAccount: { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+    roles: rolesOf([
+      ...grantsOf(operator, watchNamespaces),
+      ...selectorGrants(installation.namespaceSelector),
+      ...leaseGrants(namespace, lease, shard),
+      ...(webhooks?.grants ?? []),
+      ...metricsGrants(installation),
+    ]),
+    deployment: deploymentOf(installation, webhooks?.pod),
+    webhooks: webhooks?.objects ?? [],
+    metrics: metricsObjectsOf(installation),
+  };
+}
+
+/** A role, and its binding to the operator. */
+export function roleObjectsOf(
   installation: Installation,
-  forWebhooks: readonly Grant[] = [],
+  namespace: string | undefined,
+  rules: unknown,
 ): object[] {
-  const { name, lease = name, namespace: home, watchNamespaces, shard } = installation;
-  const grants = [
-    ...grantsOf(operator, watchNamespaces),
-    ...selectorGrants(installation.namespaceSelector),
-    ...leaseGrants(home, lease, shard),
-    ...forWebhooks,
+  const kind = namespace ? 'Role' : 'ClusterRole';
+  const apiVersion = `${RBAC_GROUP}/v1`;
+  const metadata = { name: roleNameOf(installation), namespace, labels: labelsOf(installation) };
+  const roleRef = { apiGroup: RBAC_GROUP, kind, name: metadata.name };
+  const subjects = [{ kind: 'ServiceAccount', name: installation.name, namespace: installation.namespace }];
+  return [
+    { apiVersion, kind, metadata, rules },
+    { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects },
   ];
-  // A bare name could be another installation's, or one of the cluster's own roles, such as `view`.
-  const roleName = `kubeactor:${home}:${name}`;
-  return rolesOf(grants).flatMap(({ namespace, rules }) => {
-    const kind = namespace ? 'Role' : 'ClusterRole';
-    const apiVersion = `${RBAC_GROUP}/v1`;
-    const metadata = { name: roleName, namespace, labels: labelsOf(installation) };
-    const roleRef = { apiGroup: RBAC_GROUP, kind, name: roleName };
-    const subjects = [{ kind: 'ServiceAccount', name, namespace: home }];
-    return [
-      { apiVersion, kind, metadata, rules },
-      { apiVersion, kind: `${kind}Binding`, metadata, roleRef, subjects },
-    ];
-  });
 }
 
 /** Everything that runs an operator in a cluster, as YAML, in an order that one `kubectl apply` accepts. */
 export function manifestsOf(operator: Operator, installation: Installation): string {
-  const { name, namespace, createNamespace } = installation;
-  const webhooks = webhookManifestsOf(operator, installation);
-  const objects = [
+  const { namespace, createNamespace } = installation;
+  const { crds, serviceAccount, roles, deployment, webhooks, metrics } = partsOf(operator, installation);
+  return toYaml([
     ...(createNamespace && !BUILT_IN_NAMESPACES.includes(namespace)
       ? [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }]
       : []),
-    ...crdsOf(operator, webhooks?.crdOf),
-    {
-      apiVersion: 'v1',
-      kind: 'ServiceAccount',
-      metadata: { name, namespace, labels: labelsOf(installation) },
-    },
-    ...rbacOf(operator, installation, webhooks?.grants),
-    deploymentOf(installation, webhooks?.pod),
-    ...(webhooks?.objects ?? []),
-  ];
-  return toYaml(objects);
+    ...crds,
+    serviceAccount,
+    ...roles.flatMap((role) => roleObjectsOf(installation, role.namespace, role.rules)),
+    deployment,
+    ...webhooks,
+    ...metrics,
+  ]);
 }

@@ -14,7 +14,7 @@ import {
 import { CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
 import { convertingKindsOf, type Operator } from '../module/operator.ts';
 import type { Grant } from '@kubeactor/testing/rbac';
-import { labelsOf, type Installation } from './installation.ts';
+import { labelsOf, serviceNameOf, type Installation } from './installation.ts';
 import { certManagerObjects, INJECT_CA } from './webhooks-cert-manager.ts';
 
 const PORT = 9443;
@@ -35,11 +35,6 @@ export interface WebhookManifests {
   readonly pod: WebhookPodParts;
   /** These follow the Deployment, so that no configuration is in force before what serves it exists. */
   readonly objects: readonly object[];
-}
-
-/** A Service's name must begin with a letter, and has at most 63 characters. */
-function serviceOf({ name, namespace }: Installation): ServiceName {
-  return { namespace, name: `${`${/^\d/.test(name) ? 'op-' : ''}${name}`.slice(0, 55)}-webhook` };
 }
 
 /** Each is limited to one name. The watches select by that name, which RBAC accepts in its place. */
@@ -81,7 +76,7 @@ export function webhookManifestsOf(
     return undefined;
   }
   const labels = labelsOf(installation);
-  const service = serviceOf(installation);
+  const service = { namespace, name: serviceNameOf(installation, 'webhook') };
   const names = webhookObjectNames(service);
   const annotations = certManager ? { [INJECT_CA]: `${namespace}/${service.name}` } : undefined;
   const scope = { ownNamespace: namespace, watched: namespacesWatched({ namespaces, namespaceSelector }) };

@@ -1,8 +1,5 @@
-import type { Subscribable, Unsubscribable } from 'rxjs';
-// The same classes as in rxjs's index, which would also load some 200 modules at every start.
-import { Observable } from 'rxjs/internal/Observable';
-import { retry } from 'rxjs/internal/operators/retry';
-import { Subject } from 'rxjs/internal/Subject';
+// rxjs's index loads some 200 modules, so the build copies in the few that this file takes from it.
+import { Observable, retry, Subject, type Subscribable, type Unsubscribable } from 'rxjs';
 import { messageOf } from './errors.ts';
 import type { Runtime } from './runtime.ts';
 

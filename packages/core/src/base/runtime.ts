@@ -3,6 +3,7 @@ import type { Clock, Random } from './clock.ts';
 import type { Logger } from './logger.ts';
 import type { Metrics, PassOutcome } from './metrics.ts';
 import type { PassDetails } from './pass-details.ts';
+import type { Tracer } from './tracer.ts';
 
 /** Where a root actor stands in the tree. Each has an XState system of its own, so XState cannot say. */
 export interface ActorPlace {
@@ -91,4 +92,6 @@ export interface Runtime {
   readonly observer?: EngineObserver | undefined;
   /** How the simulator breaks effects, and a plan skips them. Without it, they just run. */
   readonly effects?: EffectRunner | undefined;
+  /** Gives nothing while tracing is off. It is asked each time, since an SDK may be registered late. */
+  readonly tracer?: (() => Tracer | undefined) | undefined;
 }

@@ -16,6 +16,7 @@ import { FieldManagers } from './field-ownership.ts';
 import { Reader } from './reader.ts';
 import { ServerNormalizations } from './server-normalizations.ts';
 import { StatusHandlers } from './status/handlers.ts';
+import { tracedCluster } from './traced-cluster.ts';
 import { Tracker } from './tracking/tracker.ts';
 import { Writer, type CheckedCluster } from './writer.ts';
 
@@ -101,7 +102,10 @@ export class Connection {
     this.assertCanWrite = assertCanWrite;
     this.warnOnce = warnOnceWith(runtime.logger);
     this.discovery = new Discovery(settings.cluster, runtime.clock, this.warnOnce);
-    const cluster = (this.cluster = checked(settings.cluster, this.discovery));
+    const cluster = (this.cluster = checked(
+      tracedCluster(settings.cluster, runtime, clusterName),
+      this.discovery,
+    ));
     const namespaces = new WatchedNamespaces(settings.namespaces);
     const environment: CacheEnvironment = {
       clusterName,

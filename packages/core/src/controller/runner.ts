@@ -7,6 +7,7 @@ import type { Change } from '../cache/store.ts';
 import { CallerGroup } from '../client/caller.ts';
 import type { Connection } from '../client/connection.ts';
 import type { RemoteConnections } from '../client/remote/remote-connections.ts';
+import { versionOf } from '../client/traced-cluster.ts';
 import { Dependencies } from '../client/tracking/dependencies.ts';
 import { newGraceExpectations, type GraceExpectations } from '../engine/grace/expectations.ts';
 import { Engine, type ReplicaScope } from '../engine/supervisor/engine.ts';
@@ -172,7 +173,10 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
     const { kind, metadata } = change.object;
     const store = cache.reflectorFor(metadata.namespace)?.store;
     const wake = (): void => {
-      if (this.wants(key)) this.wake(key, `${kind} ${keyOf(metadata)} ${VERBS[change.type]}`);
+      if (!this.wants(key)) return;
+      const tracer = this.connection.runtime.tracer?.();
+      tracer?.noteWake(this.name, key, versionOf(change.object, change.type === 'deleted'));
+      this.wake(key, `${kind} ${keyOf(metadata)} ${VERBS[change.type]}`);
     };
     if (store && !evenIfOwn) this.group.ownWrites.wakeUnlessOwn(key, store, change, wake);
     else wake();

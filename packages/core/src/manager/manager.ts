@@ -178,6 +178,11 @@ export class Manager {
     );
   }
 
+  readiness(): { readonly ready: boolean; readonly reasons: readonly string[] } {
+    const reasons = this.unready();
+    return { ready: reasons.length === 0, reasons };
+  }
+
   /** Why the process should be restarted. Empty when it should not. */
   unhealthy(): string[] {
     return this.#controllers.engines.flatMap((engine) => engine.whyStuck() ?? []);

@@ -2,6 +2,7 @@ import { keyOf, type KubeObject } from '../api/object.ts';
 import { apiVersionOf, isSecret, qualifiedName, type Resource } from '../api/resource.ts';
 import { messageOf, stackOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
+import { inSpan } from '../base/tracer.ts';
 import { warningsOf } from '../base/spelling.ts';
 import { admissionOf } from '../controller/define-admission.ts';
 import { definitionOf, watchedKinds, type Controller } from '../controller/definition.ts';
@@ -103,7 +104,7 @@ export class Webhooks {
     const { name, kind, failurePolicy } = hook.admission;
     counts.reviews++;
     try {
-      const verdict = await review(hook, request, reads, this.#runtime);
+      const verdict = await this.#review(hook, request, reads);
       if (verdict.denials.length > 0) counts.denials++;
       return verdict;
     } catch (cause) {
@@ -127,6 +128,35 @@ export class Webhooks {
 
   /** The objects of one ConversionReview, in their order. Throws, having logged why, if any cannot be converted. */
   convert(objects: readonly KubeObject[], apiVersion: string): KubeObject[] {
+    const kind = objects[0]?.kind ?? '';
+    const attributes = { 'kubeactor.kind': kind, 'kubeactor.objects': objects.length };
+    const span = this.#runtime.tracer?.()?.startReview(`convert ${kind}`, attributes);
+    try {
+      return span ? span.run(() => this.#convert(objects, apiVersion)) : this.#convert(objects, apiVersion);
+    } catch (error) {
+      span?.fail(error);
+      throw error;
+    } finally {
+      span?.end();
+    }
+  }
+
+  #review(hook: Hook, request: AdmissionRequest, reads: Reads): Promise<Verdict> {
+    const { name, kind } = hook.admission;
+    const span = this.#runtime.tracer?.()?.startReview(`${hook.phase} ${name}`, {
+      'kubeactor.kind': kind.kind,
+      'kubeactor.operation': request.operation,
+      'kubeactor.key': keyOf({ namespace: request.namespace, name: request.name ?? '' }),
+    });
+    if (!span) return review(hook, request, reads, this.#runtime);
+    return inSpan(span, async () => {
+      const verdict = await review(hook, request, reads, this.#runtime);
+      span.set({ 'kubeactor.allowed': verdict.denials.length === 0 });
+      return verdict;
+    });
+  }
+
+  #convert(objects: readonly KubeObject[], apiVersion: string): KubeObject[] {
     const [group, version = ''] = apiVersion.split('/');
     const conversion = this.#conversions.get(`${group}/${objects[0]?.kind}`);
     if (conversion) conversion.counts.reviews++;

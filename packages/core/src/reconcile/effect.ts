@@ -1,5 +1,6 @@
 import type { EffectCall } from '../base/runtime.ts';
 import { unknownOptions } from '../base/spelling.ts';
+import { inSpan } from '../base/tracer.ts';
 import type { EffectOptions } from './context.ts';
 import type { PassCaller } from './pass-caller.ts';
 
@@ -16,7 +17,7 @@ export async function runEffect<T>(
     );
   const { pass, key, environment } = caller;
   const { name: controller, connection } = environment;
-  const { clock, metrics, effects } = connection.runtime;
+  const { clock, metrics, effects, tracer } = connection.runtime;
   for (const warning of unknownOptions(`The effect "${name}"`, options, ['readOnly', 'planned']))
     connection.warnOnce(warning, { controller, key });
   const readOnly = options.readOnly === true;
@@ -35,7 +36,8 @@ export async function runEffect<T>(
   const startedAtMs = clock.monotonicMs();
   let outcome: 'success' | 'error' = 'error';
   try {
-    const result = await (effects ? effects(call, run) : run());
+    const span = tracer?.()?.startChild(`effect ${name}`, 'internal', { 'kubeactor.effect': name });
+    const result = await inSpan(span, () => (effects ? effects(call, run) : run()));
     outcome = 'success';
     return result;
   } finally {

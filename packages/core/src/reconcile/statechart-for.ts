@@ -72,11 +72,13 @@ function transitionsOf(next: Next): Invocation<object>['onDone'] {
   });
 }
 
-const stepActor = fromPromise<string | undefined, StepInput>(async ({ input, signal }) => {
+const stepActor = fromPromise<string | undefined, StepInput>(async ({ input, signal, self }) => {
   const { run, next, object, ctx } = input;
   const name = run.name ? `The step ${run.name}` : 'A step';
   if (!ctx) throw new TypeError(`${name} has no ctx. Give its machine context: ({ input }) => input.`);
-  const outcome = await RunningSteps.run(ctx, signal, async (left) =>
+  // XState names an invoked actor after its state, as in `0.backup.copying`.
+  const state = self.id.replace(/^\d+\.[^.]*\./, '');
+  const outcome = await RunningSteps.run(ctx, state, signal, async (left) =>
     object ? run(object, ctx, left) : run(ctx, left),
   );
   if (typeof next === 'string') return undefined;

@@ -11,6 +11,7 @@ import { rootActor } from '../base/actors.ts';
 import type { Cancel } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import type { Runtime } from '../base/runtime.ts';
+import { inSpan, type Tracer } from '../base/tracer.ts';
 import type { Pass, SyncResult } from '../engine/syncer/pass.ts';
 
 /** An XState machine that takes `Input`. It starts afresh on every pass, and its output is the pass's result. */
@@ -109,7 +110,7 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
     pass.details?.noteState(event.snapshot.value as StateValue, event._transitions);
   };
 
-  const steps = new RunningSteps(input.ctx);
+  const steps = new RunningSteps(input.ctx, runtime.tracer?.());
   try {
     return await new Promise<SyncResult>((resolve, reject) => {
       const place = { role: 'statechart', controller, key: pass.key } as const;
@@ -141,13 +142,20 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
 export class RunningSteps {
   static readonly #byContext = new WeakMap<object, RunningSteps>();
   readonly #running = new Map<Promise<unknown>, AbortController>();
+  readonly #tracer: Tracer | undefined;
 
-  constructor(ctx: object) {
+  constructor(ctx: object, tracer: Tracer | undefined) {
+    this.#tracer = tracer;
     RunningSteps.#byContext.set(ctx, this);
   }
 
   /** Runs a step of the pass that `ctx` belongs to. Its signal aborts with `left`, and when the machine ends. */
-  static async run<T>(ctx: object, left: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  static async run<T>(
+    ctx: object,
+    state: string,
+    left: AbortSignal,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
     const steps = RunningSteps.#byContext.get(ctx);
     // A user's own test may run the machine outside any pass.
     if (!steps) return work(left);
@@ -155,7 +163,8 @@ export class RunningSteps {
     left.addEventListener('abort', () => {
       controller.abort();
     });
-    const promise = work(controller.signal);
+    const span = steps.#tracer?.startChild(`step ${state}`, 'internal', { 'kubeactor.step': state });
+    const promise = inSpan(span, () => work(controller.signal));
     steps.#running.set(promise, controller);
     try {
       return await promise;

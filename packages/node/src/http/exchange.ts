@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import type { Dispatcher } from 'undici';
 import { JsonBuffer } from './json-buffer.ts';
 
 type Headers = Record<string, string | string[] | undefined>;
@@ -23,10 +23,10 @@ export function listen(signal: AbortSignal, onAbort: () => void): void {
 }
 
 /**
- * One attempt at a request, on undici's lowest interface: no streams, and one timer. `done` rejects for
- * the caller's own reasons (an abort, or a hook that threw); a network fault is left in `fault`.
+ * One attempt at a request, under one timer. `done` rejects for the caller's own reasons (an abort, or a
+ * hook that threw); a network fault is left in `fault`.
  */
-export class Exchange implements Dispatcher.DispatchHandler {
+export class Exchange {
   /** 0 until the answer begins. */
   code = 0;
   headers: Headers = {};
@@ -41,7 +41,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly #hooks: ExchangeHooks;
   readonly #onGiveUp: (why: 'timeout' | 'abort') => void;
   readonly #deadline: NodeJS.Timeout;
-  #controller: Dispatcher.DispatchController | undefined;
+  #request: ClientRequest | undefined;
   #settle: { resolve(): void; reject(reason: unknown): void } | undefined;
 
   /** `onGiveUp` is called at once, before whoever aborted can send a request in this one's place. */
@@ -64,39 +64,55 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return (this.code >= 200 && this.code < 300) || this.socket !== undefined;
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    // undici may offer a request a second socket, but only the transport may decide to send one again.
-    if (this.wasSent) this.onResponseError(controller, new Error('the connection was lost'));
-    this.#controller = controller;
-    if (!this.#settle) {
-      this.#hangUp();
-      return;
-    }
-    try {
-      this.#hooks.admit?.();
-      this.wasSent = true;
-    } catch (error) {
-      this.#abandon(error);
-    }
+  get hasEnded(): boolean {
+    return !this.#settle;
   }
 
-  onRequestUpgrade(_: Dispatcher.DispatchController, code: number, headers: Headers, socket: Duplex): void {
-    this.code = code;
-    this.headers = headers;
-    // Its user learns of a fault when the socket closes.
-    this.socket = socket.on('error', () => undefined);
+  /** Sends a request of which nothing has been written yet, and follows its answer. */
+  carry(request: ClientRequest, body: Buffer | undefined): void {
+    this.#request = request;
+    request.on('error', this.fail).on('response', this.#onResponse).on('upgrade', this.#onUpgrade);
+    request.on('socket', () => {
+      if (this.hasEnded) return;
+      try {
+        this.#hooks.admit?.();
+        this.wasSent = true;
+        request.end(body);
+      } catch (error) {
+        this.#abandon(error);
+      }
+    });
+  }
+
+  readonly fail = (error: Error): void => {
+    if (this.#settle) this.fault = error;
     this.#end()?.resolve();
-  }
+  };
 
-  onResponseStart(_: Dispatcher.DispatchController, code: number, headers: Headers): void {
-    this.code = code;
+  readonly #onUpgrade = (
+    { statusCode = 0, headers }: IncomingMessage,
+    socket: Duplex,
+    head: Buffer,
+  ): void => {
+    this.code = statusCode;
     this.headers = headers;
+    if (head.length > 0) socket.unshift(head);
+    this.socket = socket;
+    this.#end()?.resolve();
+  };
+
+  readonly #onResponse = (response: IncomingMessage): void => {
+    this.code = response.statusCode ?? 0;
+    this.headers = response.headers;
+    response.on('error', this.fail).on('data', this.#onData);
+    response.on('end', () => this.#end()?.resolve());
     if (!this.isSuccess) return;
     if (this.#hooks.isEndless) clearTimeout(this.#deadline);
-    this.#hooks.stream?.opened?.(headers);
-  }
+    this.#hooks.stream?.opened?.(this.headers);
+  };
 
-  onResponseData(_: Dispatcher.DispatchController, chunk: Buffer): void {
+  readonly #onData = (chunk: Buffer): void => {
+    if (this.hasEnded) return;
     const { stream, isEndless } = this.#hooks;
     try {
       if (stream && this.isSuccess) {
@@ -109,16 +125,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     } catch (error) {
       this.#abandon(error);
     }
-  }
-
-  onResponseEnd(): void {
-    this.#end()?.resolve();
-  }
-
-  onResponseError(_: Dispatcher.DispatchController, error: Error): void {
-    if (this.#settle) this.fault = error;
-    this.#end()?.resolve();
-  }
+  };
 
   readonly #onAbort = (): void => {
     this.#abandon(this.#hooks.signal?.reason);
@@ -131,7 +138,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   #hangUp(): void {
-    this.#controller?.abort(new Error('The request was abandoned'));
+    this.#request?.destroy();
   }
 
   #end(): { resolve(): void; reject(reason: unknown): void } | undefined {

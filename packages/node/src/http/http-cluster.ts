@@ -204,7 +204,7 @@ export class HttpCluster implements Cluster {
   /** Ends every request and closes every socket, for good. */
   async close(): Promise<void> {
     this.#isClosed = true;
-    await this.#transport?.close();
+    this.#transport?.close();
   }
 
   /** The text of the object that a write is for, or none if there is no such object. */

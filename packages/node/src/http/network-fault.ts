@@ -8,7 +8,7 @@ const TRUST = "Give the cluster's own CA as certificate-authority in the kubecon
 const FAULTS: readonly (readonly [code: RegExp, cause: string, cure: string])[] = [
   [/ECONNREFUSED/, 'refused the connection', REACH],
   [/ENOTFOUND|EAI_AGAIN/, 'has a host name that does not resolve', "Check the kubeconfig's server, and DNS."],
-  [/E(HOST|NET)UNREACH|ETIMEDOUT|CONNECT_TIMEOUT/, 'cannot be reached', REACH],
+  [/E(HOST|NET)UNREACH|ETIMEDOUT/, 'cannot be reached', REACH],
   [/ALTNAME/, 'has a certificate for another name', 'Use a name on the certificate, or set tls-server-name.'],
   [
     /CERT_(HAS_EXPIRED|NOT_YET)/,
@@ -22,11 +22,7 @@ const FAULTS: readonly (readonly [code: RegExp, cause: string, cure: string])[] 
     "Check the scheme and port of the kubeconfig's server.",
   ],
   [/ERR_SSL/, 'ended the TLS handshake', "Check the kubeconfig's client certificate and key."],
-  [
-    /UND_ERR_SOCKET|ECONNRESET|EPIPE/,
-    'closed the connection',
-    'If it is not restarting, check what stands in between.',
-  ],
+  [/ECONNRESET|EPIPE/, 'closed the connection', 'If it is not restarting, check what stands in between.'],
 ];
 
 export function codeOf(error: unknown): string {

@@ -1,16 +1,18 @@
+import type { OutgoingHttpHeaders } from 'node:http';
 import { ApiError, type Clock, type FailedRequest, type ObjectRequest, sleep } from '@kubeactor/core';
-import type { Dispatcher } from 'undici';
 import { type Credentials, type CredentialSettings, CredentialStore } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
+import { traceparent } from '../observability/tracing.ts';
 import { Connections, type Lane } from './connections.ts';
 import { Exchange, type ExchangeHooks, listen } from './exchange.ts';
 import { explainNetworkFault, proxyHint } from './network-fault.ts';
+import type { Pool } from './pool.ts';
 
 export interface Call extends ExchangeHooks {
   /** Names the request in errors. */
   readonly subject: FailedRequest & Pick<ObjectRequest, 'onThrottled'>;
   readonly lane: Lane;
-  readonly method: Dispatcher.HttpMethod;
+  readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly path: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | undefined;
@@ -56,8 +58,6 @@ export class Transport {
   readonly #settings: TransportSettings;
   readonly #credentials: CredentialStore;
   readonly #closed = new AbortController();
-  /** Pools that have had an answer, and so may hold an idle socket. */
-  readonly #used = new WeakSet<Dispatcher>();
   readonly #connections: Connections;
 
   constructor(target: Target, settings: TransportSettings) {
@@ -83,17 +83,17 @@ export class Transport {
       try {
         await exchange.done;
       } finally {
-        if (exchange.socket) exchange.socket.once('close', () => void this.#connections.destroy(pool));
-        else if (call.lane === 'watch') void this.#connections.destroy(pool);
+        if (exchange.socket) exchange.socket.once('close', () => this.#connections.destroy(pool));
+        else if (call.lane === 'watch') this.#connections.destroy(pool);
         onAttempt?.(exchange.code, call.method, this.#target.host);
       }
 
-      if (exchange.code !== 0) this.#used.add(pool);
+      if (exchange.code !== 0) pool.isUsed = true;
       if (exchange.fault === 'timeout') {
         const message = `${this.#target.origin} gave no answer within ${requestTimeoutMs} ms. Check its load, and the network.`;
         throw this.#unanswered(call, exchange.wasSent ? message : message + proxyHint(this.#target));
       } else if (exchange.fault) {
-        const mayBeStale = call.method === 'GET' && exchange.wasSent && this.#used.has(pool);
+        const mayBeStale = call.method === 'GET' && exchange.wasSent && pool.isUsed;
         if (!mayBeStale || exchange.code !== 0 || hasReconnected) {
           const message = explainNetworkFault(exchange.fault, this.#target.description);
           throw this.#unanswered(call, exchange.wasSent ? message : message + proxyHint(this.#target));
@@ -115,22 +115,28 @@ export class Transport {
     }
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.#closed.abort();
     this.#credentials.close();
-    await this.#connections.close();
+    this.#connections.close();
   }
 
-  #dispatch(call: Call, pool: Dispatcher, credentials: Credentials): Exchange {
-    const { origin, basePath } = this.#target;
+  #dispatch(call: Call, pool: Pool, credentials: Credentials): Exchange {
+    const { host, basePath } = this.#target;
     const exchange = new Exchange(call, this.#settings.requestTimeoutMs, (why) => {
       // Watches and Lease requests are aborted for their silence, and what silenced one socket, such as a NAT
       // that forgot it, has probably silenced the idle ones too.
       if (why === 'timeout' || call.lane !== 'work') this.#connections.retireAll();
     });
-    const headers = { ...credentials.headers, ...call.headers };
-    const { path, method, body, upgrade } = call;
-    pool.dispatch({ origin, path: basePath + path, method, headers, body, upgrade }, exchange);
+    const { path, method, upgrade } = call;
+    // As bytes: Node would send the headers in the encoding of a body that is text.
+    const body = call.body === undefined ? undefined : Buffer.from(call.body);
+    const headers: OutgoingHttpHeaders = { host, ...credentials.headers, ...call.headers };
+    if (body) headers['content-length'] = body.length;
+    const trace = call.isEndless ? undefined : traceparent();
+    if (trace) headers.traceparent = trace;
+    if (upgrade) Object.assign(headers, { connection: 'upgrade', upgrade });
+    pool.send({ method, path: basePath + path, headers, body }, exchange);
     return exchange;
   }
 

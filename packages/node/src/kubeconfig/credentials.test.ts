@@ -14,7 +14,7 @@ import {
   openCluster,
 } from '../fixtures/fake-server.ts';
 import { kubeconfigOf, scratch } from '../fixtures/scratch.ts';
-import { tunnelTo } from '../fixtures/tunnel.ts';
+import { socksTo, tunnelTo } from '../fixtures/tunnel.ts';
 
 const loopback = await certificate('127.0.0.1');
 const alice = await certificate('alice');
@@ -183,6 +183,26 @@ describe('TLS', () => {
     ).request(GET_POD);
     expect(tunnel.requests).toEqual([[new URL(server.url).host, `Basic ${base64('jo:pw')}`]]);
     expect(server.received[0]?.headers['impersonate-group']).toBe('a, b');
+  });
+
+  it('goes through a SOCKS proxy, which is left to look the name up', async () => {
+    const server = await fakeServer(answerPod, loopback);
+    const socks = await socksTo(server.url);
+    const cluster = { ...trusting('https://localhost'), 'tls-server-name': '127.0.0.1' };
+    await connect({ ...cluster, 'proxy-url': `socks5://jo:pw@${socks.host}` }).request(GET_POD);
+    expect(socks.requests).toEqual(['jo pw', 'localhost']);
+    expect(server.received[0]?.headers.host).toBe('localhost');
+  });
+
+  it("says that a proxy refused, and does not take that for the server's answer", async () => {
+    const server = await fakeServer(answerPod, loopback);
+    const tunnel = await tunnelTo(server.url, '404 Not Found');
+    await expect(
+      connect({ ...trusting(server.url), 'proxy-url': `http://${tunnel.host}` }).request(GET_POD),
+    ).rejects.toMatchObject({
+      code: 0,
+      message: expect.stringContaining('the proxy refused the tunnel with 404'),
+    });
   });
 });
 

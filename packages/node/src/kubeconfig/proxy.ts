@@ -6,7 +6,7 @@ export interface ProxyVariable {
   readonly url: string;
 }
 
-const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
+export const withoutBrackets = (host: string): string => host.replace(/^\[(.*)\]$/, '$1');
 
 /** `range` is an address, or a CIDR block. A malformed one covers nothing. */
 function isInRange(address: string, range: string): boolean {

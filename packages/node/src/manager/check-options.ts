@@ -26,6 +26,7 @@ const oneOf = (values: readonly string[]): Check => [
 const POSITIVE: Check = ['more than 0', isPositive];
 const NOT_NEGATIVE: Check = ['0 or more', (value: number) => value === 0 || isPositive(value)];
 const ADDRESS: Check = [ADDRESS_FORMS, (text: string) => parseAddress(text) !== undefined];
+const FOLDER: Check = ['the path of a folder', (path: unknown) => typeof path === 'string' && path !== ''];
 const NAME_RULE = 'lower-case letters, digits and dashes';
 
 const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
@@ -49,7 +50,8 @@ const CHECKS: Partial<Record<keyof ManagerOptions, Check>> = {
     (text: string) => parseService(text) !== undefined,
   ],
   webhookUrl: ['an HTTPS origin with no path, as in https://127.0.0.1:9443', isHttpsOrigin],
-  webhookCertPath: ['the path of a folder', (path: unknown) => typeof path === 'string' && path !== ''],
+  webhookCertPath: FOLDER,
+  metricsCertPath: FOLDER,
   inspectorBindAddress: [
     INSPECTOR_ADDRESS_FORMS,
     (text: string) => parseInspectorAddress(text) !== undefined,
@@ -108,6 +110,8 @@ export function checkOptions(options: ManagerOptions): void {
   } catch (error) {
     throw new UsageError(`${nameOf('namespaceSelector')} cannot be used. ${messageOf(error)}`);
   }
+  if (options.metricsCertPath !== undefined && !options.metricsSecure)
+    throw new UsageError(`${nameOf('metricsCertPath')} needs ${nameOf('metricsSecure')}.`);
   const fault = tokenFault(options) ?? webhookFault(options);
   if (fault) throw new UsageError(fault);
   if (options.cluster && options.kubeconfig !== undefined) {

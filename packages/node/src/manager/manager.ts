@@ -24,6 +24,8 @@ export interface Manager {
   readonly done: Promise<void>;
   /** The actor tree as plain JSON: names, states and error messages, and no object's body. */
   snapshot(): ManagerSnapshot;
+  /** What `/readyz` would say, for a probe of your own. `reasons` is empty when it is ready. */
+  readiness(): { readonly ready: boolean; readonly reasons: readonly string[] };
   /** The dashboard's URL, with the port that was bound. Undefined until `start` opens it, and when it is off. */
   readonly inspectorUrl: string | undefined;
   /** Reads and writes outside any pass. Under leader election, only the leader may write. */

@@ -13,6 +13,8 @@ import { LazyInspector } from '../observability/inspection.ts';
 import { createRegistry, type MetricsRegistry, PrometheusMetrics } from '../observability/prometheus.ts';
 import { WebhookServer } from '../webhook/server.ts';
 import { webhookSettingsOf } from '../webhook/settings.ts';
+import { metricsProtection } from '../observability/secure-metrics.ts';
+import { loadRxjs } from '../on-demand.cjs';
 import { checkOptions } from './check-options.ts';
 import { leaseOf } from './lease.ts';
 import type { Manager } from './manager.ts';
@@ -79,7 +81,10 @@ export class NodeManager implements Manager {
       });
 
     this.#endpoints = [probes(healthProbeBindAddress, this.#core)];
-    if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry));
+    const protection = options.metricsSecure
+      ? metricsProtection(cluster, runtime, options.metricsCertPath)
+      : undefined;
+    if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry, protection));
     this.#closed = this.#closeAfterCore();
     // A lost Lease rejects it at once, while passes may still be ending.
     this.done = this.#core.done.then(() => this.#closed).then(() => this.#opening);
@@ -103,11 +108,17 @@ export class NodeManager implements Manager {
     return this.#core.statusWriter;
   }
 
-  readonly informer: Manager['informer'] = (kind) => this.#core.informer(kind);
+  readonly informer: Manager['informer'] = (kind) => {
+    const informer = this.#core.informer(kind);
+    // An instance of the installed rxjs's class, and not of core's copy.
+    return { ...informer, changes: loadRxjs().from(informer.changes) };
+  };
 
   readonly addController: Manager['addController'] = (controller) => this.#core.addController(controller);
 
   readonly add: Manager['add'] = (supervisor) => this.#core.add(supervisor);
+
+  readonly readiness: Manager['readiness'] = () => this.#core.readiness();
 
   snapshot(): ManagerSnapshot {
     return this.#core.snapshot();
@@ -166,6 +177,7 @@ export class NodeManager implements Manager {
     // Servers that are being opened are waited for, and a later start opens none.
     await (this.#opening ??= Promise.resolve()).catch(() => undefined);
     this.#metrics?.close();
+    for (const { protection } of this.#endpoints) protection?.stop();
     await Promise.all([this.#http?.close(), ...this.#listening.map((server) => server.close())]);
   }
 }

@@ -8,7 +8,7 @@ import type { WebhookOptions } from '../webhook/settings.ts';
 
 /** What stands in for the world. Tests replace these. */
 export interface RuntimeOptions extends LogOptions {
-  /** A winston logger, or anything with its four methods. `logLevel` and `logFormat` then do nothing. */
+  /** pino, winston, or anything with winston's four methods. `logLevel` and `logFormat` then do nothing. */
   readonly logger?: Logger | undefined;
   /** A prom-client registry to put the metrics in. Several managers may share one. */
   readonly registry?: MetricsRegistry | undefined;
@@ -42,6 +42,10 @@ export interface ManagerOptions
 
   /** Where to serve `/metrics`, as `:8080` or `127.0.0.1:8080`. `0`, the default, is off. */
   readonly metricsBindAddress?: string | undefined;
+  /** Serve the metrics over HTTPS, to callers whom the cluster lets `get` the URL `/metrics`. */
+  readonly metricsSecure?: boolean | undefined;
+  /** For `metricsSecure`: a folder with `tls.crt` and `tls.key`. By default a certificate is made at the start. */
+  readonly metricsCertPath?: string | undefined;
   /** Where to serve `/healthz` and `/readyz`. `0`, the default, is off. */
   readonly healthProbeBindAddress?: string | undefined;
 

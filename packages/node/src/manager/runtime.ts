@@ -1,6 +1,7 @@
 import { type Metrics, noMetrics, type Runtime } from '@kubeactor/core';
 import { systemClock } from '../clock.ts';
-import { createDefaultLogger } from '../observability/logger.ts';
+import { loggerOf } from '../observability/logger.ts';
+import { activeTracer, withTraceIds } from '../observability/tracing.ts';
 import type { RuntimeOptions } from './options.ts';
 
 /** The real world, wherever the options name no other. */
@@ -8,7 +9,8 @@ export function runtimeOf(options: RuntimeOptions, metrics: Metrics = noMetrics)
   return {
     clock: options.clock ?? systemClock,
     random: options.random ?? Math.random,
-    logger: options.logger ?? createDefaultLogger(options),
+    logger: withTraceIds(loggerOf(options)),
     metrics,
+    tracer: activeTracer,
   };
 }

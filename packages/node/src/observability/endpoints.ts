@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import { createServer, type Server, type ServerResponse } from 'node:http';
-import { type AddressInfo, isIPv6 } from 'node:net';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { type AddressInfo, isIPv6, type Socket } from 'node:net';
+import { Server as TlsServer } from 'node:tls';
 import type { Manager } from '@kubeactor/core';
 import { type BindAddress, parseAddress } from './address.ts';
 import type { MetricsRegistry } from './prometheus.ts';
 
-interface Page {
+export interface Page {
   readonly code: number;
   readonly body: string;
   readonly contentType?: string;
@@ -13,11 +14,19 @@ interface Page {
 
 type Routes = ReadonlyMap<string, () => Page | Promise<Page>>;
 
+/** HTTPS, and a check of each caller. */
+export interface Protection {
+  createServer(): Promise<Server>;
+  refusalOf(authorization: string | undefined): Promise<Page | undefined>;
+  stop(): void;
+}
+
 export interface Endpoint {
   /** What it serves, for logs and errors. */
   readonly purpose: string;
   readonly address: string;
   readonly routes: Routes;
+  readonly protection?: Protection | undefined;
 }
 
 export interface Listening {
@@ -40,21 +49,24 @@ export function probes(address: string, manager: Pick<Manager, 'unhealthy' | 'un
   return { purpose: 'health probes', address, routes };
 }
 
-export function metricsPage(address: string, registry: MetricsRegistry): Endpoint {
+export function metricsPage(address: string, registry: MetricsRegistry, protection?: Protection): Endpoint {
   const scrape = async (): Promise<Page> => ({
     code: 200,
     body: await registry.metrics(),
     contentType: registry.contentType,
   });
-  return { purpose: 'metrics', address, routes: new Map([['/metrics', scrape]]) };
+  return { purpose: 'metrics', address, routes: new Map([['/metrics', scrape]]), protection };
 }
 
-async function pageFor(routes: Routes, method: string, url: string): Promise<Page> {
+async function pageFor(
+  { routes, protection }: Endpoint,
+  { method, url = '', headers }: IncomingMessage,
+): Promise<Page> {
   const route = routes.get(url.replace(/\/?(\?.*)?$/, ''));
   if (!route) return { code: 404, body: `Not found. Try ${[...routes.keys()].join(' or ')}.\n` };
   if (method !== 'GET' && method !== 'HEAD') return { code: 405, body: 'Use GET.\n' };
   try {
-    return await route();
+    return (await protection?.refusalOf(headers.authorization)) ?? (await route());
   } catch (error) {
     return { code: 500, body: `${String(error)}\n` };
   }
@@ -67,20 +79,21 @@ function send(
   response.writeHead(code, { 'content-type': contentType, 'x-content-type-options': 'nosniff' }).end(body);
 }
 
-async function close(server: Server): Promise<void> {
+async function close(server: Server, sockets: Iterable<Socket>): Promise<void> {
   const closed = once(server.close(), 'close');
-  server.closeAllConnections();
+  for (const socket of sockets) socket.destroy();
   await closed;
 }
 
 /** Resolves to `undefined` for an address that is off. */
-export async function serve({ purpose, address, routes }: Endpoint): Promise<Listening | undefined> {
-  const bind = parseAddress(address);
+export async function serve(endpoint: Endpoint): Promise<Listening | undefined> {
+  const bind = parseAddress(endpoint.address);
   if (typeof bind !== 'object') return undefined;
-  const server = createServer(({ method = '', url = '' }, response) => {
-    void pageFor(routes, method, url).then((page) => send(response, page));
+  const server = (await endpoint.protection?.createServer()) ?? createServer();
+  server.on('request', (request: IncomingMessage, response: ServerResponse) => {
+    void pageFor(endpoint, request).then((page) => send(response, page));
   });
-  return listen(server, bind, { purpose, address });
+  return listen(server, bind, endpoint);
 }
 
 export async function listen(
@@ -99,5 +112,12 @@ export async function listen(
     );
   }
   const { address: host, port } = server.address() as AddressInfo;
-  return { url: `http://${isIPv6(host) ? `[${host}]` : host}:${port}`, close: () => close(server) };
+  const scheme = server instanceof TlsServer ? 'https' : 'http';
+  // A socket that has not finished its TLS handshake is not yet one of the HTTP server's connections.
+  const sockets = new Set<Socket>();
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  return {
+    url: `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`,
+    close: () => close(server, sockets),
+  };
 }

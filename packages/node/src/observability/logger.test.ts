@@ -1,7 +1,8 @@
+import { pino } from 'pino';
 import { PassThrough } from 'node:stream';
 import type { Logger } from '@kubeactor/core';
 import { expect, it } from 'vitest';
-import { createDefaultLogger, type LogOptions } from './logger.ts';
+import { createDefaultLogger, loggerOf, type LogOptions } from './logger.ts';
 
 function capture(log: (logger: Logger) => void, options: LogOptions = {}, isTTY = false): string {
   const stream = Object.assign(new PassThrough(), { isTTY });
@@ -59,4 +60,35 @@ it('survives fields that JSON cannot hold', () => {
   const cycle: Record<string, unknown> = { size: 1n };
   cycle.self = cycle;
   expect(capture((logger) => logger.info('odd', { cycle }))).toContain('"size":"1"');
+});
+
+it.for(['pino', 'a child', 'a wrapper', 'a spread wrapper'])(
+  'logs the message and its fields through %s',
+  (form) => {
+    const lines: unknown[] = [];
+    const base = pino({ base: null, timestamp: false }, { write: (line) => lines.push(JSON.parse(line)) });
+    const swapped = (message: string, fields?: object) => base.warn(fields, message);
+    const wrapper = { debug: swapped, info: swapped, warn: swapped, error: swapped };
+    const logger = { pino: base, 'a child': base.child({}), 'a wrapper': wrapper }[form] ?? {
+      ...base,
+      ...wrapper,
+    };
+    loggerOf({ logger }).warn('100%s', { key: 'default/a' });
+    expect(lines).toEqual([{ level: 40, msg: '100%s', key: 'default/a' }]);
+  },
+);
+
+it('gives pino no credential or Secret, and an error as its message', () => {
+  const lines: unknown[] = [];
+  const logger = pino({}, { write: (line) => lines.push(JSON.parse(line)) });
+  const secret = { kind: 'Secret', metadata: { name: 'a' }, data: { password: 'aGk=' } };
+  loggerOf({ logger }).info('Seen', {
+    token: 'abc',
+    secret,
+    error: new Error('No.'),
+    err: new Error('Nor.'),
+  });
+  expect(lines).toMatchObject([
+    { token: '[redacted]', secret: { data: '[redacted]' }, error: 'No.', err: { message: 'Nor.' } },
+  ]);
 });

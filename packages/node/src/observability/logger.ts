@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module';
 import { type LogFields, type Logger, messageOf, type Ref } from '@kubeactor/core';
 import type winston from 'winston';
+import { loadWinston } from '../on-demand.cjs';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 export const LOG_FORMATS = ['json', 'text'] as const;
@@ -49,7 +49,7 @@ function readable(json: string): string {
 
 function createWinston(isText: boolean, stream: NodeJS.WritableStream): winston.Logger {
   // Loaded at the first line, so that importing kubeactor does not pay for it.
-  const { createLogger, format, transports } = createRequire(import.meta.url)('winston') as typeof winston;
+  const { createLogger, format, transports } = loadWinston();
   const json = format.json({ replacer: loggable, deterministic: false });
   const text = format.printf((info) => readable(info[Symbol.for('message')] as string));
   return createLogger({
@@ -75,4 +75,32 @@ export function createDefaultLogger(
     };
   };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+type PinoLike = Record<keyof Logger, (fields: object, message: string) => void>;
+
+/** A user's wrapper made by spreading pino has the symbol too, but not the method. */
+function isPino(logger: object): logger is PinoLike {
+  return Symbol.for('pino.serializers') in logger && 'bindings' in logger;
+}
+
+/** pino, which is also Fastify's logger, takes the fields first, and drops any that follow the message. */
+function fromPino(logger: PinoLike): Logger {
+  const at =
+    (level: keyof Logger): Logger['info'] =>
+    (message, fields) => {
+      const entries = Object.entries(loggable('', fields) ?? {});
+      // pino itself writes an error well, under this one name.
+      const safe = entries.map(
+        ([key, value]) => [key, key === 'err' ? value : loggable(key, value)] as const,
+      );
+      logger[level](Object.fromEntries(safe), message);
+    };
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+/** The user's logger, or else the default one. */
+export function loggerOf(options: LogOptions & { readonly logger?: Logger | undefined }): Logger {
+  const given: object | undefined = options.logger;
+  return given && isPino(given) ? fromPino(given) : (options.logger ?? createDefaultLogger(options));
 }

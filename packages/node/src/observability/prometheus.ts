@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import type {
   ControllerGauges,
   ControllerMetrics,
@@ -7,6 +6,7 @@ import type {
   PassOutcome,
 } from '@kubeactor/core';
 import type promClient from 'prom-client';
+import { loadPromClient } from '../on-demand.cjs';
 import { Families, type GaugeName, type GaugeSource, type Report } from './families.ts';
 
 /** What kubeactor uses of a prom-client `Registry`. */
@@ -29,19 +29,14 @@ const MAX_EFFECT_NAMES = 100;
 
 const familiesOf = new WeakMap<MetricsRegistry, Families>();
 
-/** Loaded on demand, so that an operator without metrics does not pay for it. */
-function loadClient(): typeof promClient {
-  return createRequire(import.meta.url)('prom-client') as typeof promClient;
-}
-
 /** prom-client's process metrics watch the event loop and the collector for good, so only `run` adds them. */
 export function addProcessMetrics(registry: MetricsRegistry): void {
   if (registry.getSingleMetric('process_cpu_seconds_total')) return;
-  loadClient().collectDefaultMetrics({ register: registry as promClient.Registry });
+  loadPromClient().collectDefaultMetrics({ register: registry as promClient.Registry });
 }
 
 export function createRegistry(): MetricsRegistry {
-  return new (loadClient().Registry)();
+  return new (loadPromClient().Registry)();
 }
 
 function reportController(
@@ -71,7 +66,7 @@ export class PrometheusMetrics implements Metrics {
 
   constructor(registry: MetricsRegistry) {
     const known = registry.getSingleMetric('workqueue_depth') ? familiesOf.get(registry) : undefined;
-    this.#families = known ?? new Families(loadClient(), registry as promClient.Registry);
+    this.#families = known ?? new Families(loadPromClient(), registry as promClient.Registry);
     familiesOf.set(registry, this.#families);
   }
 

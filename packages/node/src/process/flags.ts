@@ -97,6 +97,11 @@ const FLAGS = new Map<string, readonly [option: keyof FlagOptions, type: ValueTy
     'metrics-bind-address',
     ['metricsBindAddress', ADDRESS, 'Serve /metrics here, as in :8080. Default: 0, off'],
   ],
+  ['metrics-secure', ['metricsSecure', SWITCH, 'Serve the metrics over HTTPS, to callers whom RBAC allows']],
+  [
+    'metrics-cert-path',
+    ['metricsCertPath', text('FOLDER'), 'Has tls.crt and tls.key for that. Default: one made at the start'],
+  ],
   [
     'health-probe-bind-address',
     ['healthProbeBindAddress', ADDRESS, 'Serve /healthz and /readyz here. Default: 0, off'],

@@ -5,7 +5,7 @@ import type { Manager } from '../manager/manager.ts';
 import { NodeManager } from '../manager/node-manager.ts';
 import type { ManagerOptions } from '../manager/options.ts';
 import { TOKEN_VARIABLE } from '../observability/inspection.ts';
-import { createDefaultLogger } from '../observability/logger.ts';
+import { loggerOf } from '../observability/logger.ts';
 import { addProcessMetrics } from '../observability/prometheus.ts';
 import { helpText, parseFlags, UsageError } from './flags.ts';
 
@@ -79,7 +79,7 @@ export async function run(controllers: readonly Controller[], options: RunOption
     // No flag takes the token, since anyone on the machine can read a command line.
     const inspectorToken = process.env[TOKEN_VARIABLE]?.trim() || defaults.inspectorToken;
     const settings = { ...defaults, ...flags, inspectorToken };
-    logger = settings.logger ?? createDefaultLogger(settings);
+    logger = loggerOf(settings);
     const manager = managerFor({ ...settings, controllers, logger });
     await setup?.(manager);
     await operate(manager, logger);

@@ -15,10 +15,12 @@ export interface FileCertificates {
 export class CertificateFiles {
   readonly #folder: string;
   readonly #runtime: Runtime;
+  readonly #purpose: string;
   #cancel: Cancel | undefined;
   #isStopped = false;
 
-  constructor(folder: string, runtime: Runtime) {
+  constructor(folder: string, runtime: Runtime, purpose: 'webhooks' | 'metrics' = 'webhooks') {
+    this.#purpose = purpose;
     this.#folder = folder;
     this.#runtime = runtime;
   }
@@ -34,7 +36,7 @@ export class CertificateFiles {
         failures = 0;
         if (this.#isStopped || isEqual(found, latest)) return;
         onChange((latest = found));
-        logger.info('Loaded a new certificate for the webhooks', { path: this.#folder });
+        logger.info(`Loaded a new certificate for the ${this.#purpose}`, { path: this.#folder });
       } catch (error) {
         // One failure may be a read in the middle of a swap.
         if (++failures === 2) logger.warn(`${messageOf(error)} The earlier certificate is still served.`);
@@ -56,7 +58,7 @@ export class CertificateFiles {
   async #read(): Promise<FileCertificates> {
     const read = (name: string): Promise<string> =>
       readFile(join(this.#folder, name), 'utf8').catch((cause: NodeJS.ErrnoException) => {
-        throw new Error(`Cannot read the webhooks' ${name} in ${this.#folder} (${cause.code}).`);
+        throw new Error(`Cannot read the ${this.#purpose}' ${name} in ${this.#folder} (${cause.code}).`);
       });
     const serving = { cert: await read('tls.crt'), key: await read('tls.key') };
     if (!certificateOf(serving))

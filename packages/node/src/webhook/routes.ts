@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Webhooks } from '@kubeactor/core';
+import { activeTracer } from '../observability/tracing.ts';
 import { answerAdmission, answerConversion, type Answer } from './answers.ts';
 
 const MIB = 2 ** 20;
@@ -48,5 +49,6 @@ export async function answerRequest(route: Route, request: IncomingMessage): Pro
   const body = await readBody(request, route.maxBytes);
   if (body === undefined)
     return { code: 413, body: `The body is over the limit of ${route.maxBytes / MIB} MiB.` };
-  return route.answer(body);
+  const tracer = activeTracer();
+  return tracer ? tracer.continueTrace(request.headers, () => route.answer(body)) : route.answer(body);
 }

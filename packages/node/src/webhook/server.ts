@@ -122,7 +122,7 @@ export class WebhookServer implements WebhookCarrier {
     const { url } = await binding;
     signal.throwIfAborted();
     await this.#keeper.start(signal);
-    if (!signal.aborted) this.#runtime.logger.info('Serving webhooks', { url: url.replace('http', 'https') });
+    if (!signal.aborted) this.#runtime.logger.info('Serving webhooks', { url });
   }
 
   async #close(): Promise<void> {

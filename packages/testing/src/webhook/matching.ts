@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import {
   labelSelectorOf,
   NAMESPACE_NAME_LABEL,
@@ -9,7 +8,7 @@ import {
   type LabelRequirement,
   type WebhookScope,
 } from '@kubeactor/core';
-import type * as Cel from '@marcbachmann/cel-js';
+import { evaluate } from '@marcbachmann/cel-js';
 
 type Labels = KubeObject['metadata']['labels'];
 
@@ -35,8 +34,6 @@ function meetsConditions({ kind, matchConditions }: Admission, review: Admission
     resource: { group, version, resource: kind.plural },
   };
   const variables = toCel({ object, oldObject, request }) as Record<string, unknown>;
-  // Loaded only when needed, and without a wait, during which a virtual clock would run on.
-  const { evaluate } = createRequire(import.meta.url)('@marcbachmann/cel-js') as typeof Cel;
   let failure: Error | undefined;
   for (const { name, expression } of matchConditions) {
     try {

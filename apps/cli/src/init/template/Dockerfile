@@ -3,14 +3,12 @@ FROM node:24 AS build
 WORKDIR /app
 COPY . .
 RUN npm ci
-RUN npm run build && npm prune --omit=dev
+RUN npx tsc && npm run build
 
 FROM node:24-slim
 WORKDIR /app
-COPY --from=build /app/package.json package.json
-COPY --from=build /app/node_modules node_modules
-COPY --from=build /app/dist dist
+COPY --from=build /app/dist/main.mjs main.mjs
 # A number, so that the kubelet can tell that it is not root.
 USER 1000
 # The Deployment from `kubeactor manifests` adds the flags.
-ENTRYPOINT ["node", "dist/main.js"]
+ENTRYPOINT ["node", "main.mjs"]

@@ -1,5 +1,6 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Runtime } from '../../base/runtime.ts';
+import { inSpan } from '../../base/tracer.ts';
 import { Pass } from '../syncer/pass.ts';
 import type { HoldsKey } from './held-keys.ts';
 import type { Periodic } from './options.ts';
@@ -30,10 +31,14 @@ export class PeriodicTask {
   run(onDone: () => void): void {
     // A run from before the last stop is still under way. Its `onDone` will tell the machine, so none is started.
     if (this.pass) return;
-    const { clock, logger } = this.#runtime;
+    const { clock, logger, tracer } = this.#runtime;
     const pass = (this.pass = new Pass(this.key, undefined, 'period', clock.monotonicMs()));
     void Promise.resolve()
-      .then(() => this.#periodic.run(pass))
+      .then(() =>
+        inSpan(tracer?.()?.startPass(this.#controller, this.key, pass.cause), async () =>
+          this.#periodic.run(pass),
+        ),
+      )
       .catch((error: unknown) => {
         logger.error('The periodic function failed', {
           controller: this.#controller,

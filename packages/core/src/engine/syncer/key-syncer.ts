@@ -6,6 +6,7 @@ import { isoTimeAt } from '../../base/clock.ts';
 import { messageOf, TerminalError } from '../../base/errors.ts';
 import type { PassOutcome } from '../../base/metrics.ts';
 import { PassDetails } from '../../base/pass-details.ts';
+import { inSpan, type Span } from '../../base/tracer.ts';
 import type { KeySnapshot } from './snapshot.ts';
 import type { SyncerConfig } from './options.ts';
 import { Failures } from './failures.ts';
@@ -120,12 +121,15 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
   }
 
   startPass(): void {
-    const { clock, observer } = this.#config.runtime;
+    const { clock, observer, tracer } = this.#config.runtime;
     const pass = new Pass(this.key, this.#owner.valueFor(this.key), this.#cause, clock.monotonicMs());
     if (observer?.passEnded) pass.writes = [];
     if (observer?.wantsDetails) pass.details = new PassDetails();
     this.pass = this.#lastPass = pass;
-    void this.#run(pass);
+    const span = tracer?.()?.startPass(this.#config.name, this.key, this.#cause);
+    // The span stays open while the machine hears of the outcome, so that the log of a failure has its trace id.
+    if (span) void inSpan(span, () => this.#run(pass, span));
+    else void this.#run(pass);
   }
 
   timeOutPass(): void {
@@ -182,7 +186,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     };
   }
 
-  async #run(pass: Pass<V>): Promise<void> {
+  async #run(pass: Pass<V>, span?: Span): Promise<void> {
     // The action that starts a pass must return before any of the user's code runs.
     await Promise.resolve();
     let delayMs = Infinity;
@@ -196,7 +200,9 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     } catch (error) {
       ending = { type: 'FAILED', error: pass.aborted?.why === 'timeout' ? pass.aborted : error };
     }
-    this.#settle(pass, ending, delayMs);
+    if (ending.type === 'FAILED') span?.fail(ending.error);
+    const outcome = this.#settle(pass, ending, delayMs);
+    span?.set({ 'kubeactor.outcome': outcome });
   }
 
   #warnOfMistake(result: unknown): void {
@@ -215,7 +221,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
   }
 
   /** The one place where a pass's outcome becomes a message to the machine. */
-  #settle(pass: Pass<V>, ending: SyncerEvent, delayMs: number): void {
+  #settle(pass: Pass<V>, ending: SyncerEvent, delayMs: number): PassOutcome {
     const { name, runtime, metrics } = this.#config;
     const failed = ending.type === 'FAILED';
     const outcome: PassOutcome = failed
@@ -249,7 +255,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     const snapshot = this.actor.getSnapshot();
     if (snapshot.status !== 'active') {
       this.#owner.syncerCrashed(this);
-      return;
+      return outcome;
     }
     if (snapshot.value !== 'shuttingDown') {
       let wakeMs = outcome === 'requeue_after' ? delayMs : Infinity;
@@ -262,6 +268,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
       this.#log('debug', 'The pass ended on its abort', { error: this.#lastError });
     }
     this.actor.send(ending);
+    return outcome;
   }
 
   #log(level: 'debug' | 'warn' | 'error', message: string, fields: object): void {

@@ -1,0 +1,6 @@
+// Libraries that are needed at once, but only by some operators. This file is CommonJS because `require` is
+// the one way to load a module both late and synchronously that bundlers follow.
+exports.loadOpenTelemetry = () => require('@opentelemetry/api');
+exports.loadPromClient = () => require('prom-client');
+exports.loadRxjs = () => require('rxjs');
+exports.loadWinston = () => require('winston');
