@@ -7,6 +7,7 @@ import type {
   EventRecord,
   KeySnapshot,
   LeadershipSnapshot,
+  ManagerSnapshot,
   ObjectFacts,
   PassRecord,
   Related,
@@ -124,10 +125,23 @@ export interface Run {
   readonly moves: readonly Move[];
 }
 
+export type ReviewCounts = Readonly<Record<'reviews' | 'denials' | 'failures', number>>;
+
+type WebhooksSnapshot = NonNullable<ManagerSnapshot['webhooks']>;
+
+export interface WebhooksView extends Omit<WebhooksSnapshot, 'hooks'> {
+  /** `recent` and the rate are of the last five minutes. */
+  readonly hooks: readonly (WebhooksSnapshot['hooks'][number] & {
+    readonly recent: ReviewCounts;
+    readonly reviewsPerMinute: number;
+  })[];
+}
+
 export interface Overview {
   readonly controllers: readonly ControllerSummary[];
   readonly watches: readonly WatchSnapshot[];
   readonly remotes: readonly RemoteSnapshot[];
+  readonly webhooks: WebhooksView | undefined;
   readonly leadership: LeadershipSnapshot | undefined;
   /** The first few of the failing, looping and slow keys, and how many there are. */
   readonly troubled: readonly KeyRow[];
@@ -163,7 +177,7 @@ export interface KeyDetail {
   readonly omittedDependencies: number;
 }
 
-/** The actors that belong to no key: the coordinator, and each supervisor. */
+/** The actors that belong to no key: the coordinator, each supervisor, and the webhooks' server. */
 export interface SystemView {
   readonly leadership: LeadershipSnapshot | undefined;
   readonly actors: readonly ActorView[];

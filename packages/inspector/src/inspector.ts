@@ -57,14 +57,18 @@ export class Inspector implements EngineObserver {
     { limits, viewerUrl = 'https://stately.ai/inspect', ...gate }: ServeSettings,
   ): InspectorServer {
     const { clock, logger } = this.#runtime;
-    this.#reports ??= new Reports(manager, this.#actors, clock);
-    return inspectorServer({
+    const reports = (this.#reports ??= new Reports(manager, this.#actors, clock));
+    const server = inspectorServer({
       gate,
       logger,
       actors: this.#actors,
       limits: { ...STREAM_LIMITS, ...limits },
-      pageFor: routes(this.#reports, clock, { viewerUrl }),
+      pageFor: routes(reports, clock, { viewerUrl }),
       statelyOrigin: new URL(viewerUrl).origin,
     });
+    server.http
+      .once('listening', () => reports.webhooks.start())
+      .once('close', () => reports.webhooks.stop());
+    return server;
   }
 }

@@ -14,7 +14,7 @@ export function ActorsView() {
     <>
       <div class="title">
         <h1>Actors</h1>
-        <span class="muted">The coordinator and the supervisors. A key's actors are on its own page.</span>
+        <span class="muted">Those that belong to no key. A key's actors are on its own page.</span>
       </div>
       <Leadership leadership={system.leadership} />
       <div class="segments" role="group" aria-label="Actor">

@@ -7,6 +7,7 @@ import { HealthBar } from '../parts/health.tsx';
 import { KeyTable } from '../parts/key-table.tsx';
 import { Leadership } from '../parts/leadership.tsx';
 import { NoAnswer } from '../parts/no-answer.tsx';
+import { Webhooks } from '../parts/webhooks.tsx';
 import { usePlace } from '../place.ts';
 import { usePoll } from '../poll.ts';
 import { keysHref } from '../route.ts';
@@ -67,7 +68,7 @@ export function OverviewView() {
   const { answer: overview, refusal } = usePoll<Overview>('api/overview');
   usePlace(overview !== undefined);
   if (!overview) return <NoAnswer refusal={refusal} />;
-  const { controllers, troubled, troubledTotal, watches, remotes, leadership, nowMs } = overview;
+  const { controllers, troubled, troubledTotal, watches, remotes, webhooks, leadership, nowMs } = overview;
   return (
     <>
       <h1>Overview</h1>
@@ -94,6 +95,7 @@ export function OverviewView() {
         <Watches watches={watches} />
         <div class="stack">
           <Leadership leadership={leadership} />
+          {webhooks && <Webhooks webhooks={webhooks} nowMs={nowMs} />}
           <Remotes remotes={remotes} watches={watches} />
         </div>
       </div>

@@ -1,8 +1,8 @@
-import { retryMachine, statusMachine, syncerMachine } from '@kubeactor/core';
+import { retryMachine, statusMachine, syncerMachine, type ActorPlace } from '@kubeactor/core';
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateMachine, StateValue } from 'xstate';
 import type { ActorView } from '../api.ts';
 import { activePaths, chartOf } from '../chart/chart.ts';
-import { family, machineOf, type Root } from '../stream/live-actors.ts';
+import { family, machineOf, type LiveActors, type Root } from '../stream/live-actors.ts';
 import type { KeyHistory } from './history.ts';
 import { NO_ROUTE } from './statechart-run.ts';
 
@@ -13,7 +13,7 @@ const KEY_MACHINES = new Map<AnyStateMachine, string>([
 ]);
 
 /** Undefined for an actor that is not a machine. */
-export function viewOf(actor: AnyActorRef, title?: string): ActorView | undefined {
+function viewOf(actor: AnyActorRef, title?: string): ActorView | undefined {
   const machine = machineOf(actor);
   if (!machine) return undefined;
   const snapshot = actor.getSnapshot() as AnyMachineSnapshot;
@@ -23,6 +23,25 @@ export function viewOf(actor: AnyActorRef, title?: string): ActorView | undefine
     active: activePaths(snapshot.value as StateValue | undefined),
     isAlive: snapshot.status === 'active',
   };
+}
+
+const SYSTEM_TITLES = new Map<ActorPlace['role'], string>([
+  ['election', 'Leader election'],
+  ['shard', 'Shard coordinator'],
+  ['supervisor', 'Supervisor of'],
+  ['webhook', 'Webhook server'],
+  ['remote', 'Remote cluster'],
+]);
+
+/** The machines that belong to no key. */
+export function systemViews(actors: LiveActors): ActorView[] {
+  return [...SYSTEM_TITLES].flatMap(([role, title]) =>
+    actors
+      .where((place) => place.role === role)
+      .flatMap(
+        ({ actor, place }) => viewOf(actor, `${title} ${place.controller ?? place.key ?? ''}`.trim()) ?? [],
+      ),
+  );
 }
 
 /** A user's statechart at its end. Only the pass's own end can tell a failure from an abort. */

@@ -8,7 +8,7 @@ import {
 } from '@kubeactor/core';
 import type { ActorView, Health, KeyDetail, KeyPage, KeyRow, Overview, SystemView } from '../api.ts';
 import type { LiveActors, Root } from '../stream/live-actors.ts';
-import { endedView, keyViews, statechartView, viewOf } from './actor-view.ts';
+import { endedView, keyViews, statechartView, systemViews } from './actor-view.ts';
 import { censusOf, isDormant, rowOf, type KeySource } from './census.ts';
 import { ContactCheck } from './contact.ts';
 import { dependenciesOf } from './dependencies.ts';
@@ -16,8 +16,9 @@ import { countHealths, HEALTHS } from './health.ts';
 import { History } from './history.ts';
 import { MAX_ERROR_BYTES } from './pass-view.ts';
 import { rationed } from './rationed.ts';
+import { WebhookTraffic } from './webhook-traffic.ts';
 
-export type Inspected = Pick<Manager, 'snapshot' | 'keySnapshot' | 'queuedKeys' | 'introspect'>;
+export type Inspected = Pick<Manager, 'snapshot' | 'keySnapshot' | 'queuedKeys' | 'introspect' | 'webhooks'>;
 
 export interface KeyQuery {
   readonly controller: string | undefined;
@@ -54,6 +55,7 @@ function countsOf(rows: readonly KeyRow[]): Pick<Overview['controllers'][number]
 export class Reports {
   readonly snapshot = rationed(() => this.#manager.snapshot());
   readonly contact: ContactCheck;
+  readonly webhooks: WebhookTraffic;
   readonly #census = rationed(() => this.#takeCensus());
   readonly #histories = new Map<string, History>();
   /** Users' statecharts that have ended while their pass has yet to, by controller and key. */
@@ -69,6 +71,7 @@ export class Reports {
     this.#actors = actors;
     this.#clock = clock;
     this.contact = new ContactCheck(this.#facts, clock);
+    this.webhooks = new WebhookTraffic(() => manager.webhooks.snapshot().webhooks, clock);
     actors.listeners.add({ ended: (root) => this.#noteStatechart(root) });
   }
 
@@ -103,6 +106,7 @@ export class Reports {
       })),
       watches,
       remotes,
+      webhooks: this.webhooks.read(),
       leadership,
       troubled: troubled.slice(0, TROUBLED_SHOWN),
       troubledTotal: troubled.length,
@@ -157,20 +161,7 @@ export class Reports {
   }
 
   system(): SystemView {
-    const coordinators = this.#actors.where(({ role }) => role === 'election' || role === 'shard');
-    const supervisors = this.#actors.where(({ role }) => role === 'supervisor');
-    const titleOf = ({ role, controller }: Root['place']): string =>
-      controller === undefined
-        ? role === 'shard'
-          ? 'Shard coordinator'
-          : 'Leader election'
-        : `Supervisor of ${controller}`;
-    return {
-      leadership: this.snapshot().leadership,
-      actors: [...coordinators, ...supervisors].flatMap(
-        ({ actor, place }) => viewOf(actor, titleOf(place)) ?? [],
-      ),
-    };
+    return { leadership: this.snapshot().leadership, actors: systemViews(this.#actors) };
   }
 
   #historyOf(controller: string): History {
