@@ -3,23 +3,12 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { defineController } from 'kubeactor';
 import { ConfigMap } from 'kubeactor/kinds';
-import type { Page } from 'playwright-core';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createMachine } from 'xstate';
 import { eventually } from '../support/eventually.ts';
 import { Gadget } from '../support/gadget.ts';
-import { hasChromium, openPage } from './browser.ts';
-import { inspected, inspectedWith, PATIENT } from './scene.ts';
-
-const card = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
-
-const lit = (page: Page, chart: string, state: string): Promise<void> =>
-  card(page, chart).locator(`[data-state="${state}"][data-active="true"]`).waitFor();
-
-const says = (page: Page, name: string, text: string | RegExp): Promise<void> =>
-  eventually(async () => expect(await card(page, name).innerText()).toMatch(text));
-
-const gadget = (name: string, text: string) => ({ metadata: { namespace: 'default', name }, spec: { text } });
+import { card, hasChromium, lit, openPage, says } from './browser.ts';
+import { gadget, inspected, inspectedWith, PATIENT } from './scene.ts';
 
 /** Does the handshake of Stately's inspector, and prints the name of each actor that it is sent. */
 async function statelyStandIn(): Promise<string> {
@@ -94,6 +83,16 @@ describe.runIf(hasChromium)('in Chromium', { timeout: 120_000 }, () => {
     await says(page, 'Recent passes', 'planning → shipped');
   });
 
+  it('without the right token, a browser is shown nothing', async () => {
+    const { url } = await inspected({ inspectorToken: 'sesame' });
+    const { page } = await openPage(url, { httpCredentials: { username: 'me', password: 'barley' } });
+    expect(await page.locator('body').innerText()).toMatch(/^Give the token/);
+
+    const { page: admitted } = await openPage(url.replace('//', '//me:sesame@'));
+
+    await says(admitted, 'jobs', 'Working');
+  });
+
   it('names and errors stay text', async () => {
     const markup = '<img src=x id=planted>%zz?#';
     const { jobs, url } = await inspected({}, { sync: () => Promise.reject(new Error(markup)) });
@@ -105,19 +104,6 @@ describe.runIf(hasChromium)('in Chromium', { timeout: 120_000 }, () => {
     await says(page, 'Summary', markup);
     expect(await page.getByRole('heading', { level: 1 }).innerText()).toBe(markup);
     expect(await page.locator('#planted').count()).toBe(0);
-  });
-
-  it.for([
-    [{ leaderElect: true }, 'Leadership', 'Leader election', 'holds the Lease'],
-    [{ shard: true }, 'Shard group', 'Shard coordinator', 'Shard member'],
-  ] as const)('with %j, the coordinator shows', async ([options, title, chart, role]) => {
-    const { url } = await inspected(options);
-    const { page } = await openPage(url);
-    await says(page, title, role);
-
-    await page.getByRole('link', { name: 'Actors' }).click();
-
-    await lit(page, chart, 'running.active.keys.current');
   });
 
   it('with 10,000 keys, it holds one page of them, and searches them all', async () => {
@@ -132,20 +118,6 @@ describe.runIf(hasChromium)('in Chromium', { timeout: 120_000 }, () => {
     await says(page, 'Keys', '51–100 of');
     await page.getByRole('searchbox').pressSequentially('KEY-4242');
     await says(page, 'Keys', /key-4242[^]*1–1 of 1 key/);
-  });
-
-  it('it says when the operator is gone, and reconnects by itself', async () => {
-    const first = await inspected();
-    const { page } = await openPage(first.url);
-    await card(page, 'jobs').waitFor();
-
-    await first.manager.stop();
-    await page.getByRole('alert').waitFor();
-    const second = await inspected({ inspectorBindAddress: new URL(first.url).port });
-    second.jobs.enqueue('bad');
-
-    await says(page, 'Needs attention', 'It broke.');
-    expect(await page.getByRole('status').innerText()).toBe('Live');
   });
 
   it("it follows the system's scheme, until another is chosen", async () => {

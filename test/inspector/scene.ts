@@ -23,6 +23,11 @@ export const PATIENT = { backoff: exponentialBackoff({ minMs: 600_000, maxMs: 60
 
 export const newCluster = (): MemoryCluster => new MemoryCluster({ clock: systemClock, resources: [Gadget] });
 
+export const gadget = (name: string, text = '') => ({
+  metadata: { namespace: 'default', name },
+  spec: { text },
+});
+
 /** A started manager with its inspector on a free port, and a supervisor `jobs` whose key `bad` fails. */
 export async function inspected(
   options: Partial<ManagerOptions> = {},

@@ -26,9 +26,19 @@ const spelledOut = (value: unknown): string =>
 const careless = setup({
   types: { input: {} as { ctx: Context<Gadget> } },
   actors: {
-    publish: fromPromise<unknown, { ctx: Context<Gadget>; password: string }>(({ input }) =>
-      input.ctx.apply(Secret, { data: { password: ENCODED } }),
-    ),
+    publish: fromPromise<unknown, { ctx: Context<Gadget>; password: string }>(async ({ input: { ctx } }) => {
+      ctx.setStatus({ text: PASSWORD });
+      ctx.setCondition({ type: 'Ready', status: false, reason: 'Careless', message: PASSWORD });
+      ctx.event({ type: 'Normal', reason: 'Careless', message: PASSWORD });
+      await ctx.effect('confide', () => PASSWORD);
+      const other = { name: 'other' };
+      await ctx.apply(Secret, { metadata: other });
+      await ctx.patch(Secret, other, {
+        metadata: { annotations: { note: PASSWORD } },
+        data: { [PASSWORD]: ENCODED },
+      });
+      return ctx.apply(Secret, { data: { password: ENCODED } });
+    }),
     fail: fromPromise(() => Promise.reject(new Error(PASSWORD))),
     store: fromTransition((state) => state, { value: PASSWORD }),
     child: createMachine({ id: 'child', context: { password: PASSWORD, count: PASSWORD } }),

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { describe, expect, it } from 'vitest';
+import { hasChromium, openPage, says } from '../../../test/inspector/browser.ts';
 import { startDemo } from './start-demo.ts';
 
 describe.concurrent('the demo', { timeout: 120_000 }, () => {
@@ -38,3 +39,16 @@ describe.concurrent('the demo', { timeout: 120_000 }, () => {
     expect(demo.output()).toBe(`${problem}. See npm start -- --help.\n`);
   });
 });
+
+it.runIf(hasChromium)(
+  'the demo has a failing key to look at, also once the wiki has recovered',
+  async (test) => {
+    const demo = await startDemo(test);
+    await demo.waitForOutput(/Website wiki +Failed[^]*Website wiki +Serving/);
+
+    const { page } = await openPage(/Dashboard: +(\S+)/.exec(demo.output())?.[1] ?? '');
+
+    await says(page, 'Needs attention', /default\/archive\s+website\s+Failing/);
+  },
+  120_000,
+);

@@ -51,16 +51,16 @@ export function Remotes({
   return (
     <Card title="Remote clusters">
       <ul class="rows">
-        {remotes.map(({ name, state, error }, index) => {
+        {remotes.map(({ name, state, error, lastError }, index) => {
           const its = watches.filter(({ cluster }) => cluster === name);
-          const fault = error ?? its.find((watch) => watch.error)?.error;
+          const fault = error ?? lastError ?? its.find((watch) => watch.error)?.error;
           return (
             <li key={index}>
               <span>
                 <b>{name}</b> <span class="muted">{plural(its.length, 'watch', 'watches')}</span>
               </span>
               <span class={`dot ${fault ? 'bad' : 'good'}`} title={state}>
-                {error ? 'unreachable' : fault ? 'a watch is failing' : 'open'}
+                {error ? 'unreachable' : fault ? 'failing' : 'connected'}
               </span>
               {fault && <LongText class="error-text" text={fault} />}
             </li>

@@ -81,7 +81,7 @@ export function KeyTable({ rows, nowMs, showsPastErrors = false }: KeyTableProps
         <tr>
           <th class="key">Key</th>
           <th>Controller</th>
-          <th>State</th>
+          <th class="health">State</th>
           <th class="detail">Why</th>
           <th class="number count">Failures</th>
           <th class="number">Last pass</th>

@@ -24,7 +24,7 @@ function Hook({ hook }: { hook: WebhooksView['hooks'][number] }) {
         </span>
       </span>
       <dl class="facts">
-        <Fact label="Reviews a minute" note={`${count(reviews)} in all`}>
+        <Fact label="Reviews / min" note={`${count(reviews)} in all`}>
           {count(Number(reviewsPerMinute.toFixed(1)))}
         </Fact>
         {type === 'convert' ? (

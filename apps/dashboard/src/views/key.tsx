@@ -33,8 +33,8 @@ function Known({ detail, row }: { detail: Timed<KeyDetail>; row: KeyRow }) {
       <KeySummary row={row} last={passes[0]} nowMs={nowMs} />
       <div class="with-side">
         <div class="stack">
-          {charts(actors.filter(({ run }) => run))}
           <DependencyGraph detail={detail} name={row.key} />
+          {charts(actors.filter(({ run }) => run))}
         </div>
         <Card title="Recent passes">
           <PassList passes={passes} nowMs={nowMs} />

@@ -4,6 +4,7 @@ import type { ObjectName } from '../base/pass-details.ts';
 import type { Cache } from '../cache/cache.ts';
 import { cacheFor } from '../cache/caches.ts';
 import { byController } from '../cache/query.ts';
+import type { Reflector } from '../cache/reflector.ts';
 import type { Connection } from '../client/connection.ts';
 import type { Runner } from '../controller/runner.ts';
 import { holdsFinalizer } from '../reconcile/finalizer.ts';
@@ -95,13 +96,13 @@ export class Introspection {
 
   /** When a watch last heard from the API server, by the monotonic clock. */
   get lastHeardAtMs(): number {
-    return this.#connection.reflectors.reduce((last, each) => Math.max(last, each.answeredAtMs), -Infinity);
+    return this.#serverWatches().reduce((last, each) => Math.max(last, each.answeredAtMs), -Infinity);
   }
 
   /** Asks the API server for one object of a watched kind, which needs no further permission. `undefined` if none is watched. */
   ping(signal: AbortSignal): Promise<unknown> | undefined {
-    const { caches, cluster } = this.#connection;
-    const reflectors = caches.all.flatMap((cache) => (cache.kind.cache?.listWatch ? [] : cache.reflectors));
+    const { cluster } = this.#connection;
+    const reflectors = this.#serverWatches();
     const scope = (reflectors.find(({ isMissing }) => !isMissing) ?? reflectors[0])?.scope;
     if (!scope) return undefined;
     const { type, namespace } = scope;
@@ -203,6 +204,13 @@ export class Introspection {
       .filter(({ definition: { kind } }) => kind && isSameKind(kind, name))
       .filter((runner) => [undefined, 'elsewhere'].includes(this.absenceOf(runner.name, name.key)))
       .map((runner) => ({ controller: runner.name, key: name.key }));
+  }
+
+  /** A cache with a `listWatch` of its own may not be talking to the API server at all. */
+  #serverWatches(): Reflector[] {
+    return this.#connection.caches.all.flatMap((cache) =>
+      cache.kind.cache?.listWatch ? [] : cache.reflectors,
+    );
   }
 
   #runner(name: string): Runner | undefined {

@@ -88,13 +88,14 @@ export class PendingStatus {
   async close(): Promise<void> {
     this.isClosed = true;
     const caller = this.#caller;
-    const { group, key, writes, pass, environment } = caller;
+    const { group, key, writes, details, pass, environment } = caller;
     if (!this.wasUsed || pass.aborted?.why === 'removed' || pass.aborted?.why === 'leaseLost') return;
     const { assertCanWrite } = environment.connection;
     await this.#write({
       group,
       key,
       writes,
+      details,
       signal: undefined,
       assertCanWrite,
       isWokenBy: caller.isWokenBy.bind(caller),

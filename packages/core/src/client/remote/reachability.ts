@@ -24,6 +24,8 @@ interface Pending {
 export class Reachability implements RemoteHost {
   /** Why the cluster is unreachable, while it is. */
   error: string | undefined;
+  /** Why the last request got no answer, or was not let in. A refused connection fails at once, and starts no probe. */
+  lastError: string | undefined;
   readonly #name: string;
   readonly #cluster: RemoteCluster;
   readonly #runtime: Runtime;
@@ -79,12 +81,18 @@ export class Reachability implements RemoteHost {
       };
       this.#pending.add(pending);
       if (this.#cluster.probe) this.#actor.send({ type: 'REQUEST' });
-      void send(controller.signal)
-        .then(resolve, reject)
-        .finally(() => {
-          this.#pending.delete(pending);
-          signal?.removeEventListener('abort', abort);
-        });
+      const answer = send(controller.signal);
+      answer.then(
+        () => (this.lastError = undefined),
+        (error: unknown) => {
+          if (error instanceof ApiError)
+            this.lastError = [0, 401].includes(error.code) ? error.message : undefined;
+        },
+      );
+      void answer.then(resolve, reject).finally(() => {
+        this.#pending.delete(pending);
+        signal?.removeEventListener('abort', abort);
+      });
     });
   }
 
@@ -114,7 +122,7 @@ export class Reachability implements RemoteHost {
   }
 
   reportReachable(): void {
-    this.error = undefined;
+    this.error = this.lastError = undefined;
     this.#runtime.logger.info(`The cluster ${this.#name} is reachable again`);
   }
 }

@@ -22,6 +22,8 @@ export interface RemoteSnapshot {
   readonly state: string;
   /** Why it is unreachable, while it is. */
   readonly error?: string;
+  /** Why the last request failed, if it got no answer or its credentials were refused. */
+  readonly lastError?: string;
 }
 
 /** A connection outlives its last user by this long. */
@@ -89,10 +91,11 @@ export class RemoteConnections {
   }
 
   snapshot(): RemoteSnapshot[] {
-    return Array.from(this.#open.values(), ({ name, reachability: { state, error } }) => ({
+    return Array.from(this.#open.values(), ({ name, reachability: { state, error, lastError } }) => ({
       name,
       state,
       ...(error !== undefined && { error }),
+      ...(lastError !== undefined && { lastError }),
     }));
   }
 

@@ -1,0 +1,203 @@
+import { deferred } from '@kubeactor/core';
+import { systemClock } from '@kubeactor/node';
+import { deploymentStandIn, MemoryCluster } from '@kubeactor/testing';
+import { defineController, statechartFor } from 'kubeactor';
+import { ConfigMap, Deployment, Secret, Service } from 'kubeactor/kinds';
+import { describe, expect, it } from 'vitest';
+import { setup } from 'xstate';
+import { Canary } from '../../apps/canary-operator/src/canary.ts';
+import canaries from '../../apps/canary-operator/src/controllers.ts';
+import { eventually } from '../support/eventually.ts';
+import { Gadget } from '../support/gadget.ts';
+import { card, hasChromium, lit, openPage, says, stateIn } from './browser.ts';
+import { gadget, inspected, PATIENT } from './scene.ts';
+
+const STANDING = 'Where it stands';
+const ref = (name: string) => ({ namespace: 'default', name });
+
+describe.runIf(hasChromium)("a key's page", { timeout: 120_000 }, () => {
+  it('follows a deletion from the finalizer to the end, and keeps the history when the key comes back', async () => {
+    const mayFinish = deferred();
+    const gadgets = defineController(Gadget, {
+      name: 'gadgets',
+      reconcile: (_, ctx) => ctx.setStatus({ text: 'made' }),
+      async finalize(_, ctx) {
+        await ctx.apply(ConfigMap, { metadata: { name: 'farewell' } }, { owned: false });
+        await mayFinish.promise;
+      },
+    });
+    const { manager, url } = await inspected({ controllers: [gadgets], shutdownTimeoutMs: 100 });
+    await manager.client.apply(Gadget, gadget('one'));
+    const { page, faults } = await openPage(`${url}/#/keys/gadgets/default/one`);
+    const { page: table } = await openPage(`${url}/#/keys`);
+    await says(page, 'Recent passes', 'status.text');
+
+    await manager.client.delete(Gadget, ref('one'));
+    await says(page, STANDING, /Being deleted[^]*Held back by kubeactor\.dev\/gadgets/);
+    await says(page, 'Summary', /Why it is running\s+To finalize its object/);
+    await says(table, 'Keys', /default\/one\s+gadgets\s+(Long-running\s+)?Finalizing[^]*Being finalized/);
+
+    mayFinish.resolve();
+    const history = /Deleted[^]*Finalizing[^]*apply ConfigMap default\/farewell[^]*default\/one added/;
+    await says(page, 'Recent passes', history);
+    await says(page, page.locator('.title'), 'Deleted');
+    await says(table, 'Keys', /default\/one\s+gadgets\s+Deleted/);
+
+    await table.getByRole('link', { name: 'Overview' }).click();
+    await says(table, 'gadgets', /Keys\s+0[^]*1 deleted/);
+    await says(table, 'jobs', 'This replica has no keys now.');
+
+    await manager.client.apply(Gadget, gadget('one'));
+    await says(page, page.locator('.title'), 'Idle');
+    await says(page, 'Recent passes', new RegExp(`default/one added[^]*${history.source}`));
+    expect(faults).toEqual([]);
+  });
+
+  it('tells a canary that waits for Pods from one that waits for the Service, and from a finished one', async () => {
+    const cluster = new MemoryCluster({ clock: systemClock, resources: [Canary] });
+    const controllers = [...canaries, deploymentStandIn({ podStartMs: 0 })];
+    const { manager, url } = await inspected({ cluster, controllers });
+    const release = async (
+      name: string,
+      target: string,
+      image: string,
+      graceSeconds: number,
+    ): Promise<void> => {
+      const [metadata, labels] = [ref(target), { app: target }];
+      const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: 'web:1' }] } };
+      await manager.client.apply(Deployment, {
+        metadata,
+        spec: { selector: { matchLabels: labels }, template },
+      });
+      if (!(await manager.client.get(Service, metadata)))
+        await manager.client.apply(Service, { metadata, spec: { selector: labels, ports: [{ port: 80 }] } });
+      const spec = { deployment: target, service: target, image, graceSeconds };
+      await manager.client.apply(Canary, { metadata: ref(name), spec });
+    };
+    await release('starting', 'a', 'web:broken', 600);
+    await release('holder', 'b', 'web:2', 600);
+    await release('done', 'c', 'web:2', 1);
+    const { page } = await openPage(`${url}/#/keys/canary/default/holder`);
+    await says(page, 'Summary', 'after patch');
+    await release('second', 'b', 'web:3', 600);
+    const shows = async (name: string, health: string, standing: RegExp): Promise<void> => {
+      await page.goto(`${url}/#/keys/canary/default/${name}`);
+      await says(page, STANDING, standing);
+      await says(page, page.locator('.title'), health);
+    };
+
+    await shows(
+      'starting',
+      'Not ready',
+      /Progressing: True\s+Deploying[^]*warmingUp\s+done \[starting\]\s+waiting/,
+    );
+    await lit(page, 'Statechart rollout', 'waiting');
+    expect(await page.locator('path.taken[data-to="waiting"]').count()).toBe(1);
+    await shows(
+      'second',
+      'Not ready',
+      /trying\s+done \[pending\]\s+waiting[^]*Points the Service at the canary/,
+    );
+    await shows('done', 'Idle', /Progressing: False\s+Finished[^]*Rests in[^]*finished/);
+    await page.goto(`${url}/#/keys?controller=canary&health=unready`);
+    await says(page, 'Keys', /holder[^]*Progressing is True: Trying[^]*second[^]*starting[^]*of 3 keys/);
+  });
+
+  it('lights a failed step, shades a state with a dot in its name, and says when the chart did not run', async () => {
+    const { types, actors, step } = statechartFor(Gadget);
+    const check = ({ spec }: Gadget): void => {
+      if (spec.text === 'wrong') throw new Error('The text is wrong.');
+    };
+    const reconcile = setup({ types, actors }).createMachine({
+      id: 'steps',
+      context: ({ input }) => input,
+      initial: 'v1.2',
+      states: {
+        'v1.2': { invoke: step(() => undefined, 'checking') },
+        checking: { invoke: step(check, 'done') },
+        done: { type: 'final' },
+      },
+    });
+    const finalize = () => ({ requeueAfterMs: 600_000 });
+    const gadgets = defineController(Gadget, { name: 'gadgets', retry: PATIENT, reconcile, finalize });
+    const { manager, url } = await inspected({ controllers: [gadgets] });
+    await manager.client.apply(Gadget, gadget('one', 'wrong'));
+    const { page } = await openPage(`${url}/#/keys/gadgets/default/one`);
+    const chart = 'Statechart steps';
+    const classesOf = (path: string) => stateIn(page, chart, path).getAttribute('class');
+
+    await says(page, chart, 'Its last pass failed in checking');
+    await says(page, STANDING, /Failed in\s+v1\.2\s+done\s+checking/);
+    expect(await Promise.all(['v1\\.2', 'checking', 'done'].map(classesOf))).toEqual([
+      'state leaf visited',
+      'state leaf visited failed',
+      'state leaf',
+    ]);
+
+    await manager.client.apply(Gadget, gadget('one', 'right'));
+    await says(page, chart, 'Its last pass ended in done');
+    await manager.client.delete(Gadget, ref('one'));
+    await says(page, chart, 'It did not run in the last pass');
+    expect(await card(page, chart).locator('.visited, [data-active="true"]').count()).toBe(0);
+  });
+
+  it('draws children and tracked reads with links to their keys, and lists effects and Events', async () => {
+    const gadgets = defineController(Gadget, {
+      name: 'gadgets',
+      owns: [ConfigMap],
+      async reconcile({ spec: { uses } }, ctx) {
+        await ctx.apply(ConfigMap, {});
+        if (!uses) return;
+        await ctx.get(ConfigMap, { name: uses }, { track: true });
+        await ctx.get(Secret, { name: 'tls' }, { track: true });
+        await ctx.effect('create bucket', () => undefined);
+        await ctx.effect('tag bucket', () => Promise.reject(new Error('No.'))).catch(() => undefined);
+        ctx.event({ type: 'Warning', reason: 'Untagged', message: 'It has no tags.' });
+      },
+    });
+    const maps = defineController(ConfigMap, { name: 'maps', reconcile: () => undefined });
+    const { manager, url } = await inspected({ controllers: [gadgets, maps] });
+    await manager.client.apply(Gadget, gadget('base'));
+    await manager.client.apply(Gadget, { metadata: ref('top'), spec: { uses: 'base' } });
+    const { page } = await openPage(`${url}/#/keys/gadgets/default/top`);
+    const [follows, makes] = ['What it follows', 'What it makes'].map((name) =>
+      page.getByRole('list', { name }),
+    );
+
+    await says(page, follows!, /tracked\s+ConfigMap default\/base[^]*Secret default\/tls\s+Not found/);
+    await says(page, makes!, /child\s+ConfigMap default\/top\s+maps › default\/top$/);
+    await says(
+      page,
+      'Recent passes',
+      /effect create bucket\s+took[^]*effect tag bucket\s+failed[^]*Event Warning Untagged\s+on Gadget default\/top/,
+    );
+
+    await follows!.getByRole('link', { name: 'maps › default/base' }).click();
+    await says(page, follows!, /^owner\s+Gadget default\/base/);
+    await follows!.getByRole('link', { name: 'gadgets › default/base' }).click();
+    await eventually(() => expect(page.url()).toBe(`${url}/#/keys/gadgets/default/base`));
+  });
+
+  it('opens a long error, and keeps it open while passes come', async () => {
+    const message = `${'It went wrong again. '.repeat(80)}THE END`;
+    const { jobs, url } = await inspected({}, { sync: () => Promise.reject(new Error(message)) });
+    jobs.enqueue('bad');
+    const { page } = await openPage(`${url}/#/keys/jobs/bad`);
+    const isWhole = (name: string) =>
+      card(page, name)
+        .getByText('THE END')
+        .last()
+        .evaluate(
+          (text: { scrollHeight: number; clientHeight: number }) => text.scrollHeight <= text.clientHeight,
+        );
+
+    for (const name of ['Summary', 'Recent passes']) {
+      expect(await isWhole(name)).toBe(false);
+      await card(page, name).getByRole('button', { name: 'Show all' }).click();
+    }
+    jobs.enqueue('bad');
+
+    await says(page, 'Recent passes', /Show all[^]*Show less/);
+    expect([await isWhole('Summary'), await isWhole('Recent passes')]).toEqual([true, true]);
+  });
+});
