@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
-import { afterAll, expect, onTestFinished } from 'vitest';
+import { afterAll, expect, onTestFinished, type TestContext } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 
 const executablePath = (process.env.PATH ?? '')
@@ -22,13 +22,14 @@ let browser: Promise<Browser> | undefined;
 
 afterAll(async () => (await browser)?.close());
 
-/** A page of the browser that a test file shares. `requests` has every URL that it asked for; `faults`, its uncaught errors. */
+/** A page of the browser that a test file shares. `requests` has every URL that it asked for; `faults`, its uncaught errors. A concurrent test must give `test`. */
 export async function openPage(
   url: string,
   options?: BrowserContextOptions,
+  test: Pick<TestContext, 'onTestFinished'> = { onTestFinished },
 ): Promise<{ page: Page; requests: string[]; faults: Error[] }> {
   const page = await (await (browser ??= chromium.launch({ executablePath }))).newPage(options);
-  onTestFinished(() => page.close());
+  test.onTestFinished(() => page.close());
   const requests: string[] = [];
   const faults: Error[] = [];
   page

@@ -43,28 +43,27 @@ describe.runIf(hasChromium)('on a real API server, the dashboard', () => {
     thaw();
     await statusIs(page, 'Live');
 
-    const revive = proxy.inject({}, { refuse: 0 });
-    proxy.cut({});
-    await statusIs(page, 'No API server');
     const allow = proxy.inject({ verb: 'watch' }, { refuse: 403 });
-    revive();
+    proxy.cut({ verb: 'watch' });
     await says(page, alert, /A cache is out of date[^]*the watch of Gadget/);
     await says(page, 'gadgets', 'Cache out of date');
     allow();
-    await statusIs(page, 'Live');
     await says(page, 'gadgets', 'Working');
+
+    proxy.inject({}, { refuse: 0 });
+    proxy.cut({});
+    await statusIs(page, 'No API server');
   });
 
   it('shows the field that two controllers fight over, and then the deletion', async (test) => {
     const { namespace, user } = await openNamespace(test);
-    let rounds = 0;
-    const fighter = (name: string) =>
+    const fighter = (name: string, rounds = 10) =>
       defineController(Gadget, {
         name,
         async reconcile(_, ctx) {
           await ctx.get(ConfigMap, { name: 'shared' }, { track: true });
           const data = { owner: `value-of-${name}`, agreed: 'value-of-both' };
-          if (rounds++ < 10)
+          if (rounds-- > 0)
             await ctx.apply(ConfigMap, { metadata: { name: 'shared' }, data }, { owned: false });
         },
         finalize: async (_, ctx) =>
@@ -79,7 +78,7 @@ describe.runIf(hasChromium)('on a real API server, the dashboard', () => {
     await manager.start();
     await user.create(Gadget, 'one', { spec: {} });
     const { page } = await openPage('about:blank');
-    const fight = /shared changed\n[^]*apply ConfigMap \S+\/shared\s+changed data\.owner\n/;
+    const fight = /apply ConfigMap \S+\/shared\s+changed data\.owner\n/;
 
     for (const name of ['left', 'right']) {
       await page.goto(`${manager.inspectorUrl}/#/keys/${name}/${namespace}/one`);

@@ -1,7 +1,9 @@
 import { deferred, type Clock } from '@kubeactor/core';
+import type { KeyPage, Timed } from '@kubeactor/inspector/api';
 import { systemClock } from '@kubeactor/node';
 import type { Page } from 'playwright-core';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { eventually } from '../support/eventually.ts';
 import { card, hasChromium, isInSight, openPage, says, statusIs } from './browser.ts';
 import { inspected } from './scene.ts';
 
@@ -37,6 +39,7 @@ describe.runIf(hasChromium)('the page', { timeout: 120_000 }, () => {
     await page.clock.pauseAt(3_600_000);
     const thaw = await freeze(page);
     await page.goto(`${url}/#/keys`);
+    await page.clock.runFor(500);
     expect(await page.getByRole('status').innerText()).toBe('Connecting');
     thaw();
     await page.clock.resume();
@@ -54,7 +57,7 @@ describe.runIf(hasChromium)('the page', { timeout: 120_000 }, () => {
 
     await statusIs(page, 'Reconnecting');
     await says(page, page.getByRole('alert'), /does not answer\. Last contact at \d\d:\d\d:\d\d, .* ago/);
-    expect(await page.locator('tbody tr').count()).toBe(0);
+    await eventually(async () => expect(await page.locator('tbody tr').count()).toBe(0));
   });
 
   it('keeps its banner in sight at the foot of a long page', async () => {
@@ -71,6 +74,18 @@ describe.runIf(hasChromium)('the page', { timeout: 120_000 }, () => {
       await isInSight(page, page.getByRole('searchbox')),
       await isInSight(page, page.getByRole('alert')),
     ]).toEqual([false, true]);
+  });
+
+  it('gives the age of a count of keys that is some seconds old', async () => {
+    const { page } = await openPage(`${(await inspected()).url}/#/keys`);
+
+    await page.route('**/api/keys*', async (route) => {
+      const answer = (await (await route.fetch()).json()) as Timed<KeyPage>;
+      await route.fulfill({ json: { ...answer, countedAtMs: answer.nowMs - 20_000 } });
+    });
+
+    await says(page, page.locator('.title'), 'as of 20 s ago');
+    await page.unrouteAll({ behavior: 'wait' });
   });
 
   it('counts a retry that hangs as long-running, and gives the time of that pass', async () => {

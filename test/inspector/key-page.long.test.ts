@@ -105,7 +105,9 @@ describe.runIf(hasChromium)("a key's page", { timeout: 120_000 }, () => {
 
   it('lights a failed step, shades a state with a dot in its name, and says when the chart did not run', async () => {
     const { types, actors, step } = statechartFor(Gadget);
-    const check = ({ spec }: Gadget): void => {
+    const mayCheck = deferred();
+    const check = async ({ spec }: Gadget): Promise<void> => {
+      await mayCheck.promise;
       if (spec.text === 'wrong') throw new Error('The text is wrong.');
     };
     const reconcile = setup({ types, actors }).createMachine({
@@ -126,6 +128,9 @@ describe.runIf(hasChromium)("a key's page", { timeout: 120_000 }, () => {
     const chart = 'Statechart steps';
     const classesOf = (path: string) => stateIn(page, chart, path).getAttribute('class');
 
+    await says(page, STANDING, /Running the step\s+checking/);
+    expect(await classesOf('v1\\.2')).toBe('state leaf visited');
+    mayCheck.resolve();
     await says(page, chart, 'Its last pass failed in checking');
     await says(page, STANDING, /Failed in\s+v1\.2\s+done\s+checking/);
     expect(await Promise.all(['v1\\.2', 'checking', 'done'].map(classesOf))).toEqual([

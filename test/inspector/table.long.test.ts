@@ -40,14 +40,15 @@ describe.runIf(hasChromium)('the table of keys', { timeout: 120_000 }, () => {
     await says(page, 'Keys', /^(?![^]*(Queued|Syncing))[^]*of 51 keys/);
     const link = page.getByRole('link', { name: 'key-50' });
     await link.scrollIntoViewIfNeeded();
-    const before = await link.boundingBox();
+    const before = await page.evaluate<number>('scrollY');
+    expect(before).toBeGreaterThan(500);
     await link.click();
     await says(page, 'Recent passes', 'Succeeded');
     expect(await page.evaluate('scrollY')).toBe(0);
 
     await page.goBack();
     await link.and(page.locator(':focus')).waitFor();
-    await eventually(async () => expect(await link.boundingBox()).toEqual(before));
+    await eventually(async () => expect(await page.evaluate('scrollY')).toBe(before));
 
     await page.getByRole('searchbox').fill('key-4');
     await page.keyboard.press('Enter');

@@ -16,6 +16,15 @@ describe.concurrent('the demo', { timeout: 120_000 }, () => {
     expect(await demo.kill('SIGINT')).toBe(0);
   });
 
+  it.runIf(hasChromium)('has a failing key to look at, also once the wiki has recovered', async (test) => {
+    const demo = await startDemo(test);
+    await demo.waitForOutput(/Website wiki +Failed[^]*Website wiki +Serving/);
+
+    const { page } = await openPage(/Dashboard: +(\S+)/.exec(demo.output())?.[1] ?? '', {}, test);
+
+    await says(page, 'Needs attention', /default\/archive\s+website\s+Failing/);
+  });
+
   it('says that its port is busy', async (test) => {
     const server = createServer().listen(0, '127.0.0.1');
     test.onTestFinished(() => void server.close());
@@ -39,16 +48,3 @@ describe.concurrent('the demo', { timeout: 120_000 }, () => {
     expect(demo.output()).toBe(`${problem}. See npm start -- --help.\n`);
   });
 });
-
-it.runIf(hasChromium)(
-  'the demo has a failing key to look at, also once the wiki has recovered',
-  async (test) => {
-    const demo = await startDemo(test);
-    await demo.waitForOutput(/Website wiki +Failed[^]*Website wiki +Serving/);
-
-    const { page } = await openPage(/Dashboard: +(\S+)/.exec(demo.output())?.[1] ?? '');
-
-    await says(page, 'Needs attention', /default\/archive\s+website\s+Failing/);
-  },
-  120_000,
-);

@@ -71,7 +71,7 @@ export interface PassView extends Pick<
   readonly deletion?: Deletion;
 }
 
-export interface KeyRow extends KeySnapshot {
+export interface KeyRow extends Omit<KeySnapshot, 'status' | 'tracks' | 'looping'> {
   readonly controller: string;
   readonly key: string;
   /** All that holds, most urgent first, and the first of those. */
@@ -137,7 +137,12 @@ export interface WebhooksView extends Omit<WebhooksSnapshot, 'hooks'> {
   })[];
 }
 
-export interface Overview {
+/** For an answer that is made from a count of all keys, which may be some seconds old. */
+export interface Counted {
+  readonly countedAtMs: number;
+}
+
+export interface Overview extends Counted {
   readonly controllers: readonly ControllerSummary[];
   readonly watches: readonly WatchSnapshot[];
   readonly remotes: readonly RemoteSnapshot[];
@@ -148,7 +153,7 @@ export interface Overview {
   readonly troubledTotal: number;
 }
 
-export interface KeyPage {
+export interface KeyPage extends Counted {
   readonly controllers: readonly string[];
   /** Of the keys that match the rest of the filter, whatever their health. */
   readonly counts: HealthCounts;

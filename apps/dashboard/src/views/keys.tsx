@@ -1,6 +1,7 @@
 import type { KeyPage } from '@kubeactor/inspector/api';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { count, plural } from '../format.ts';
+import { Age } from '../parts/age.tsx';
 import { HEALTHS, IN_ORDER } from '../parts/health.tsx';
 import { KeyTable } from '../parts/key-table.tsx';
 import { NoAnswer } from '../parts/no-answer.tsx';
@@ -93,7 +94,10 @@ export function KeysView({ filter }: { filter: KeyFilter }) {
     replaceRoute(keysHref({ ...filter, offset: undefined, ...fields }));
   return (
     <>
-      <h1>Keys</h1>
+      <div class="title">
+        <h1>Keys</h1>
+        {page && <Age countedAtMs={page.countedAtMs} nowMs={page.nowMs} />}
+      </div>
       <div class="toolbar">
         <Search
           value={filter.search ?? ''}

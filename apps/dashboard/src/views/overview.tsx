@@ -1,6 +1,7 @@
 import type { ControllerSummary, Overview, Timed } from '@kubeactor/inspector/api';
 import { count, plural, sum } from '../format.ts';
 import { ActivityChart } from '../parts/activity-chart.tsx';
+import { Age } from '../parts/age.tsx';
 import { Card, Fact } from '../parts/card.tsx';
 import { Remotes, Watches } from '../parts/connections.tsx';
 import { HealthBar } from '../parts/health.tsx';
@@ -71,7 +72,10 @@ export function OverviewView() {
   const { controllers, troubled, troubledTotal, watches, remotes, webhooks, leadership, nowMs } = overview;
   return (
     <>
-      <h1>Overview</h1>
+      <div class="title">
+        <h1>Overview</h1>
+        <Age countedAtMs={overview.countedAtMs} nowMs={nowMs} />
+      </div>
       <div class="tiles">
         {controllers.map((controller) => (
           <Controller key={controller.name} controller={controller} overview={overview} />

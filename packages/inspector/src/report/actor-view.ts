@@ -1,10 +1,10 @@
 import { retryMachine, statusMachine, syncerMachine, type ActorPlace } from '@kubeactor/core';
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateMachine, StateValue } from 'xstate';
-import type { ActorView } from '../api.ts';
+import type { ActorView, KeyRow } from '../api.ts';
 import { activePaths, chartOf } from '../chart/chart.ts';
 import { family, machineOf, type LiveActors, type Root } from '../stream/live-actors.ts';
 import type { KeyHistory } from './history.ts';
-import { NO_ROUTE } from './statechart-run.ts';
+import { NO_ROUTE, withStepsSoFar } from './statechart-run.ts';
 
 const KEY_MACHINES = new Map<AnyStateMachine, string>([
   [retryMachine, 'Retry manager'],
@@ -65,7 +65,7 @@ export function statechartView(history: KeyHistory | undefined): ActorView | und
 export function keyViews(
   roots: readonly Root[],
   lastStatechart: ActorView | undefined,
-  isDeleted: boolean,
+  row: Pick<KeyRow, 'health' | 'steps'>,
 ): ActorView[] {
   const viewsOf = (isUsers: boolean): ActorView[] =>
     roots
@@ -74,7 +74,7 @@ export function keyViews(
       .flatMap((actor) => viewOf(actor) ?? []);
   const [running, ...itsChildren] = viewsOf(true);
   const statechart: ActorView | undefined = running
-    ? { ...running, run: { ending: 'running', ...NO_ROUTE } }
+    ? withStepsSoFar(running, row.steps ?? [])
     : lastStatechart;
   const living = viewsOf(false);
   const ours = Array.from(KEY_MACHINES, ([machine, title]) => {
@@ -84,6 +84,8 @@ export function keyViews(
   return [
     ...(statechart ? [statechart] : []),
     ...itsChildren,
-    ...ours.filter((view) => view.isAlive || (!isDeleted && view.title !== KEY_MACHINES.get(retryMachine))),
+    ...ours.filter(
+      (view) => view.isAlive || (row.health !== 'deleted' && view.title !== KEY_MACHINES.get(retryMachine)),
+    ),
   ];
 }

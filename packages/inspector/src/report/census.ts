@@ -30,10 +30,18 @@ export function rowOf(source: KeySource, key: string, live: KeySnapshot): KeyRow
   const error = live.lastError ?? (last?.deletion ? undefined : last?.error);
   const lastError = error && truncate(error, maxErrorBytes);
   const healths: [Health, ...Health[]] =
-    last?.deletion && isDormant(live) ? ['deleted'] : healthsOf({ ...live, lastError }, nowMs, object, last);
+    last?.deletion && isDormant(live)
+      ? ['deleted']
+      : healthsOf(error === live.lastError ? live : { ...live, lastError }, nowMs, object, last);
+  // A spread would give the rows many shapes, and make a census several times slower.
   return {
-    cause: last?.cause,
-    ...live,
+    state: live.state,
+    cause: live.cause ?? last?.cause,
+    syncingSince: live.syncingSince,
+    retry: live.retry,
+    nextWakeAt: live.nextWakeAt,
+    steps: live.steps,
+    grace: live.grace,
     controller,
     key,
     lastError,

@@ -32,6 +32,7 @@ export interface KeyQuery {
 
 /** Every key that is known, at one moment. */
 interface Census {
+  readonly countedAtMs: number;
   readonly snapshot: ManagerSnapshot;
   /** By their first health, then by controller, then by name. */
   readonly rows: readonly KeyRow[];
@@ -95,7 +96,7 @@ export class Reports {
   }
 
   overview(): Overview {
-    const { snapshot, counts, troubled } = this.#census();
+    const { countedAtMs, snapshot, counts, troubled } = this.#census();
     const { controllers, watches, remotes = [], leadership } = snapshot;
     return {
       controllers: Object.entries(controllers).map(([name, { state, workers, busy, queued }]) => ({
@@ -104,6 +105,7 @@ export class Reports {
         ...(counts.get(name) ?? countsOf([])),
         activity: this.#historyOf(name).activity.read(this.#clock.wallMs()),
       })),
+      countedAtMs,
       watches,
       remotes,
       webhooks: this.webhooks.read(),
@@ -117,7 +119,8 @@ export class Reports {
     const needle = search.trim().toLowerCase();
     const isFound = ({ key, lastError, unready }: KeyRow): boolean =>
       [key, lastError, unready?.reason].some((text) => text?.toLowerCase().includes(needle));
-    const all = this.#census().rows.filter(
+    const census = this.#census();
+    const all = census.rows.filter(
       (row) =>
         (controller === undefined || row.controller === controller) &&
         (!onlyRecentFailures || row.recentFailure) &&
@@ -129,6 +132,7 @@ export class Reports {
     // Keys come and go under a viewer who is on the last page.
     const start = offset < total ? offset : Math.max(0, Math.ceil(total / limit) - 1) * limit;
     return {
+      countedAtMs: census.countedAtMs,
       controllers: this.controllerNames,
       counts: countHealths(all, (row) => row.healths),
       all: all.length,
@@ -155,7 +159,7 @@ export class Reports {
       absence: isAbsent ? absence : undefined,
       object: source.objectOf(key),
       passes,
-      actors: row ? keyViews(roots, statechartView(past), isDeleted) : [],
+      actors: row ? keyViews(roots, statechartView(past), row) : [],
       ...dependenciesOf(this.#facts.relationsOf({ controller, key }, (!isDeleted && past?.written) || [])),
     };
   }
@@ -191,6 +195,7 @@ export class Reports {
     const byName = byController.flatMap(([, rows]) => rows);
     const rows = HEALTHS.flatMap((health) => byName.filter((row) => row.health === health));
     return {
+      countedAtMs: this.#clock.wallMs(),
       snapshot,
       rows,
       counts: new Map(byController.map(([name, its]) => [name, countsOf(its)])),
