@@ -129,8 +129,8 @@ function labelOf({ trigger, guard }: ChartTransition): string {
 export function movesOf(
   taken: AnyTransitionDefinition,
 ): { from: string; to: string; label: string; isError: boolean }[] {
-  const trigger: Trigger =
-    taken.eventType === '' ? { kind: 'always' } : triggerOf(taken.source, taken.eventType);
+  const type = String(taken.eventType);
+  const trigger: Trigger = type === '' ? { kind: 'always' } : triggerOf(taken.source, type);
   const transition = transitionOf(trigger, taken);
   const [from, label] = [pathOf(taken.source), labelOf(transition)];
   return transition.targets.map((to) => ({ from, to, label, isError: trigger.kind === 'onError' }));

@@ -33,7 +33,6 @@ export function rowOf(source: KeySource, key: string, live: KeySnapshot): KeyRow
     last?.deletion && isDormant(live)
       ? ['deleted']
       : healthsOf(error === live.lastError ? live : { ...live, lastError }, nowMs, object, last);
-  // A spread would give the rows many shapes, and make a census several times slower.
   return {
     state: live.state,
     cause: live.cause ?? last?.cause,
