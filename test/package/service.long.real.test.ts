@@ -115,6 +115,7 @@ describe.each(BUNDLERS)('bundled by $name, far from node_modules', ({ file, bund
     };
     const service = startProcess(process.execPath, [program], { cwd: scratchFolder(), env });
     await eventually(async () => expect((await fetch(`http://127.0.0.1:${port}/ready`)).status).toBe(200));
+    await service.waitForOutput('Became the leader');
     await api('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata: { name: 'embedded' } });
     await service.waitForOutput('Copied');
     const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();

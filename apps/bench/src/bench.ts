@@ -1,13 +1,14 @@
 import { rm } from 'node:fs/promises';
 import { messageOf } from '@kubeactor/core';
-import { buildPrograms } from './harness/build.ts';
+import { buildEarlier, buildPrograms } from './harness/build.ts';
 import type { Result } from './harness/report.ts';
 import { Bench, type BenchOptions, type Scenario } from './harness/scenario.ts';
 import { coldStart } from './scenarios/cold-start.ts';
 import { engine } from './scenarios/engine.ts';
-import { greetings } from './scenarios/greetings.ts';
+import { greetings, manyGreetings, oneGreeting } from './scenarios/greetings.ts';
 import { inspector } from './scenarios/inspector.ts';
-import { replicaSets } from './scenarios/replica-sets.ts';
+import { latency } from './scenarios/latency.ts';
+import { manyReplicaSets, replicaSets } from './scenarios/replica-sets.ts';
 import { shard } from './scenarios/shard.ts';
 import { simulate } from './scenarios/simulate.ts';
 import { trackedReads } from './scenarios/tracked-reads.ts';
@@ -18,6 +19,10 @@ const BESIDE_PEERS = { replicasets: replicaSets, greetings, 'cold-start': coldSt
 export const DEFAULT_SCENARIOS = Object.keys(BESIDE_PEERS);
 export const SCENARIOS: Readonly<Record<string, Scenario>> = {
   ...BESIDE_PEERS,
+  'many-greetings': manyGreetings,
+  'many-replicasets': manyReplicaSets,
+  start: oneGreeting,
+  latency,
   inspector,
   shard,
   simulate,
@@ -33,8 +38,10 @@ export async function runBench(
   const results: Result[] = [];
   const failures: string[] = [];
   const programs = await buildPrograms();
+  let earlier: string | undefined;
   try {
-    const bench = new Bench(programs, options);
+    if (options.against !== undefined) earlier = await buildEarlier(options.against, programs);
+    const bench = new Bench(programs, options, earlier);
     for (const [name, scenario] of Object.entries(SCENARIOS)) {
       if (!names.includes(name)) continue;
       try {
@@ -44,7 +51,7 @@ export async function runBench(
       }
     }
   } finally {
-    await rm(programs, { recursive: true });
+    for (const folder of [programs, earlier]) if (folder) await rm(folder, { recursive: true });
   }
   return { results, failures };
 }

@@ -13,6 +13,7 @@ By default: ${DEFAULT_SCENARIOS.join(', ')}
   --quick      a tenth of the size, and 3 runs
   --scale N    multiplies every size by N
   --runs N     runs of each side (5)
+  --against C  also runs the commit C, in start, cold-start, engine and simulate
   --profile    writes CPU profiles of kubeactor's side into apps/bench/profiles, which slows that side`;
 
 function readCommandLine(): { names: readonly string[]; options: BenchOptions; help: boolean } {
@@ -22,6 +23,7 @@ function readCommandLine(): { names: readonly string[]; options: BenchOptions; h
       quick: { type: 'boolean' },
       scale: { type: 'string' },
       runs: { type: 'string' },
+      against: { type: 'string' },
       profile: { type: 'boolean' },
       help: { type: 'boolean' },
     },
@@ -36,7 +38,7 @@ function readCommandLine(): { names: readonly string[]; options: BenchOptions; h
   const profileFolder = values.profile ? resolve(import.meta.dirname, '../profiles') : undefined;
   return {
     names: positionals.length > 0 ? positionals : DEFAULT_SCENARIOS,
-    options: { scale, runs, profileFolder, progress: (line) => console.error(line) },
+    options: { scale, runs, profileFolder, against: values.against, progress: (line) => console.error(line) },
     help: values.help === true,
   };
 }

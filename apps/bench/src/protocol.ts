@@ -6,6 +6,8 @@ export interface Settings {
   /** How many objects or keys there are. */
   readonly count: number;
   readonly kubeconfig?: string;
+  /** What that file says, for a program that reads no YAML. */
+  readonly access?: { readonly url: string; readonly ca: string; readonly token: string };
   readonly namespace?: string;
   readonly inspectorAddress?: string;
   /** Where a webhook server listens on loopback, and the folder of its certificate. */

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
-import { copyFile, mkdir, mkdtemp, readFile } from 'node:fs/promises';
+import { copyFile, mkdir, mkdtemp, readdir, readFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
@@ -34,5 +35,20 @@ export async function buildPrograms(): Promise<string> {
       external: [...dependencies, 'kubeactor', 'zod'],
     }),
   ]);
+  return folder;
+}
+
+/** Installs and builds an earlier commit in a new folder, with the same programs at its root. The caller removes it. */
+export async function buildEarlier(commit: string, programs: string): Promise<string> {
+  const run = promisify(execFile);
+  const folder = await mkdtemp(join(tmpdir(), 'kubeactor-bench-'));
+  const archive = join(folder, 'source.tar');
+  await run('git', ['archive', `--output=${archive}`, '--end-of-options', commit], { cwd: ROOT });
+  await run('tar', ['--extract', `--file=${archive}`], { cwd: folder });
+  // Under `npm run`, this variable would point npm back at this checkout.
+  const env = { ...process.env, npm_config_local_prefix: undefined };
+  await run('npm', ['ci', '--no-audit', '--no-fund'], { cwd: folder, env });
+  for (const name of await readdir(programs))
+    if (name.endsWith('.main.js')) await copyFile(join(programs, name), join(folder, name));
   return folder;
 }

@@ -35,6 +35,20 @@ export function megabytes(bytes: number): string {
   return `${formatNumber(bytes / MB)} MB`;
 }
 
+export function ratioTarget(what: string, measured: number, limit: number): Target {
+  return { what, measured, bound: '≤', limit, unit: '×' };
+}
+
+export function memoryTarget(series: Series, limitMb: number): Target {
+  return {
+    what: 'Peak RSS',
+    measured: series.median('rssBytes') / MB,
+    bound: '≤',
+    limit: limitMb,
+    unit: ' MB',
+  };
+}
+
 export function isMet({ measured, bound, limit }: Target): boolean {
   return { '≤': measured <= limit, '≥': measured >= limit, '=': measured === limit }[bound];
 }

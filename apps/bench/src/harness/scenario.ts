@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Figures, Settings } from '../protocol.ts';
 import { Contender } from './contender.ts';
-import type { Result } from './report.ts';
+import { ratioTarget, type Result, type Target } from './report.ts';
 import { Series } from './series.ts';
 
 export interface BenchOptions {
@@ -10,6 +10,8 @@ export interface BenchOptions {
   readonly runs: number;
   /** Where CPU profiles of kubeactor's side go. Without it, none is taken. */
   readonly profileFolder?: string | undefined;
+  /** An earlier commit, which some scenarios then run beside this checkout. */
+  readonly against?: string | undefined;
   readonly progress?: (line: string) => void;
 }
 
@@ -17,6 +19,8 @@ export interface StartOptions {
   readonly nodeFlags?: readonly string[];
   /** False keeps a secondary run from replacing the profile of the main one. */
   readonly profile?: boolean;
+  /** Runs it on the earlier commit's kubeactor. */
+  readonly earlier?: boolean;
 }
 
 /** Rejects if a run crashes or ends in the wrong state. A missed target is a result, and no failure. */
@@ -25,12 +29,14 @@ export type Scenario = (bench: Bench) => Promise<Result[]>;
 /** A scenario's means of sizing its work, starting programs and repeating runs. */
 export class Bench {
   readonly #programs: string;
+  readonly #earlierPrograms: string | undefined;
   readonly #options: BenchOptions;
 
-  constructor(programs: string, options: BenchOptions) {
+  constructor(programs: string, options: BenchOptions, earlierPrograms?: string) {
     if (process.platform !== 'linux')
       throw new Error('The benchmark reads CPU and memory from /proc, so it needs Linux.');
     this.#programs = programs;
+    this.#earlierPrograms = earlierPrograms;
     this.#options = options;
   }
 
@@ -39,7 +45,8 @@ export class Bench {
   }
 
   /** Starts `programs/NAME.main.ts`, as built. Of a program's profiles at one size, the last is kept. */
-  start(name: string, settings: Settings, { nodeFlags = [], profile = true }: StartOptions = {}): Contender {
+  start(name: string, settings: Settings, options: StartOptions = {}): Contender {
+    const { nodeFlags = [], earlier = false, profile = !earlier } = options;
     const { profileFolder } = this.#options;
     const profiling =
       profile && profileFolder && name.startsWith('kubeactor-')
@@ -49,9 +56,26 @@ export class Bench {
             `--cpu-prof-name=${name}-${settings.count}.cpuprofile`,
           ]
         : [];
-    const program = join(this.#programs, `${name}.main.js`);
+    const program = join((earlier && this.#earlierPrograms) || this.#programs, `${name}.main.js`);
     const args = ['--expose-gc', ...nodeFlags, ...profiling, program, JSON.stringify(settings)];
     return new Contender(name, process.execPath, args);
+  }
+
+  /** The earlier commit as one more side, if there is one. */
+  earlierSide(run: () => Promise<Figures>): Record<string, () => Promise<Figures>> {
+    const { against } = this.#options;
+    return against === undefined ? {} : { [against]: run };
+  }
+
+  /** A target on the ratio to that side, if there is one. */
+  againstEarlier(
+    sides: Record<string, Series>,
+    { what, figure, limit }: { what: string; figure: string; limit: number },
+  ): Target[] {
+    const { against = '' } = this.#options;
+    const [ours, earlier] = [sides.kubeactor, sides[against]];
+    if (!ours || !earlier) return [];
+    return [ratioTarget(`${what}, against ${against}`, ours.ratio(figure, earlier), limit)];
   }
 
   /** Runs the sides one at a time, and reverses their order each round, so that drift favours none. */

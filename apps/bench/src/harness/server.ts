@@ -5,7 +5,7 @@ import { Namespace } from 'kubeactor/kinds';
 import { defer, first, lastValueFrom, mergeMap, range, retry, shareReplay } from 'rxjs';
 import { adminRequest } from '@kubeactor/testing/control-plane/admin';
 import { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
-import { nameOf } from '../protocol.ts';
+import { nameOf, type Settings } from '../protocol.ts';
 import { RequestCounts } from './requests.ts';
 
 const SEEDERS = 32;
@@ -35,10 +35,11 @@ export class Server {
   }
 
   /** A new namespace, as a program's settings name it. */
-  async newPlace(): Promise<{ kubeconfig: string; namespace: string }> {
+  async newPlace(): Promise<Required<Pick<Settings, 'kubeconfig' | 'access' | 'namespace'>>> {
     const name = `bench-${++this.#namespaces}`;
     await this.cluster.request({ verb: 'create', type: Namespace, name, body: { metadata: { name } } });
-    return { kubeconfig: this.plane.kubeconfig, namespace: name };
+    const { kubeconfig, url, ca, token } = this.plane;
+    return { kubeconfig, access: { url, ca, token }, namespace: name };
   }
 
   async untilServed(type: ResourceType): Promise<void> {

@@ -30,6 +30,8 @@ class ColdStarts {
 
   readonly ours = (): Promise<Figures> => this.#run('kubeactor-cold-start');
 
+  readonly earlier = (): Promise<Figures> => this.#run('kubeactor-cold-start', { earlier: true });
+
   readonly stock = (): Promise<Figures> => this.#run('stock-cold-start');
 
   readonly capped = async (): Promise<Figures> => {
@@ -89,6 +91,7 @@ export function coldStart(bench: Bench): Promise<Result[]> {
       kubeactor: onMany.ours,
       'client-node': onMany.stock,
       'kubeactor, heap capped': onMany.capped,
+      ...bench.earlierSide(onMany.earlier),
     });
     const { kubeactor: ours, 'client-node': stock, 'kubeactor, heap capped': capped } = large;
     const editWork = 'An edit during that start';
@@ -103,8 +106,9 @@ export function coldStart(bench: Bench): Promise<Result[]> {
       { work: workOf(few), sides: Object.values(small), targets: [] },
       {
         work: workOf(many),
-        sides: [ours, capped, stock],
+        sides: Object.values(large),
         targets: [
+          ...bench.againstEarlier(large, { what: 'Wall', figure: 'wallMs', limit: 0.8 }),
           {
             what: 'Wall, against client-node',
             measured: ours.ratio('wallMs', stock),

@@ -1,4 +1,4 @@
-import { formatNumber, type Result } from '../harness/report.ts';
+import { formatNumber, memoryTarget, type Result, type Target } from '../harness/report.ts';
 import { selfTimed, using, type Bench } from '../harness/scenario.ts';
 
 /** Ten times the keys would cost 1× each if the growth were linear, and 10× if it were quadratic. */
@@ -9,14 +9,18 @@ const PHASES = { Creating: 'createMs', Failing: 'failMs', Stopping: 'stopMs' };
 /** A supervisor with no I/O: beside a bare XState program, and beside itself at a tenth of the keys. */
 export async function engine(bench: Bench): Promise<Result[]> {
   const [few, many] = [bench.size(10_000), bench.size(100_000)];
-  const run = (program: string, count: number, passes: number) => () =>
-    using(bench.start(program, { count }), (contender) => selfTimed(contender, passes));
+  const run =
+    (program: string, count: number, passes: number, earlier = false) =>
+    () =>
+      using(bench.start(program, { count }, { earlier }), (contender) => selfTimed(contender, passes));
 
   const work = `The engine alone, ${formatNumber(many)} keys`;
-  const { kubeactor: ours, 'bare XState': bare } = await bench.alternate(work, {
+  const alone = await bench.alternate(work, {
     kubeactor: run('kubeactor-engine', many, many),
     'bare XState': run('xstate-engine', many, many),
+    ...bench.earlierSide(run('kubeactor-engine', many, many, true)),
   });
+  const { kubeactor: ours, 'bare XState': bare } = alone;
   const growthWork = 'Create, fail and stop, no actor retired';
   const { 'a tenth of the keys': small, 'all keys': large } = await bench.alternate(growthWork, {
     'a tenth of the keys': run('kubeactor-growth', few, 2 * few),
@@ -28,8 +32,9 @@ export async function engine(bench: Bench): Promise<Result[]> {
   return [
     {
       work,
-      sides: [ours, bare],
+      sides: Object.values(alone),
       targets: [
+        ...bench.againstEarlier(alone, { what: 'Wall', figure: 'wallMs', limit: 1.1 }),
         {
           what: 'A key, against bare XState',
           measured: ours.ratio('wallMs', bare),
@@ -45,13 +50,16 @@ export async function engine(bench: Bench): Promise<Result[]> {
     {
       work: growthWork,
       sides: [small, large],
-      targets: phases.map(([phase, figure]) => ({
-        what: `${phase} a key, against that at ${formatNumber(few)}`,
-        measured: (large.ratio(figure, small) * few) / many,
-        bound: '≤',
-        limit: LINEAR,
-        unit: '×',
-      })),
+      targets: [
+        memoryTarget(large, 500),
+        ...phases.map(([phase, figure]): Target => ({
+          what: `${phase} a key, against that at ${formatNumber(few)}`,
+          measured: (large.ratio(figure, small) * few) / many,
+          bound: '≤',
+          limit: LINEAR,
+          unit: '×',
+        })),
+      ],
       notes: [
         `for each key, ${phases.map(([phase, figure]) => `${phase.toLowerCase()} takes ${microseconds(large.median(figure))}`).join(', ')}.`,
       ],

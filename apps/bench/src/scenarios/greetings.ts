@@ -1,7 +1,7 @@
 import { controllerOf } from '@kubeactor/core';
 import { toCrd, type ObjectOf } from 'kubeactor';
 import { ConfigMap, Event } from 'kubeactor/kinds';
-import { formatNumber, type Result } from '../harness/report.ts';
+import { formatNumber, memoryTarget, ratioTarget, type Result } from '../harness/report.ts';
 import { WRITE } from '../harness/requests.ts';
 import { check, using, type Bench } from '../harness/scenario.ts';
 import { Server } from '../harness/server.ts';
@@ -10,7 +10,7 @@ import type { Figures } from '../protocol.ts';
 
 const KINDS = [Greeting, ConfigMap, Event];
 
-function isDone({ metadata, spec, status }: ObjectOf<typeof Greeting>): boolean {
+export function isDone({ metadata, spec, status }: ObjectOf<typeof Greeting>): boolean {
   return (
     status?.length === spec.message.length &&
     status.observedGeneration === metadata.generation &&
@@ -32,7 +32,11 @@ async function runOnce(
   bench: Bench,
   server: Server,
   program: string,
-  { count, restarts }: { readonly count: number; readonly restarts: boolean },
+  {
+    count,
+    restarts,
+    earlier,
+  }: { readonly count: number; readonly restarts?: boolean; readonly earlier?: boolean },
 ): Promise<Figures> {
   const settings = { ...(await server.newPlace()), count };
   await server.seed(Greeting, settings.namespace, [0, count], (name) => ({
@@ -40,7 +44,7 @@ async function runOnce(
   }));
   const { finished } = await server.watchUntil(Greeting, settings, isDone);
   const requestsSince = await server.countRequests(KINDS);
-  const figures = await using(bench.start(program, settings), async (contender) => {
+  const figures = await using(bench.start(program, settings, { earlier }), async (contender) => {
     await contender.during(finished);
     const wallMs = contender.elapsedMs;
     const requests = await contender.during(requestsSince());
@@ -63,38 +67,38 @@ async function runOnce(
   });
 }
 
-/** Custom objects that each get a ConfigMap and a status, beside a controller on stock client-node. */
-export function greetings(bench: Bench): Promise<Result[]> {
-  const count = bench.size(2_000);
-  const work = `${formatNumber(count)} custom objects`;
+export function withGreetings<T>(use: (server: Server) => Promise<T>): Promise<T> {
   return using(Server.start(), async (server) => {
     await server.plane.kubectl(['create', '--filename=-'], JSON.stringify(toCrd(Greeting)));
     await server.untilServed(Greeting);
-    const { kubeactor: ours, 'client-node': stock } = await bench.alternate(work, {
+    return use(server);
+  });
+}
+
+/** Custom objects that each get a ConfigMap and a status, beside the floor and a controller on stock client-node. */
+export function greetings(bench: Bench): Promise<Result[]> {
+  const count = bench.size(2_000);
+  const work = `${formatNumber(count)} custom objects`;
+  return withGreetings(async (server) => {
+    const {
+      kubeactor: ours,
+      floor,
+      'client-node': stock,
+    } = await bench.alternate(work, {
       kubeactor: () => runOnce(bench, server, 'kubeactor-greetings', { count, restarts: true }),
-      'client-node': () => runOnce(bench, server, 'stock-greetings', { count, restarts: false }),
+      floor: () => runOnce(bench, server, 'floor-greetings', { count }),
+      'client-node': () => runOnce(bench, server, 'stock-greetings', { count }),
     });
     const exactly = (what: string, figure: string, limit: number) =>
       ({ what, measured: ours.max(figure), bound: '=', limit }) as const;
     return [
       {
         work,
-        sides: [ours, stock],
+        sides: [ours, floor, stock],
         targets: [
-          {
-            what: 'Wall, against client-node',
-            measured: ours.ratio('wallMs', stock),
-            bound: '≤',
-            limit: 0.4,
-            unit: '×',
-          },
-          {
-            what: 'CPU, against client-node',
-            measured: ours.ratio('cpuMs', stock),
-            bound: '≤',
-            limit: 0.25,
-            unit: '×',
-          },
+          ratioTarget('CPU, against the floor', ours.ratio('cpuMs', floor), 2.2),
+          ratioTarget('Wall, against client-node', ours.ratio('wallMs', stock), 0.4),
+          ratioTarget('CPU, against client-node', ours.ratio('cpuMs', stock), 0.25),
           exactly('Passes', 'passes', count),
           exactly('Writes', 'writes', 2 * count),
           exactly('Conflicts', 'conflicts', 0),
@@ -102,5 +106,41 @@ export function greetings(bench: Bench): Promise<Result[]> {
         ],
       },
     ];
+  });
+}
+
+/** Enough of them that starting and compiling count for little. Each run has a new server, so that none is slowed by the last one's objects. */
+export async function manyGreetings(bench: Bench): Promise<Result[]> {
+  const count = bench.size(10_000);
+  const work = `${formatNumber(count)} custom objects`;
+  const run = (program: string) => () =>
+    withGreetings((server) => runOnce(bench, server, program, { count }));
+  const { kubeactor: ours, floor } = await bench.alternate(work, {
+    kubeactor: run('kubeactor-greetings'),
+    floor: run('floor-greetings'),
+  });
+  return [
+    {
+      work,
+      sides: [ours, floor],
+      targets: [ratioTarget('CPU, against the floor', ours.ratio('cpuMs', floor), 1.6)],
+    },
+  ];
+}
+
+/** What it costs to start at all. */
+export function oneGreeting(bench: Bench): Promise<Result[]> {
+  const work = 'A start with one object';
+  return withGreetings(async (server) => {
+    const sides = await bench.alternate(work, {
+      kubeactor: () => runOnce(bench, server, 'kubeactor-greetings', { count: 1 }),
+      floor: () => runOnce(bench, server, 'floor-greetings', { count: 1 }),
+      ...bench.earlierSide(() => runOnce(bench, server, 'kubeactor-greetings', { count: 1, earlier: true })),
+    });
+    const targets = [
+      ...bench.againstEarlier(sides, { what: 'CPU', figure: 'cpuMs', limit: 0.5 }),
+      memoryTarget(sides.kubeactor, 80),
+    ];
+    return [{ work, sides: Object.values(sides), targets }];
   });
 }

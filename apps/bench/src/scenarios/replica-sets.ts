@@ -5,9 +5,9 @@ import { adminRequest } from '@kubeactor/testing/control-plane/admin';
 import { freePort } from '@kubeactor/testing/control-plane/free-port';
 import { findControlPlaneProgram } from '@kubeactor/testing/control-plane/programs';
 import { Contender } from '../harness/contender.ts';
-import { formatNumber, type Result } from '../harness/report.ts';
+import { formatNumber, ratioTarget, type Result } from '../harness/report.ts';
 import { WRITE } from '../harness/requests.ts';
-import { check, using, type Bench } from '../harness/scenario.ts';
+import { check, using, type Bench, type Scenario } from '../harness/scenario.ts';
 import { Server } from '../harness/server.ts';
 import { WORKERS, type Figures, type Settings } from '../protocol.ts';
 
@@ -101,8 +101,11 @@ function runOnce(count: number, start: Start): Promise<Figures> {
 }
 
 /** A ReplicaSet controller on kubeactor, beside the real one in Go. */
-export async function replicaSets(bench: Bench): Promise<Result[]> {
-  const count = bench.size(1_000);
+async function besideGo(
+  bench: Bench,
+  count: number,
+  limits: { wall?: number; cpu: number },
+): Promise<Result[]> {
   const work = `${formatNumber(count)} ReplicaSets of ${REPLICAS} Pods`;
   const startOurs: Start = async (_server, settings) => {
     const contender = bench.start('kubeactor-replica-sets', settings);
@@ -124,8 +127,8 @@ export async function replicaSets(bench: Bench): Promise<Result[]> {
       work,
       sides: [ours, go],
       targets: [
-        { what: 'Wall, against Go', measured: ours.ratio('wallMs', go), bound: '≤', limit: 1, unit: '×' },
-        { what: 'CPU, against Go', measured: ours.ratio('cpuMs', go), bound: '≤', limit: 1.5, unit: '×' },
+        ...(limits.wall ? [ratioTarget('Wall, against Go', ours.ratio('wallMs', go), limits.wall)] : []),
+        ratioTarget('CPU, against Go', ours.ratio('cpuMs', go), limits.cpu),
         noMoreThanGo('Pod writes', 'podWrites'),
         noMoreThanGo('Status writes', 'statusWrites'),
         {
@@ -139,3 +142,6 @@ export async function replicaSets(bench: Bench): Promise<Result[]> {
     },
   ];
 }
+
+export const replicaSets: Scenario = (bench) => besideGo(bench, bench.size(1_000), { wall: 1, cpu: 1.5 });
+export const manyReplicaSets: Scenario = (bench) => besideGo(bench, bench.size(5_000), { cpu: 1 });

@@ -11,14 +11,20 @@ async function timeControlPlane(): Promise<Figures> {
 /** The testing kit on the Greeting controller: how quickly it simulates, and how quickly it starts. */
 export async function simulate(bench: Bench): Promise<Result[]> {
   const count = bench.size(1_000);
-  const run = (program: string) => (): Promise<Figures> =>
-    using(bench.start(program, { count }), async (contender) => ({
-      ...(await contender.hear('done')),
-      ...contender.usage(),
-    }));
+  const run =
+    (program: string, earlier = false) =>
+    (): Promise<Figures> =>
+      using(bench.start(program, { count }, { earlier }), async (contender) => ({
+        ...(await contender.hear('done')),
+        ...contender.usage(),
+      }));
 
   const work = `${formatNumber(count)} simulated runs`;
-  const { simulate: runs } = await bench.alternate(work, { simulate: run('kubeactor-simulate') });
+  const sides = await bench.alternate(work, {
+    kubeactor: run('kubeactor-simulate'),
+    ...bench.earlierSide(run('kubeactor-simulate', true)),
+  });
+  const { kubeactor: runs } = sides;
   check('runs', runs.min('runs'), count);
   const startWork = 'A first test environment';
   const { createTestEnv: inMemory, startControlPlane: real } = await bench.alternate(startWork, {
@@ -28,8 +34,9 @@ export async function simulate(bench: Bench): Promise<Result[]> {
   return [
     {
       work,
-      sides: [runs],
+      sides: Object.values(sides),
       targets: [
+        ...bench.againstEarlier(sides, { what: 'Wall', figure: 'wallMs', limit: 0.5 }),
         { what: 'Runs a second', measured: (count * 1_000) / runs.median('wallMs'), bound: '≥', limit: 200 },
       ],
       notes: [`they met ${formatNumber(runs.median('faults'))} faults.`],

@@ -1,8 +1,14 @@
+import { readFile } from 'node:fs/promises';
+import { messageOf, type JsonObject, type Logger } from '@kubeactor/core';
+import { textOfFile } from '../text.ts';
+import { outputOf } from './exec-plugin.ts';
 import type { UserEntry } from './target.ts';
+
+type ProviderConfig = Readonly<Record<string, string | undefined>>;
 
 interface AuthProvider {
   readonly name?: string;
-  readonly config?: { readonly 'id-token'?: unknown } | null;
+  readonly config?: ProviderConfig | null;
 }
 
 const LOG_IN =
@@ -40,22 +46,55 @@ export function idTokenOf(user: UserEntry): string | undefined {
   return token;
 }
 
-/** The Authorization header of `gcp`, `azure` or `tokenFile`, which kubectl no longer has and client-node does. */
-export async function legacyAuthorizationOf({ name, authProvider }: UserEntry): Promise<string | undefined> {
-  const config = new (await import('@kubernetes/client-node')).KubeConfig();
-  config.loadFromClusterAndUser(
-    { name, server: 'https://unused.invalid', skipTLSVerify: false },
-    { name, authProvider: authProvider as unknown },
+function hasExpired({ expiry, 'expires-on': expiresOn }: ProviderConfig): boolean {
+  return (expiry ? Date.parse(expiry) : Number(expiresOn || NaN) * 1000) < Date.now();
+}
+
+/** Runs a provider's `cmd-path`, and finds the token in its JSON by a path such as `{.credential.access_token}`. */
+async function tokenFromCommand(
+  config: ProviderConfig,
+  signal: AbortSignal,
+  logger: Logger,
+): Promise<string> {
+  const { 'cmd-path': path, 'cmd-args': args = '', 'token-key': key = '{.access_token}' } = config;
+  if (!path) throw new Error('its token has expired');
+  // The arguments are one string, in a shell's syntax.
+  const invocation = {
+    command: 'sh',
+    args: ['-c', `exec "$0" ${args}`, path],
+    env: {},
+    installHint: undefined,
+  };
+  const output = await outputOf(invocation, signal, logger);
+  const names = key.match(/[^{}.[\]'"]+/g) ?? [];
+  const token = names.reduce<unknown>(
+    (value, name) => (value as JsonObject | undefined)?.[name],
+    JSON.parse(output),
   );
-  const headers: { Authorization?: string } = {};
+  if (typeof token === 'string') return token;
+  throw new Error(`its command printed no token at ${key}`);
+}
+
+/**
+ * The token of `gcp`, `azure` or a `tokenFile` provider, which kubectl no longer has and client-node does.
+ * Importing client-node for them would add some 15 MB to every bundle.
+ */
+export async function legacyTokenOf(
+  user: UserEntry,
+  signal: AbortSignal,
+  logger: Logger,
+): Promise<string | undefined> {
+  const provider = user.authProvider as AuthProvider;
+  const config = provider.config ?? {};
   try {
-    await config.applyToHTTPSOptions({ headers });
+    if (provider.name !== 'gcp' && provider.name !== 'azure')
+      return config.tokenFile && textOfFile(await readFile(config.tokenFile));
+    const stored = config['access-token'];
+    return stored && !hasExpired(config) ? stored : await tokenFromCommand(config, signal, logger);
   } catch (error) {
     // A parser's message quotes what the provider's command printed, which may be the token.
-    const fault =
-      error instanceof SyntaxError ? 'its command printed no JSON' : (error as Error).message.trim();
+    const fault = error instanceof SyntaxError ? 'its command printed no JSON' : messageOf(error).trim();
     // eslint-disable-next-line preserve-caught-error -- Logs show a cause's message too.
     throw new Error(`its auth-provider failed (${fault}). Log in again.`);
   }
-  return headers.Authorization;
 }

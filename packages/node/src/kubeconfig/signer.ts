@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { isEqual, type Logger } from '@kubeactor/core';
 import type { KubeConfig } from '@kubernetes/client-node';
-import { idTokenOf, legacyAuthorizationOf } from './auth-provider.ts';
+import { idTokenOf, legacyTokenOf } from './auth-provider.ts';
 import {
   execConfigOf,
   type ExecCredential,
@@ -134,8 +134,8 @@ export class Signer {
       return { ...options, cert: cert ?? options.cert, key: key ?? options.key };
     }
     if (user.authProvider) {
-      const idToken = idTokenOf(user);
-      options.headers.Authorization = idToken ? `Bearer ${idToken}` : await legacyAuthorizationOf(user);
+      const token = idTokenOf(user) ?? (await legacyTokenOf(user, signal, this.#logger));
+      options.headers.Authorization = token && `Bearer ${token}`;
     }
     return options;
   }
