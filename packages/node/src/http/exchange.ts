@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { ClientRequest, IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { JsonBuffer } from './json-buffer.ts';
+import type { Headers, ResponseHandler } from './response-parser.ts';
 
-type Headers = Record<string, string | string[] | undefined>;
+const NO_HEADERS: Headers = new Map();
 
 /** What one attempt needs from its caller. Whatever a callback throws ends the attempt with that error. */
 export interface ExchangeHooks {
@@ -26,10 +26,12 @@ export function listen(signal: AbortSignal, onAbort: () => void): void {
  * One attempt at a request, under one timer. `done` rejects for the caller's own reasons (an abort, or a
  * hook that threw); a network fault is left in `fault`.
  */
-export class Exchange {
+export class Exchange implements ResponseHandler {
+  /** The head and the body, as they are written. */
+  readonly request: string;
   /** 0 until the answer begins. */
   code = 0;
-  headers: Headers = {};
+  headers = NO_HEADERS;
   readonly body = new JsonBuffer();
   fault: Error | 'timeout' | undefined;
   /** Whether the server may have received the request. */
@@ -41,11 +43,17 @@ export class Exchange {
   readonly #hooks: ExchangeHooks;
   readonly #onGiveUp: (why: 'timeout' | 'abort') => void;
   readonly #deadline: NodeJS.Timeout;
-  #request: ClientRequest | undefined;
+  #connection: { destroy(): void } | undefined;
   #settle: { resolve(): void; reject(reason: unknown): void } | undefined;
 
   /** `onGiveUp` is called at once, before whoever aborted can send a request in this one's place. */
-  constructor(hooks: ExchangeHooks, timeoutMs: number, onGiveUp: (why: 'timeout' | 'abort') => void) {
+  constructor(
+    request: string,
+    hooks: ExchangeHooks,
+    timeoutMs: number,
+    onGiveUp: (why: 'timeout' | 'abort') => void,
+  ) {
+    this.request = request;
     this.#hooks = hooks;
     this.#onGiveUp = onGiveUp;
     this.done = new Promise((resolve, reject) => {
@@ -68,50 +76,42 @@ export class Exchange {
     return !this.#settle;
   }
 
-  /** Sends a request of which nothing has been written yet, and follows its answer. */
-  carry(request: ClientRequest, body: Buffer | undefined): void {
-    this.#request = request;
-    request.on('error', this.fail).on('response', this.#onResponse).on('upgrade', this.#onUpgrade);
-    request.on('socket', () => {
-      if (this.hasEnded) return;
-      try {
-        this.#hooks.admit?.();
-        this.wasSent = true;
-        request.end(body);
-      } catch (error) {
-        this.#abandon(error);
-      }
-    });
+  get isEndless(): boolean {
+    return this.#hooks.isEndless === true;
   }
 
-  readonly fail = (error: Error): void => {
+  /** Asked just before the first byte is written. False if it has ended, or may not be sent after all. */
+  begin(connection: { destroy(): void }): boolean {
+    if (this.hasEnded) return false;
+    try {
+      this.#hooks.admit?.();
+    } catch (error) {
+      this.#end()?.reject(error);
+      return false;
+    }
+    this.#connection = connection;
+    return (this.wasSent = true);
+  }
+
+  finish(upgraded?: Duplex): void {
+    this.socket = upgraded;
+    this.#end()?.resolve();
+  }
+
+  fail(error: Error): void {
     if (this.#settle) this.fault = error;
     this.#end()?.resolve();
-  };
+  }
 
-  readonly #onUpgrade = (
-    { statusCode = 0, headers }: IncomingMessage,
-    socket: Duplex,
-    head: Buffer,
-  ): void => {
-    this.code = statusCode;
+  onHead(code: number, headers: Headers): void {
+    this.code = code;
     this.headers = headers;
-    if (head.length > 0) socket.unshift(head);
-    this.socket = socket;
-    this.#end()?.resolve();
-  };
-
-  readonly #onResponse = (response: IncomingMessage): void => {
-    this.code = response.statusCode ?? 0;
-    this.headers = response.headers;
-    response.on('error', this.fail).on('data', this.#onData);
-    response.on('end', () => this.#end()?.resolve());
     if (!this.isSuccess) return;
     if (this.#hooks.isEndless) clearTimeout(this.#deadline);
-    this.#hooks.stream?.opened?.(this.headers);
-  };
+    this.#hooks.stream?.opened?.(headers);
+  }
 
-  readonly #onData = (chunk: Buffer): void => {
+  onBody(chunk: Buffer): void {
     if (this.hasEnded) return;
     const { stream, isEndless } = this.#hooks;
     try {
@@ -125,7 +125,7 @@ export class Exchange {
     } catch (error) {
       this.#abandon(error);
     }
-  };
+  }
 
   readonly #onAbort = (): void => {
     this.#abandon(this.#hooks.signal?.reason);
@@ -138,7 +138,7 @@ export class Exchange {
   }
 
   #hangUp(): void {
-    this.#request?.destroy();
+    this.#connection?.destroy();
   }
 
   #end(): { resolve(): void; reject(reason: unknown): void } | undefined {

@@ -24,7 +24,7 @@ import type { Target } from '../kubeconfig/target.ts';
 import { DISCOVERY_ACCEPT, kindsIn } from './discovery.ts';
 import { hasUnsafeInteger, withStoredIntegers } from './exact-integers.ts';
 import type { Exchange } from './exchange.ts';
-import { partial, PATCH_HEADERS, READ, VERBS } from './headers.ts';
+import { headerLines, partial, PATCH_HEADERS, READ, VERBS } from './headers.ts';
 import { parseJson, UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
 import { perform } from './operations.ts';
@@ -105,7 +105,7 @@ export class HttpCluster implements Cluster {
       subject: DISCOVERY,
       lane: 'work',
       method: 'GET',
-      headers: { accept: DISCOVERY_ACCEPT },
+      headers: headerLines({ accept: DISCOVERY_ACCEPT }),
     } as const;
     const kindsAt = (path: string): Promise<ResourceType[]> =>
       this.#call(
@@ -148,8 +148,8 @@ export class HttpCluster implements Cluster {
         subscriber.next(eventOf(subject, value, apiVersion));
       });
       const stream = {
-        opened: ({ warning }: Exchange['headers']): void => {
-          this.#warnings.log(request.type, warning);
+        opened: (head: Exchange['headers']): void => {
+          this.#warnings.log(request.type, head.get('warning'));
           subscriber.next({ type: 'OPENED' });
         },
         write: parser.write.bind(parser),
@@ -235,7 +235,7 @@ export class HttpCluster implements Cluster {
     });
     try {
       const exchange = await this.#transport.send(call);
-      this.#warnings.log(call.subject.type, exchange.headers.warning);
+      this.#warnings.log(call.subject.type, exchange.headers.get('warning'));
       if (!exchange.isSuccess) throw refusalOf(call.subject, exchange, this.target, call.redact);
       return await read(exchange);
     } catch (error) {

@@ -2,7 +2,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { MAX_OUTPUT_BYTES, type ExtendedRequest } from '@kubeactor/core';
 import type { Exchange } from './exchange.ts';
 import { execHeaders, loadFraming, runCommand, withoutArguments } from './exec.ts';
-import { partial, VERBS } from './headers.ts';
+import { headerLines, partial } from './headers.ts';
 import { parseJson, UnreadableAnswer } from './json-buffer.ts';
 import { ListParser } from './list-parser.ts';
 import type { Call } from './transport.ts';
@@ -14,7 +14,7 @@ type Send = <T>(changes: Partial<Call>, read: (exchange: Exchange) => T | Promis
 
 /** A subresource answers with JSON of any kind, with text, or with nothing. */
 function subresourceResultOf({ headers, body }: Exchange): unknown {
-  const isJson = String(headers['content-type']).includes('json');
+  const isJson = headers.get('content-type')?.includes('json');
   return isJson && !body.isEmpty ? parseJson(body.text()) : body.text();
 }
 
@@ -50,14 +50,15 @@ export async function perform(request: ExtendedRequest, send: Send): Promise<unk
     case 'deleteAll': {
       let count = 0;
       const stream = new ListParser(() => count++);
-      const headers = { ...VERBS.delete.headers, ...partial('PartialObjectMetadataList') };
+      const headers =
+        headerLines({ 'content-type': 'application/json' }) + partial('PartialObjectMetadataList');
       await send({ headers, stream }, () => stream.end());
       return count;
     }
     case 'logs': {
       const stream = new LogText(operation.limitBytes);
       try {
-        await send({ headers: { accept: 'application/json, */*' }, stream }, () => undefined);
+        await send({ headers: headerLines({ accept: 'application/json, */*' }), stream }, () => undefined);
       } catch (error) {
         if (!(error instanceof EnoughRead)) throw error;
       }
@@ -67,7 +68,13 @@ export async function perform(request: ExtendedRequest, send: Send): Promise<unk
       const framing = await loadFraming();
       const redact = (message: string): string => withoutArguments(message, operation);
       return send(
-        { lane: 'watch', method: 'GET', upgrade: 'websocket', headers: execHeaders(operation), redact },
+        {
+          lane: 'watch',
+          method: 'GET',
+          upgrade: 'websocket',
+          headers: headerLines(execHeaders(operation)),
+          redact,
+        },
         (exchange) => runCommand(framing, exchange, request, operation),
       );
     }

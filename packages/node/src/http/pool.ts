@@ -1,90 +1,106 @@
-import http, { type OutgoingHttpHeaders } from 'node:http';
-import https from 'node:https';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import type { Credentials } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
+import { Connection, type ConnectionOwner } from './connection.ts';
 import { dial } from './dial.ts';
 import type { Exchange } from './exchange.ts';
 
-export interface Outgoing {
-  readonly method: string;
-  readonly path: string;
-  readonly headers: OutgoingHttpHeaders;
-  readonly body: Buffer | undefined;
-}
-
-const MAX_SOCKETS = 64;
-/** Shorter than the idle time-outs of the API server and of common load balancers. */
-const KEEP_ALIVE_MS = 30_000;
+const MAX_CONNECTIONS = 64;
 const CONNECT_TIMEOUT_MS = 10_000;
 
 const closedError = (): Error => new Error('the connection was closed');
 
 /** HTTP/1.1 connections to one server, under one certificate. Each exchange keeps its own deadline. */
-export class Pool {
+export class Pool implements ConnectionOwner {
   /** Whether it has had an answer, and so may hold an idle socket. */
   isUsed = false;
-  readonly #protocol: typeof http | typeof https;
-  readonly #agent: http.Agent;
+  readonly #target: Target;
+  readonly #tls: Credentials['tls'];
+  /** Those that are still connecting too. */
   readonly #sockets = new Set<Socket>();
-  /** The limit on sockets is kept here, since Node's agent does not count those that are still being opened. */
-  readonly #waiting = new Map<Exchange, Outgoing>();
-  #sending = 0;
+  /** The most recently used is last. */
+  #idle: Connection[] = [];
+  /** Oldest first. Each goes on the first connection that is free, or new. */
+  readonly #waiting = new Set<Exchange>();
+  #open = 0;
+  #opening = 0;
   #onIdle: (() => void) | undefined;
   #isDestroyed = false;
 
   constructor(target: Target, tls: Credentials['tls']) {
-    this.#protocol = target.origin.startsWith('https:') ? https : http;
-    this.#agent = Object.assign(new this.#protocol.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS }), {
-      // All of its sockets are alike.
-      getName: () => 'server',
-      createConnection: (_: unknown, done: (error: unknown, socket?: Socket) => void): void => {
-        this.#open(target, tls).then((socket) => done(null, socket), done);
-      },
-    });
+    this.#target = target;
+    this.#tls = tls;
   }
 
-  send(outgoing: Outgoing, exchange: Exchange): void {
-    if (this.#sending >= MAX_SOCKETS) {
-      this.#waiting.set(exchange, outgoing);
+  send(exchange: Exchange): void {
+    for (let connection; (connection = this.#idle.pop()); connection.destroy()) {
+      if (!connection.isUsable) continue;
+      if (!connection.carry(exchange)) this.#idle.push(connection);
       return;
     }
-    const { method, path, headers, body } = outgoing;
-    try {
-      const request = this.#protocol.request({ agent: this.#agent, method, path, headers });
-      this.#sending++;
-      // Its socket becomes free just after this event.
-      request.once('close', () => queueMicrotask(this.#sendNext));
-      exchange.carry(request, body);
-    } catch (error) {
-      exchange.fail(error as Error);
-    }
+    this.#waiting.add(exchange);
+    this.#grow();
   }
 
   /** Calls back once the requests that it has been given have ended. */
   whenIdle(callback: () => void): void {
-    if (this.#sending === 0) callback();
-    else this.#onIdle = callback;
+    this.#onIdle = callback;
+    this.#tellIfIdle();
   }
 
   destroy(): void {
     this.#isDestroyed = true;
-    for (const exchange of this.#waiting.keys()) exchange.fail(closedError());
+    for (const exchange of this.#waiting) exchange.fail(closedError());
     this.#waiting.clear();
     for (const socket of this.#sockets) socket.destroy(closedError());
   }
 
-  readonly #sendNext = (): void => {
-    this.#sending--;
-    for (const [exchange, outgoing] of this.#waiting) {
-      if (this.#sending >= MAX_SOCKETS) return;
+  connectionFree(connection: Connection): void {
+    for (const exchange of this.#waiting) {
       this.#waiting.delete(exchange);
-      if (!exchange.hasEnded) this.send(outgoing, exchange);
+      if (connection.carry(exchange)) return;
     }
-    if (this.#sending === 0) this.#onIdle?.();
-  };
+    this.#idle.push(connection);
+    this.#tellIfIdle();
+  }
 
-  async #open(target: Target, tls: Credentials['tls']): Promise<Socket> {
+  connectionClosed(connection: Connection): void {
+    this.#open--;
+    this.#idle = this.#idle.filter((other) => other !== connection);
+    this.#grow();
+    this.#tellIfIdle();
+  }
+
+  #tellIfIdle(): void {
+    if (this.#waiting.size === 0 && this.#idle.length === this.#open) this.#onIdle?.();
+  }
+
+  #grow(): void {
+    while (this.#opening < this.#waiting.size && this.#open + this.#opening < MAX_CONNECTIONS)
+      void this.#connect();
+  }
+
+  /** A connection that cannot be made fails the exchange that has waited longest. */
+  async #connect(): Promise<void> {
+    this.#opening++;
+    const outcome = await this.#dial().catch((error: unknown) => error as Error);
+    this.#opening--;
+    if (!(outcome instanceof Socket)) {
+      for (const exchange of this.#waiting) {
+        this.#waiting.delete(exchange);
+        if (exchange.hasEnded) continue;
+        exchange.fail(outcome);
+        break;
+      }
+      this.#grow();
+      this.#tellIfIdle();
+      return;
+    }
+    this.#open++;
+    this.connectionFree(new Connection(outcome, this));
+  }
+
+  async #dial(): Promise<Socket> {
     let newest: Socket | undefined;
     const deadline = setTimeout(() => {
       newest?.destroy(Object.assign(new Error('the connection timed out'), { code: 'ETIMEDOUT' }));
@@ -97,7 +113,7 @@ export class Pool {
       return this.#isDestroyed ? socket.destroy(closedError()) : socket;
     };
     try {
-      return await dial(target, tls, keep);
+      return await dial(this.#target, this.#tls, keep);
     } catch (error) {
       newest?.destroy();
       throw error;

@@ -20,10 +20,10 @@ export class ServerWarnings {
     this.#logger = logger;
   }
 
-  log(type: ResourceType, header: string | string[] | undefined): void {
+  log(type: ResourceType, header: string | undefined): void {
     // A webhook's warning may quote the object.
     if (!header || (type.group === '' && type.plural === 'secrets')) return;
-    for (const text of [header].flat().flatMap(textsOf)) {
+    for (const text of textsOf(header)) {
       if (this.#logged.has(text) || this.#logged.size >= MAX_REMEMBERED_WARNINGS) continue;
       this.#logged.add(text);
       this.#logger.warn(`The API server warns: ${text}`, { kind: type.kind });

@@ -1,10 +1,9 @@
-import type { OutgoingHttpHeaders } from 'node:http';
 import { ApiError, type Clock, type FailedRequest, type ObjectRequest, sleep } from '@kubeactor/core';
 import { type Credentials, type CredentialSettings, CredentialStore } from '../kubeconfig/credentials.ts';
 import type { Target } from '../kubeconfig/target.ts';
 import { traceparent } from '../observability/tracing.ts';
-import { Connections, type Lane } from './connections.ts';
 import { Exchange, type ExchangeHooks, listen } from './exchange.ts';
+import { Lanes, type Lane } from './lanes.ts';
 import { explainNetworkFault, proxyHint } from './network-fault.ts';
 import type { Pool } from './pool.ts';
 
@@ -14,7 +13,8 @@ export interface Call extends ExchangeHooks {
   readonly lane: Lane;
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   readonly path: string;
-  readonly headers: Readonly<Record<string, string>>;
+  /** From `headerLines`. */
+  readonly headers: string;
   readonly body?: string | undefined;
   /** Takes out of a refusal's message what must not reach a log. */
   readonly redact?: ((message: string) => string) | undefined;
@@ -38,13 +38,13 @@ const DEFAULT_RETRY_AFTER_MS = 1_000;
 function asksForRetry({ method, upgrade }: Call, { code, headers, body }: Exchange): boolean {
   // A disruption budget's refusal of an eviction is an answer, and may stand for hours.
   if (code === 429) return !body.text().includes('"DisruptionBudget"');
-  if (code < 500 || headers['retry-after'] === undefined) return false;
+  if (code < 500 || !headers.has('retry-after')) return false;
   // A cache that lags is no reason to wait: whoever named the version can list without it.
   return code === 503 || (method === 'GET' && !upgrade && !body.text().includes('"ResourceVersionTooLarge"'));
 }
 
 function retryAfterMs({ headers }: Exchange, clock: Clock): number {
-  const text = String(headers['retry-after']);
+  const text = headers.get('retry-after') ?? '';
   const delayMs = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - clock.wallMs();
   return delayMs >= 0 ? delayMs : DEFAULT_RETRY_AFTER_MS;
 }
@@ -58,12 +58,12 @@ export class Transport {
   readonly #settings: TransportSettings;
   readonly #credentials: CredentialStore;
   readonly #closed = new AbortController();
-  readonly #connections: Connections;
+  readonly #lanes: Lanes;
 
   constructor(target: Target, settings: TransportSettings) {
     this.#target = target;
     this.#settings = settings;
-    this.#connections = new Connections(target);
+    this.#lanes = new Lanes(target);
     this.#credentials = new CredentialStore(target, settings);
   }
 
@@ -78,13 +78,13 @@ export class Transport {
       call.signal?.throwIfAborted();
       if (this.#closed.signal.aborted) throw this.#unanswered(call, 'the client has been closed');
 
-      const pool = this.#connections.pool(call.lane, credentials.tls);
+      const pool = this.#lanes.pool(call.lane, credentials.tls);
       const exchange = this.#dispatch(call, pool, credentials);
       try {
         await exchange.done;
       } finally {
-        if (exchange.socket) exchange.socket.once('close', () => this.#connections.destroy(pool));
-        else if (call.lane === 'watch') this.#connections.destroy(pool);
+        if (exchange.socket) exchange.socket.once('close', () => this.#lanes.destroy(pool));
+        else if (call.lane === 'watch') this.#lanes.destroy(pool);
         onAttempt?.(exchange.code, call.method, this.#target.host);
       }
 
@@ -99,7 +99,7 @@ export class Transport {
           throw this.#unanswered(call, exchange.wasSent ? message : message + proxyHint(this.#target));
         }
         hasReconnected = true;
-        this.#connections.retire(pool);
+        this.#lanes.retire(pool);
       } else if (exchange.code === 401 && !hasRenewed) {
         hasRenewed = true;
         this.#credentials.reject(credentials);
@@ -118,25 +118,23 @@ export class Transport {
   close(): void {
     this.#closed.abort();
     this.#credentials.close();
-    this.#connections.close();
+    this.#lanes.close();
   }
 
   #dispatch(call: Call, pool: Pool, credentials: Credentials): Exchange {
     const { host, basePath } = this.#target;
-    const exchange = new Exchange(call, this.#settings.requestTimeoutMs, (why) => {
+    const { method, path, headers, body = '' } = call;
+    const trace = call.isEndless ? undefined : traceparent();
+    const request =
+      `${method} ${basePath}${path} HTTP/1.1\r\nhost: ${host}\r\n${credentials.headers}${headers}` +
+      (trace ? `traceparent: ${trace}\r\n` : '') +
+      (method === 'GET' && !body ? '\r\n' : `content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+    const exchange = new Exchange(request, call, this.#settings.requestTimeoutMs, (why) => {
       // Watches and Lease requests are aborted for their silence, and what silenced one socket, such as a NAT
       // that forgot it, has probably silenced the idle ones too.
-      if (why === 'timeout' || call.lane !== 'work') this.#connections.retireAll();
+      if (why === 'timeout' || call.lane !== 'work') this.#lanes.retireAll();
     });
-    const { path, method, upgrade } = call;
-    // As bytes: Node would send the headers in the encoding of a body that is text.
-    const body = call.body === undefined ? undefined : Buffer.from(call.body);
-    const headers: OutgoingHttpHeaders = { host, ...credentials.headers, ...call.headers };
-    if (body) headers['content-length'] = body.length;
-    const trace = call.isEndless ? undefined : traceparent();
-    if (trace) headers.traceparent = trace;
-    if (upgrade) Object.assign(headers, { connection: 'upgrade', upgrade });
-    pool.send({ method, path: basePath + path, headers, body }, exchange);
+    pool.send(exchange);
     return exchange;
   }
 

@@ -1,10 +1,12 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
-import { isEqual, type Logger } from '@kubeactor/core';
+import type { Logger } from '@kubeactor/core';
+import { headerLines } from '../http/headers.ts';
 import { type HttpsOptions, Signer } from './signer.ts';
 import type { Target } from './target.ts';
 
 export interface Credentials {
-  readonly headers: Readonly<Record<string, string | string[]>>;
+  /** As the lines that are sent. */
+  readonly headers: string;
   /** Stays the same object until a certificate changes, which is when sockets must be replaced. */
   readonly tls: Pick<ConnectionOptions, 'secureContext' | 'servername' | 'rejectUnauthorized'>;
 }
@@ -23,10 +25,7 @@ const MAX_READ_TIMEOUT_MS = 300_000;
 /** A server that refuses every token must not have the plugin run for every request. */
 const MIN_RENEWAL_GAP_MS = 1_000;
 
-/** A header is sent as one byte for each character, and the server reads those bytes as UTF-8. */
-function headerValue(text: string): string {
-  return Buffer.from(String(text).trim()).toString('latin1');
-}
+const headerValue = (text: string): string => String(text).trim();
 
 function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
   const all: Record<string, string | string[]> = { 'User-Agent': 'kubeactor' };
@@ -34,7 +33,7 @@ function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
   for (const [name, value] of Object.entries(headers)) {
     if (value) all[name] = typeof value === 'string' ? headerValue(value) : value.map(headerValue);
   }
-  return all;
+  return headerLines(all);
 }
 
 function tlsOf({ ca, cert, key, servername, rejectUnauthorized }: HttpsOptions): Credentials['tls'] {
@@ -136,7 +135,7 @@ export class CredentialStore {
       const old = this.#held;
       const tls = old?.tlsText === tlsText ? old.credentials.tls : tlsOf(options);
       const headers = headersOf(options);
-      const isSame = old?.credentials.tls === tls && isEqual(old.credentials.headers, headers);
+      const isSame = old?.credentials.tls === tls && old.credentials.headers === headers;
       this.#held = isSame ? old : { credentials: { headers, tls }, tlsText };
       this.#isRejected = false;
       return this.#held.credentials;

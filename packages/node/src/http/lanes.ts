@@ -8,8 +8,8 @@ import { Pool } from './pool.ts';
  */
 export type Lane = 'work' | 'lease' | 'watch';
 
-/** The HTTP/1.1 connection pools to one server. */
-export class Connections {
+/** The pool of each lane to one server. */
+export class Lanes {
   readonly #target: Target;
   readonly #current = new Map<Lane, Pool>();
   /** Every pool that may still have a socket. */

@@ -1,0 +1,78 @@
+import { once } from 'node:events';
+import { createServer, type AddressInfo, type Socket } from 'node:net';
+import { expect, it, onTestFinished } from 'vitest';
+import { eventually } from '../../../../test/support/eventually.ts';
+import { answerPod, connect, CREATE_POD, fakeServer, GET_POD, POD } from '../fixtures/fake-server.ts';
+
+const answerNamed = (name: string, headers = ''): string => {
+  const body = JSON.stringify({ ...POD, metadata: { name } });
+  return `HTTP/1.1 200 OK\r\n${headers}Content-Length: ${body.length}\r\n\r\n${body}`;
+};
+
+/** Answers each request with whatever bytes a test likes. */
+async function rawServer(answer: (socket: Socket, attempt: number) => unknown) {
+  const sockets: Socket[] = [];
+  let attempts = 0;
+  const server = createServer((socket) => {
+    sockets.push(socket.on('error', () => undefined).on('data', () => answer(socket, ++attempts)));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  const cluster = connect({ server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` });
+  return { sockets, create: async () => (await cluster.request(CREATE_POD)).object?.metadata.name };
+}
+
+it.for([
+  ['nothing unusual', answerNamed('a'), 1],
+  ['a second answer that nobody asked for', answerNamed('a') + answerNamed('unasked'), 2],
+  ['Connection: close', answerNamed('a', 'Connection: close\r\n'), 2],
+  ['a time-out that is too near', answerNamed('a', 'Keep-Alive: timeout=1\r\n'), 2],
+] as const)('after %s, gives the next request its own answer', async ([, first, connections]) => {
+  const { sockets, create } = await rawServer((socket, attempt) =>
+    socket.write(attempt === 1 ? first : answerNamed('b')),
+  );
+  expect([await create(), await create(), sockets.length]).toEqual(['a', 'b', connections]);
+});
+
+it('drops an idle connection on which something arrives', async () => {
+  const { sockets, create } = await rawServer((socket) => socket.write(answerNamed('a')));
+  await create();
+  sockets[0]?.write('HTTP/1.1 408 Request Timeout\r\n\r\n');
+  await eventually(() => expect(sockets[0]?.destroyed).toBe(true));
+  expect(await create()).toBe('a');
+});
+
+it('reads a body that ends with its connection, and fails one that is cut short', async () => {
+  const answers = [
+    `HTTP/1.0 200 OK\r\n\r\n${JSON.stringify(POD)}`,
+    answerNamed('a').slice(0, -1),
+    'HTTP/1.1 two hundred\r\n\r\n',
+  ];
+  const { create } = await rawServer((socket, attempt) => socket.end(answers[attempt - 1] ?? ''));
+  expect(await create()).toBe('a');
+  await expect(create()).rejects.toMatchObject({
+    code: 0,
+    message: expect.stringContaining('closed the connection'),
+  });
+  await expect(create()).rejects.toMatchObject({
+    code: 0,
+    message: expect.stringContaining('is not HTTP/1.1'),
+  });
+});
+
+it('keeps to 64 connections under a burst, and answers every request', async () => {
+  const server = await fakeServer((...args) => setTimeout(answerPod, 5, ...args));
+  const cluster = connect({ server: server.url });
+  await Promise.all(Array.from({ length: 300 }, () => cluster.request(GET_POD)));
+  expect([server.received.length, server.sockets.size]).toEqual([300, 64]);
+});
+
+it('sends no request whose token would add a header, and does not quote it', async () => {
+  const server = await fakeServer();
+  const message = await connect({ server: server.url }, { token: 'secret\r\nImpersonate-User: admin' })
+    .request(GET_POD)
+    .catch(String);
+  expect(message).toContain('"Authorization" has a line break');
+  expect(message).not.toContain('secret');
+  expect(server.received).toEqual([]);
+});
