@@ -57,6 +57,8 @@ function sweep(writes: KeyWrites): void {
 /** Keeps a key from being woken by its own writes. A change that is not proven to be its own wakes it. */
 export class OwnWriteFilter {
   readonly #byKey = new Map<string, KeyWrites>();
+  /** One change can reach a key by several ways, as its child's and through a tracked read. */
+  readonly #authors = new WeakMap<Change, string>();
 
   beginWrite(key: string): void {
     ensure(this.#byKey, key, () => ({ writesInFlight: 0, expected: new Map(), sweepAtSize: 0, held: [] }))
@@ -73,15 +75,16 @@ export class OwnWriteFilter {
       );
     if (--writes.writesInFlight > 0) return;
     for (const { store, change, wake } of writes.held.splice(0))
-      if (!this.#consume(writes, store, change)) wake();
+      if (this.#authors.get(change) !== key && !this.#consume(key, writes, store, change)) wake();
     if (writes.expected.size >= writes.sweepAtSize) sweep(writes);
     this.#tidy(key, writes);
   }
 
   /** Calls `wake`, now or when the key's writes have been answered, unless one of them made the change. */
   wakeUnlessOwn(key: string, store: Store, change: Change, wake: () => void): void {
+    if (this.#authors.get(change) === key) return;
     const writes = this.#byKey.get(key);
-    if (writes && this.#consume(writes, store, change)) this.#tidy(key, writes);
+    if (writes && this.#consume(key, writes, store, change)) this.#tidy(key, writes);
     else if (writes && writes.writesInFlight > 0) writes.held.push({ store, change, wake });
     else wake();
   }
@@ -93,13 +96,16 @@ export class OwnWriteFilter {
     this.#tidy(key, writes);
   }
 
-  #consume({ expected }: KeyWrites, store: Store, change: Change): boolean {
+  #consume(key: string, { expected }: KeyWrites, store: Store, change: Change): boolean {
     const { uid } = change.object.metadata;
     const candidates = expected.get(uid) ?? [];
     const index = candidates.findIndex(
       (candidate) => candidate.store === store && isOwnChange(candidate, change),
     );
-    if (index >= 0) candidates.splice(index, 1);
+    if (index >= 0) {
+      candidates.splice(index, 1);
+      this.#authors.set(change, key);
+    }
     if (candidates.length === 0) expected.delete(uid);
     return index >= 0;
   }

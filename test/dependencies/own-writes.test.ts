@@ -1,0 +1,27 @@
+import { defineController } from 'kubeactor';
+import { ConfigMap, ServiceAccount } from 'kubeactor/kinds';
+import { createTestEnv } from 'kubeactor/testing';
+import { expect, it } from 'vitest';
+
+it.for([true, false])(
+  'is not woken by its own write to what it tracks twice, with owns: %s',
+  async (isOwned) => {
+    let passes = 0;
+    const controller = defineController(ServiceAccount, {
+      owns: isOwned ? [ConfigMap] : [],
+      async reconcile({ metadata: { name } }, ctx) {
+        await ctx.get(ConfigMap, { name }, { track: true });
+        await ctx.list(ConfigMap, { namespace: 'default' }, { track: true });
+        await ctx.apply(ConfigMap, { data: { pass: `${Math.min(++passes, 20)}` } });
+      },
+    });
+    const env = await createTestEnv({ controllers: [controller] });
+    await env.apply(ServiceAccount, { metadata: { name: 'a' } });
+    await env.settle();
+    expect(passes).toBe(1);
+
+    await env.patch(ConfigMap, 'a', { data: { other: 'x' } });
+    await env.settle();
+    expect(passes).toBe(2);
+  },
+);
