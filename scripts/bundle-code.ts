@@ -1,8 +1,8 @@
 // The package's JavaScript: ES modules that share their chunks, and a CommonJS copy of them.
-import { cp, readdir, writeFile } from 'node:fs/promises';
+import { cp, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { build, type Plugin } from 'esbuild';
+import { build, type Metafile, type Plugin } from 'esbuild';
 import { DEPENDENCIES, ENTRIES, resolveFile, ROOT } from './package.ts';
 
 type Files = ReadonlyMap<string, Uint8Array>;
@@ -11,8 +11,12 @@ type Files = ReadonlyMap<string, Uint8Array>;
 const PROGRAMS: Record<string, string> = { cli: 'apps/cli/src/main.ts' };
 
 const ON_DEMAND = 'on-demand.cjs';
-/** Libraries with no CommonJS build, which the CommonJS copy therefore holds itself. */
-const ONLY_ES_MODULES = ['@marcbachmann/cel-js', '@peculiar/asn1-schema', '@peculiar/asn1-x509'];
+/**
+ * Libraries that no user's code meets. What we use of them is copied in, which keeps the install small and the
+ * start quick. So is the little of rxjs that core uses.
+ */
+const COPIED =
+  /^(@marcbachmann\/cel-js|@peculiar\/.*|asn1js|diff|fast-check|lru-cache|pure-rand|pvtsutils|pvutils|re2js|rfc6902|rxjs|tslib)$/;
 
 const RXJS = dirname(resolveFile('rxjs/package.json'));
 
@@ -49,24 +53,45 @@ export async function bundleCode(dist: string, dashboard: Files): Promise<void> 
     platform: 'node',
     target: 'node20.19',
     sourcemap: true,
+    sourcesContent: false,
+    mainFields: ['module', 'main'],
     external: DEPENDENCIES,
     plugins: [packaging(dashboard)],
     metafile: true,
   });
-  const stowaway = Object.keys(metafile.inputs).find((path) => /node_modules\/(?!rxjs\/|tslib\/)/.test(path));
-  if (stowaway)
-    throw new Error(`${stowaway} is imported, but is not in the root package.json's dependencies`);
+  await writeLicenses(dist, Object.keys(metafile.inputs));
   await cp(join(ROOT, 'packages/node/src', ON_DEMAND), join(dist, ON_DEMAND));
-  await cp(join(RXJS, 'LICENSE.txt'), join(dist, 'rxjs-license.txt'));
-  await copyAsCommonJs(dist);
+  await copyAsCommonJs(dist, filesOfEntries(metafile));
+}
+
+async function writeLicenses(dist: string, inputs: readonly string[]): Promise<void> {
+  const folders = new Set(
+    inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  );
+  const texts = [...folders].sort().map(async (folder) => {
+    const name = folder.replace(/^.*node_modules\//, '');
+    if (!COPIED.test(name))
+      throw new Error(`${name} is imported, but is not in the root package.json's dependencies`);
+    const file = (await readdir(join(ROOT, folder))).find((each) => /^licen[cs]e/i.test(each));
+    if (!file) throw new Error(`${name} has no licence to ship with it`);
+    return `${name}\n\n${await readFile(join(ROOT, folder, file), 'utf8')}`;
+  });
+  await writeFile(join(dist, 'third-party-licenses.txt'), (await Promise.all(texts)).join('\n\n-----\n\n'));
+}
+
+/** The public entries, and the chunks that they lead to. */
+function filesOfEntries({ outputs }: Metafile): string[] {
+  const byName = new Map(Object.entries(outputs).map(([path, output]) => [basename(path), output]));
+  const files = new Set(ENTRIES.map((name) => `${name}.js`));
+  for (const file of files)
+    for (const { path, external } of byName.get(file)?.imports ?? [])
+      if (!external) files.add(basename(path));
+  return [...files];
 }
 
 /** For loaders that cannot `require` an ES module, as Jest's cannot. Node itself never loads this copy. */
-async function copyAsCommonJs(dist: string): Promise<void> {
+async function copyAsCommonJs(dist: string, files: string[]): Promise<void> {
   const outdir = join(dist, 'cjs');
-  const files = (await readdir(dist)).filter(
-    (name) => name.endsWith('.js') && !(name.slice(0, -3) in PROGRAMS),
-  );
   await build({
     absWorkingDir: dist,
     entryPoints: files,
@@ -76,9 +101,7 @@ async function copyAsCommonJs(dist: string): Promise<void> {
     platform: 'node',
     target: 'node20.19',
     supported: { 'dynamic-import': false },
-    external: DEPENDENCIES.filter((name) => !ONLY_ES_MODULES.includes(name)),
-    // Only the command uses it.
-    logOverride: { 'empty-import-meta': 'silent' },
+    external: DEPENDENCIES,
     plugins: [
       {
         name: 'keep-chunks',

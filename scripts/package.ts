@@ -9,7 +9,7 @@ export const ENTRIES = ['index', 'testing', 'kinds', 'schemas'];
 
 const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { dependencies: object };
 
-/** What users install beside the package. No other library may be imported by it. */
+/** What users install beside the package. Any other library must be one that the build copies in. */
 export const DEPENDENCIES = Object.keys(manifest.dependencies);
 
 export const resolveFile = (specifier: string): string => fileURLToPath(import.meta.resolve(specifier));

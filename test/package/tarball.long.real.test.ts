@@ -38,13 +38,17 @@ describe('installed from the tarball, and compiled under strict', () => {
     expect(started).toEqual([]);
     expect(code).toContain('../packages/core/src/manager/manager.ts');
     expect(
-      code.filter((file) => /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js/.test(file)),
+      code.filter((file) =>
+        /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js|@peculiar|cel-js|fast-check/.test(
+          file,
+        ),
+      ),
     ).toEqual([]);
     const libraries = code.flatMap(
       (file) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? [],
     );
     // The program itself imports zod first.
-    expect([...new Set(libraries)].sort()).toEqual(['kubeactor', 'lru-cache', 'xstate', 'yaml', 'zod']);
+    expect([...new Set(libraries)].sort()).toEqual(['kubeactor', 'xstate', 'yaml', 'zod']);
   });
 
   it('importing the kinds loads no client-node code', async () => {

@@ -11,9 +11,19 @@ export function ensure<K, V>(
   return value;
 }
 
-/** A map that forgets what was least recently used. Its limit is a size, since `max` would allocate it all at once. */
+/** A map that forgets what was least recently used. */
+export interface BoundedMap<K, V> extends Iterable<[K, V]> {
+  readonly size: number;
+  get(key: K): V | undefined;
+  has(key: K): boolean;
+  set(key: K, value: V): unknown;
+  delete(key: K): boolean;
+  clear(): void;
+}
+
+/** Its limit is a size, since `max` would allocate it all at once. */
 export function boundedMap<K extends object | string, V extends object | string | number | boolean>(
   limit: number,
-): LRUCache<K, V> {
+): BoundedMap<K, V> {
   return new LRUCache<K, V>({ maxSize: limit, sizeCalculation: () => 1 });
 }
