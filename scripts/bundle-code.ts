@@ -16,7 +16,7 @@ const ON_DEMAND = 'on-demand.cjs';
  * start quick. So is the little of rxjs that core uses.
  */
 const COPIED =
-  /^(@marcbachmann\/cel-js|@peculiar\/.*|asn1js|diff|fast-check|lru-cache|pure-rand|pvtsutils|pvutils|re2js|rfc6902|rxjs|tslib)$/;
+  /^(@marcbachmann\/cel-js|@peculiar\/.*|asn1js|diff|fast-check|lru-cache|pure-rand|pvtsutils|pvutils|re2js|rxjs|tslib)$/;
 
 const RXJS = dirname(resolveFile('rxjs/package.json'));
 
