@@ -123,7 +123,7 @@ export function objectContext(
   const { namespace, uid, generation } = object.metadata;
   const methods = new ClientMethods(connection, caller, defaults);
   const owned = async (kind: Resource): Promise<KubeObject[]> =>
-    methods.search(kind, {
+    methods.reads.search(kind, {
       namespace: kind.scope === 'Namespaced' ? namespace : undefined,
       index: { indexer: byController, value: uid },
     });

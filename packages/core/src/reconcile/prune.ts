@@ -11,8 +11,9 @@ export class WantedChildren {
   readonly #unnamed = new Map<string, number>();
 
   noteAttempt(kind: Resource, { namespace, name, generateName = '' }: Partial<ObjectMeta>): void {
-    if (name === undefined) this.#countUnnamed(idOf(kind, namespace, generateName), 1);
-    else this.#keys.add(idOf(kind, namespace, name));
+    // To the server, an empty name is no name.
+    if (name) this.#keys.add(idOf(kind, namespace, name));
+    else this.#countUnnamed(idOf(kind, namespace, generateName), 1);
   }
 
   noteGenerated(kind: Resource, { namespace, name, generateName = '' }: ObjectMeta): void {
@@ -63,7 +64,7 @@ export async function prune(
         .splice(0, DELETIONS_AT_ONCE)
         .filter(({ metadata }) => !metadata.deletionTimestamp && !wanted.has(kind, metadata))
         .map(({ metadata: { namespace, name, uid } }) =>
-          methods.delete(kind, { namespace, name, uid }, { owned: true }),
+          methods.writes.delete(kind, { namespace, name, uid }, { owned: true }),
         );
       outcomes.push(...(await Promise.allSettled(deletions)));
     }

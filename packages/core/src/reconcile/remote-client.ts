@@ -3,8 +3,9 @@ import { describeObject, keyOf, type KubeObject, type Ref } from '../api/object.
 import type { Resource } from '../api/resource.ts';
 import { getField } from '../base/json.ts';
 import { manifestOf, resolveRef } from '../client/body.ts';
+import type { CallDefaults } from '../client/call-scope.ts';
 import type { Caller } from '../client/caller.ts';
-import { ClientMethods, type CallDefaults } from '../client/methods.ts';
+import { ClientMethods } from '../client/methods.ts';
 import { clientOf } from '../client/plain-client.ts';
 import type { OwnedOptions, RemoteClient, RemoteSource } from './context.ts';
 import { sharedFieldManager } from './ownership.ts';
@@ -18,15 +19,15 @@ async function readSecret(
   home: ClientMethods,
   ref: Ref,
 ): Promise<KubeObject | undefined> {
-  if (!caller.canTrack) return home.get(SECRET, ref);
+  if (!caller.canTrack) return home.reads.get(SECRET, ref);
   try {
-    return await home.get(SECRET, ref, { track: true });
+    return await home.reads.get(SECRET, ref, { track: true });
   } catch (error) {
     if (!(error instanceof ApiError && error.code === 403 && error.verb === 'list')) throw error;
     caller.environment.connection.warnOnce(
       `${caller.environment.name} may not watch Secrets in ${ref.namespace ?? ''}, so a rotated kubeconfig is noticed only at a key's next pass. Add { kind: Secret, verbs: ['get', 'watch'] } to its rbac.`,
     );
-    return home.get(SECRET, ref);
+    return home.reads.get(SECRET, ref);
   }
 }
 

@@ -1,0 +1,115 @@
+import { isNotFound } from '../api/api-error.ts';
+import type { LogOptions } from '../api/cluster.ts';
+import { isTooDeep, tooDeepMessage } from '../api/nesting.ts';
+import type { KubeObject, Ref } from '../api/object.ts';
+import { apiVersionOf, isSameType, type Resource } from '../api/resource.ts';
+import { typedWhenReady } from '../api/validation.ts';
+import { refuseUnknown } from '../base/spelling.ts';
+import type { Query, Search } from '../cache/query.ts';
+import type { CallScope } from './call-scope.ts';
+import { logs, POD } from './pod-streams.ts';
+import { searchFor } from './reader.ts';
+import type { ReadTarget } from './tracking/tracked-read.ts';
+
+interface ReadOptions {
+  readonly live?: boolean;
+  readonly track?: boolean;
+}
+
+/** A client's reads, with their types erased. */
+export class ReadMethods {
+  readonly #scope: CallScope;
+
+  constructor(scope: CallScope) {
+    this.#scope = scope;
+  }
+
+  async get(kind: Resource, given: Ref, options?: ReadOptions): Promise<KubeObject | undefined> {
+    this.#scope.checkOptions('get', kind, options, ['live', 'track']);
+    const { reader } = this.#scope.connection;
+    const ref = this.#scope.ref(kind, given);
+    const read = (isLive: boolean): Promise<KubeObject | undefined> =>
+      reader.get(this.#scope.caller, kind, ref, isLive || options?.live);
+    const object = options?.track
+      ? (await this.#tracked(kind, { ref }, async (isLive) => [(await read(isLive)) ?? []].flat()))[0]
+      : await read(false);
+    if (object && isTooDeep(object)) throw new Error(tooDeepMessage(object));
+    return typedWhenReady(kind, object);
+  }
+
+  async list(kind: Resource, query: Query = {}, options?: ReadOptions): Promise<KubeObject[]> {
+    this.#scope.checkOptions('list', kind, query, ['namespace', 'labelSelector', 'fieldSelector', 'index']);
+    this.#scope.checkOptions('list', kind, options, ['track']);
+    if ('track' in query)
+      throw new TypeError(
+        `list(${kind.kind}) takes track after the query: list(${kind.kind}, query, { track: true }).`,
+      );
+    return this.search(
+      kind,
+      searchFor(this.#scope.caller.group, kind, query, this.#scope.connection.runtime.logger),
+      options?.track,
+    );
+  }
+
+  async resolve(type: { readonly apiVersion: string; readonly kind: string }): Promise<Resource | undefined> {
+    const { apiVersion, kind } = type as Partial<typeof type>;
+    if (!apiVersion || !kind)
+      throw new TypeError(
+        "resolve needs an apiVersion and a kind, as in { apiVersion: 'apps/v1', kind: 'Deployment' }.",
+      );
+    const found = await this.#scope.connection.discovery.resolve(apiVersion, kind);
+    return found && { ...found };
+  }
+
+  /** An optional kind's own watch answers, so that a key which that watch has just woken gets the same news. */
+  async serves(kind: Resource): Promise<boolean> {
+    const cache = this.#scope.caller.group.caches.find(
+      (each) => each.kind.optional && isSameType(each.kind, kind),
+    );
+    const watches = cache?.reflectors.filter(({ hasListed }) => hasListed) ?? [];
+    if (watches.length > 0) return watches.some(({ isMissing }) => !isMissing);
+    return (await this.#scope.connection.discovery.resolve(apiVersionOf(kind), kind.kind)) !== undefined;
+  }
+
+  async search(kind: Resource, search: Search, track = false): Promise<KubeObject[]> {
+    const read = (isLive: boolean): Promise<KubeObject[]> =>
+      this.#scope.connection.reader.list(this.#scope.caller, kind, search, isLive).catch((error: unknown) => {
+        const isOptional = [kind, ...this.#scope.caller.group.kinds].some(
+          (each) => each.optional && isSameType(each, kind),
+        );
+        if (isOptional && isNotFound(error)) return [];
+        throw error;
+      });
+    const found = await (track ? this.#tracked(kind, { search }, read) : read(false));
+    // Each object is given its parsed spec in place.
+    const parsing = found
+      .map((object) => typedWhenReady(kind, object))
+      .filter((each) => each instanceof Promise);
+    if (parsing.length > 0) await Promise.all(parsing);
+    return found;
+  }
+
+  async logs(ref: Ref, options: LogOptions = {}): Promise<string> {
+    refuseUnknown('logs', options, ['container', 'tailLines', 'sinceSeconds', 'previous', 'limitBytes']);
+    return logs(this.#scope.connection, this.#scope.caller, this.#scope.ref(POD, ref), options);
+  }
+
+  #tracked(
+    kind: Resource,
+    target: ReadTarget,
+    read: (isLive: boolean) => Promise<KubeObject[]>,
+  ): Promise<KubeObject[]> {
+    const { group, key, signal, trackingPass: pass } = this.#scope.caller;
+    const { tracker, clusterName } = this.#scope.connection;
+    if (!pass || !group.dependencies)
+      throw new TypeError(
+        `A read of ${kind.kind} can be tracked only in reconcile or finalize, which have a key to wake.`,
+      );
+    return group.dependencies.track(
+      { key, pass, signal, caches: group.caches, tracker, clusterName },
+      kind,
+      target,
+      read,
+    );
+  }
+}
