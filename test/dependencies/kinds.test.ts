@@ -40,6 +40,14 @@ describe('in memory, an optional kind', () => {
     expect(await text()).toBe('true 1');
   });
 
+  it('is logged as missing once, and not as a fault', async () => {
+    const env = await createTestEnv({ controllers: [monitored] });
+    await env.advance(60_000);
+    const lines = env.logs().filter(({ message }) => message.includes('Monitor'));
+    expect(lines).toMatchObject([{ level: 'info', message: expect.stringContaining('is not served') }]);
+    expect(JSON.stringify(lines)).not.toMatch(/error|404/);
+  });
+
   it('is there from the start if resources has it', async () => {
     const env = await createTestEnv({ controllers: [monitored], resources: [Monitor] });
     await env.apply(Gadget, { metadata: { name: 'g' }, spec: {} });
@@ -80,6 +88,22 @@ it('prunes nothing in a namespace that has left the selector', async () => {
   await env.apply(Fleet, { metadata: { name: 'f' }, spec: {} });
   await env.settle();
   expect(await env.get(ConfigMap, 'n/f')).toBeDefined();
+});
+
+it('does not prune a child that the pass has created with an empty name and a generateName', async () => {
+  const gadgets = defineController(Gadget, {
+    owns: [ConfigMap],
+    async reconcile(_, ctx) {
+      await ctx.create(ConfigMap, { metadata: { name: '', generateName: 'run-' } });
+      await ctx.prune();
+    },
+  });
+  const env = await createTestEnv({ controllers: [gadgets] });
+  for (const text of ['first', 'second']) {
+    await env.apply(Gadget, { metadata: { name: 'g' }, spec: { text } });
+    await env.settle();
+    expect(await env.list(ConfigMap)).toHaveLength(1);
+  }
 });
 
 describe('in memory, a remote cluster', () => {

@@ -15,7 +15,7 @@ export interface InformerHost {
   reportFailure(error: unknown): void;
   /** Whether a failure means only that an optional kind is not installed. */
   isKindMissing(error: unknown): boolean;
-  reportMissing(error: unknown): void;
+  reportMissing(): void;
   reportRestart(): void;
 }
 
@@ -83,8 +83,7 @@ export const informerMachine = setup({
       context.host?.reportFailure(
         'error' in event ? event.error : new Error('The server ended the watch at once.'),
       ),
-    reportMissing: ({ context, event }) =>
-      context.host?.reportMissing('error' in event ? event.error : undefined),
+    reportMissing: ({ context }) => context.host?.reportMissing(),
     reportRestart: ({ context }) => context.host?.reportRestart(),
   },
 }).createMachine({

@@ -220,14 +220,12 @@ export class Reflector implements InformerHost {
     return this.#settings.isOptional && isNotFound(error);
   }
 
-  reportMissing(error: unknown): void {
+  reportMissing(): void {
     this.failure = undefined;
     this.#endRefresh();
     if (this.isMissing) return;
     this.isMissing = true;
-    this.#settings.runtime.logger.info(`${this.#label} is not served, and will be watched once it is`, {
-      error: messageOf(error),
-    });
+    this.#settings.runtime.logger.info(`${this.#label} is not served, and will be watched once it is`);
     this.#replace(new Map(), '0', this.store.tick(), this.hasListed ? 'missing' : 'synced');
   }
 
