@@ -120,6 +120,22 @@ describe('the standard conditions', () => {
     await env.settle();
     expect(await conditions()).toEqual(['Ready=False FinalizeFailed', 'Stalled=True FinalizeFailed']);
   });
+
+  it('stop telling of a failed finalize once it works, on an object that another finalizer keeps', async () => {
+    let isBroken = true;
+    const { env, conditions } = await after(() => undefined, {
+      finalize: () => (isBroken ? Promise.reject(new Error('No.')) : undefined),
+    });
+    const finalizers = ['example.com/other'];
+    await env.apply(Gadget, { metadata: { name: 'g', finalizers }, spec: {} });
+    await env.delete(Gadget, 'g');
+    await env.advance(0);
+    expect(await conditions()).toEqual(['Ready=False FinalizeFailed', 'Reconciling=True FinalizeFailed']);
+    isBroken = false;
+    await env.settle();
+    expect(await conditions()).toEqual([]);
+    expect((await env.get(Gadget, 'g'))?.metadata.finalizers).toEqual(finalizers);
+  });
 });
 
 it('refuses standardConditions for a kind that has no status', () => {

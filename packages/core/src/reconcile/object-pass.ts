@@ -15,7 +15,7 @@ import { passesFilter, type ObjectOptions } from './object-options.ts';
 import { isStillThere, ObjectDefaults } from './ownership.ts';
 import { PassCaller, type PassEnvironment } from './pass-caller.ts';
 import { PendingStatus } from './pending-status.ts';
-import { failure } from './standard-conditions.ts';
+import { dropFinalizeFailure, failure, hasFinalizeFailure } from './standard-conditions.ts';
 import { runStatechart } from './statechart.ts';
 
 /** What the passes of one kind's controller share. */
@@ -184,9 +184,10 @@ class ObjectPass {
     const canRecord = canRecordGeneration(options.kind.definition, status.wasUsed || 'status' in stored);
     if (observes && canRecord && !this.#pass.aborted && mayLag)
       status.add({ observedGeneration: generation });
-    if (options.standardConditions && observes && !this.#pass.aborted) {
+    if (options.standardConditions && !this.#pass.aborted) {
       const isUnfinished = requeueDelayOf(result) === 0 || Boolean(this.#pass.graces?.size);
-      status.keepStandardConditions({ type: isUnfinished ? 'unfinished' : 'finished' });
+      if (observes) status.keepStandardConditions({ type: isUnfinished ? 'unfinished' : 'finished' });
+      else if (hasFinalizeFailure(statusOf(stored))) status.add(dropFinalizeFailure);
     }
     await status.close();
     return result;

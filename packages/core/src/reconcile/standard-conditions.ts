@@ -22,12 +22,27 @@ export type PassEnding =
 
 export const STANDARD_TYPES = ['Ready', 'Reconciling', 'Stalled'];
 
+const FINALIZE_FAILED = 'FinalizeFailed';
+
 export function failure(error: unknown, wasFinalizing = false): PassEnding {
   return { type: 'failed', error, wasFinalizing, willRetry: !(error instanceof TerminalError) };
 }
 
 export function conditionsIn(status: JsonObject): Partial<Condition>[] {
   return Array.isArray(status.conditions) ? (status.conditions as Partial<Condition>[]) : [];
+}
+
+export function hasFinalizeFailure(status: JsonObject): boolean {
+  return conditionsIn(status).some(isFinalizeFailure);
+}
+
+/** For a `finalize` that no longer fails. Its object may live on, under another finalizer or outside the selectors. */
+export function dropFinalizeFailure(status: JsonObject): void {
+  status.conditions = conditionsIn(status).filter((each) => !isFinalizeFailure(each));
+}
+
+function isFinalizeFailure({ type = '', reason }: Partial<Condition>): boolean {
+  return reason === FINALIZE_FAILED && STANDARD_TYPES.includes(type);
 }
 
 function readyAfter(ending: PassEnding, wasReady: boolean): Omit<ConditionInput, 'type'> {
@@ -37,7 +52,7 @@ function readyAfter(ending: PassEnding, wasReady: boolean): Omit<ConditionInput,
       error instanceof InvalidObjectError
         ? 'InvalidSpec'
         : wasFinalizing
-          ? 'FinalizeFailed'
+          ? FINALIZE_FAILED
           : 'ReconcileFailed';
     return { status: false, reason, message: messageOf(error) };
   }
