@@ -76,6 +76,29 @@ describe.concurrent('a controller added at run time', () => {
     },
   );
 
+  it('can be stopped while the manager starts, which goes on with the others', async (test) => {
+    const { namespace, user } = await openNamespace(test);
+    await user.create(Gadget, 'g', { spec: { text: 'a' } });
+    const { manager } = await operatorOn(test, { controllers: [signer('kept')], namespaces: [namespace] });
+    let hasBegun = false;
+    const running = await manager.addController(
+      defineController(Gadget, {
+        name: 'slow',
+        init({ signal }) {
+          hasBegun = true;
+          return new Promise<void>((resolve) => signal.addEventListener('abort', () => resolve()));
+        },
+        reconcile() {},
+      }),
+    );
+    const starting = manager.start();
+    await eventually(() => expect(hasBegun).toBe(true));
+    await Promise.all([running.stop(), starting]);
+
+    expect(Object.keys(manager.snapshot().controllers)).toEqual(['kept']);
+    await eventually(async () => expect((await user.get(ConfigMap, 'g'))?.data?.text).toBe('a'));
+  });
+
   it('is refused if its caches cannot sync, and the manager runs on', async (test) => {
     const { namespace } = await openNamespace(test);
     const { manager } = await operatorOn(test, {

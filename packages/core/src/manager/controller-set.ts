@@ -22,6 +22,8 @@ export class ControllerSet {
   readonly #settings: RunnerSettings;
   readonly #engines = new Map<string, AnyEngine>();
   readonly #runners = new Set<Runner>();
+  /** Those whose removal has begun. */
+  readonly #removed = new WeakSet<Runner>();
   /** Engines that were removed while a pass ignored its abort. Their keys must not go to another replica, or a successor. */
   #stuck: AnyEngine[] = [];
 
@@ -75,9 +77,22 @@ export class ControllerSet {
     return engine;
   }
 
+  /** Starts the controllers that are here now. One that is removed meanwhile does not fail the others' start. */
+  async startControllers(): Promise<void> {
+    const start = async (runner: Runner): Promise<void> => {
+      try {
+        await runner.engine.start();
+      } catch (error) {
+        if (!this.#removed.has(runner)) throw error;
+      }
+    };
+    await Promise.all(this.runners.map(start));
+  }
+
   /** Stops one controller, and then frees its name and its caches. */
   async remove(runner: Runner): Promise<StopReport> {
     const { engine } = runner;
+    this.#removed.add(runner);
     runner.disconnect();
     const report = await engine.stop('STOP');
     if (!this.#runners.delete(runner)) return report;

@@ -230,9 +230,8 @@ export class Manager {
       this.#running.signal.throwIfAborted();
       this.webhooks.warnIfUnserved();
       const informers = this.#shared.start(this.#running.signal, this.#runnerSettings.cacheSyncTimeoutMs);
-      const { runners } = this.#controllers;
       this.#isStarting = true;
-      await Promise.all([informers, ...runners.map(({ engine }) => engine.start())]);
+      await Promise.all([informers, this.#controllers.startControllers()]);
       // Supervisors start one by one after the controllers. One may be added meanwhile, by an `init`.
       for (let engine; (engine = this.#controllers.supervisors.find(({ state }) => state === 'stopped'));) {
         this.#running.signal.throwIfAborted();
