@@ -49,6 +49,20 @@ describe('tokens', () => {
     expect(server.received).toHaveLength(1);
   });
 
+  it.each([
+    [{ token: 'hunter\n2' }, '"Authorization" has a line break'],
+    [{ as: 'hunter\r2' }, '"Impersonate-User" has a line break'],
+    [{ as: 'jo', 'as-groups': 5 }, 'must be a list of strings'],
+    [{ as: 'jo', 'as-user-extra': { scopes: { a: 'hunter2' } } }, 'must be a list of strings'],
+  ])('blames the kubeconfig for %j, which no header can carry', async (user, fault) => {
+    const server = await fakeServer(accepting(() => 'none'));
+    const message = await connect({ server: server.url }, user).request(GET_POD).catch(String);
+    expect(message).toContain('Cannot use the kubeconfig');
+    expect(message).toContain(fault);
+    expect(message).not.toContain('hunter');
+    expect(server.received).toEqual([]);
+  });
+
   it("never sends another server's token after the kubeconfig is rewritten", async () => {
     const files = scratch();
     const server = await fakeServer(accepting(() => 'none'));

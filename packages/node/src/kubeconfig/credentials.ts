@@ -31,7 +31,10 @@ function headersOf({ headers, auth }: HttpsOptions): Credentials['headers'] {
   const all: Record<string, string | string[]> = { 'User-Agent': 'kubeactor' };
   if (auth) all.Authorization = `Basic ${Buffer.from(auth).toString('base64')}`;
   for (const [name, value] of Object.entries(headers)) {
-    if (value) all[name] = typeof value === 'string' ? headerValue(value) : value.map(headerValue);
+    if (!value) continue;
+    if (typeof value === 'string') all[name] = headerValue(value);
+    else if (Array.isArray(value)) all[name] = value.map(headerValue);
+    else throw new Error('its as-groups, and each value in its as-user-extra, must be a list of strings.');
   }
   return headerLines(all);
 }
