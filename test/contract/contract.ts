@@ -1,6 +1,7 @@
 import { describe } from 'vitest';
 import { applyContract } from './apply-contract.ts';
 import { collectionContract } from './collection-contract.ts';
+import { discoveryContract } from './discovery-contract.ts';
 import { extendedContract } from './extended-contract.ts';
 import { objectContract } from './object-contract.ts';
 import type { Subject } from './subjects.ts';
@@ -13,6 +14,9 @@ export function clusterContract(subject: Subject): void {
   applyContract(subject);
   describe('collections', () => {
     collectionContract(subject);
+  });
+  describe('discovery', () => {
+    discoveryContract(subject);
   });
   describe('extended requests', () => {
     extendedContract(subject);

@@ -21,6 +21,18 @@ it('gathers repeated and comma-separated namespaces', () => {
   expect(parse('--namespace a --namespace=b,c')).toEqual({ namespaces: ['a', 'b', 'c'] });
 });
 
+it('gathers remote clusters by name, and splits each at its first equals sign', () => {
+  expect(parse('--remote east=/etc/east.yaml --remote=west=/etc/a=b,c.yaml')).toEqual({
+    remotes: { east: '/etc/east.yaml', west: '/etc/a=b,c.yaml' },
+  });
+});
+
+it('takes a namespace selector whole', () => {
+  const namespaceSelector = 'team=a,tier in (web, db),!legacy';
+  expect(parseFlags(['--namespace-selector', namespaceSelector])).toEqual({ namespaceSelector });
+  expect(parse('--namespace-selector=team=a')).toEqual({ namespaceSelector: 'team=a' });
+});
+
 it('takes a switch with a value, as Helm charts write it', () => {
   expect(parse('--leader-elect=false --shard=true')).toEqual({ leaderElect: false, shard: true });
 });
@@ -34,6 +46,12 @@ it.each([
   ['--kubeconfig', '--kubeconfig needs a file.'],
   ['--kubeconfig --shard', '--kubeconfig needs a file.'],
   ['--namespace=', '--namespace needs a name.'],
+  ['--namespace-selector=', '--namespace-selector needs a selector.'],
+  ['--namespace-selector --shard', '--namespace-selector needs a selector.'],
+  ['--remote east', '--remote needs a name and a file, as in east=/etc/east.yaml, not "east".'],
+  ['--remote east=', '--remote needs a name and a file'],
+  ['--remote =east.yaml', '--remote needs a name and a file'],
+  ['--remote east=a --remote east=b', '--remote names "east" twice.'],
   ['--shutdown-timeout=30', 'needs a duration such as 500ms, 15s or 1h30m, not "30".'],
   ['--shutdown-timeout=-1s', 'needs a duration'],
   ['--metrics-bind-address=8080', 'needs an address such as :8080'],
