@@ -12,6 +12,7 @@ import { initCommand } from './init/command.ts';
 import { manifestsCommand } from './manifests/command.ts';
 import { migrateCommand } from './migrate/command.ts';
 import { projectCommand } from './module/project.ts';
+import { planCommand } from './plan/command.ts';
 import { PACKAGE_JSON, PACKAGE_ROOT } from './running-copy.ts';
 import { examples, moduleArgument } from './usage.ts';
 
@@ -42,6 +43,7 @@ async function main(): Promise<number> {
   for (const verb of [
     initCommand,
     devCommand,
+    planCommand,
     manifestsCommand,
     migrateCommand,
     importCommand,
@@ -51,7 +53,7 @@ async function main(): Promise<number> {
   }
   try {
     await program.parseAsync();
-    return EXIT.ok;
+    return Number(process.exitCode ?? EXIT.ok);
   } catch (error) {
     // Commander has printed its own message.
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;

@@ -4,6 +4,7 @@ export type { KubeConfigLike } from './kubeconfig/target.ts';
 export type { Manager } from './manager/manager.ts';
 export { createManager, NodeManager } from './manager/node-manager.ts';
 export type { ManagerOptions, RuntimeOptions } from './manager/options.ts';
+export { remoteOpenerOf } from './manager/remotes.ts';
 export { createGraceExpectations, createSupervisor, createSyncer } from './manager/standalone.ts';
 export { createDefaultLogger } from './observability/logger.ts';
 export { parseDuration } from './process/duration.ts';

@@ -38,8 +38,12 @@ export class Applier {
     this.#kinds = new ServedKinds(stage.cluster);
   }
 
-  async installCrds(operator: Operator): Promise<void> {
+  learnKinds(operator: Operator): void {
     this.#kinds.add(kindsOf(operator));
+  }
+
+  async installCrds(operator: Operator): Promise<void> {
+    this.learnKinds(operator);
     const { define } = this.#stage;
     for (const crd of await crdsFor(this.#stage, operator, this.#logger)) {
       const request = { type: CustomResourceDefinition, name: crd.metadata.name, body: crd };

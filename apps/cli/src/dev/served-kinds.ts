@@ -12,7 +12,9 @@ import * as builtIn from '@kubeactor/core/kinds';
 const SERVED_POLL_MS = 100;
 const SERVED_ATTEMPTS = 300;
 
-function typesOf({ spec: { group, names, scope, versions } }: Pick<CrdManifest, 'spec'>): ResourceType[] {
+export function typesOf({
+  spec: { group, names, scope, versions },
+}: Pick<CrdManifest, 'spec'>): ResourceType[] {
   const { kind, plural } = names;
   return versions
     .filter(({ served }) => served)

@@ -14,8 +14,12 @@ export function describeError(error: unknown, files: readonly string[]): string 
   return [messageOf(error), ...frames].join('\n');
 }
 
-/** Runs a MODULE afresh. `onFile` hears of each of the user's files just before it is read. */
-export async function loadOperator(path: string, onFile?: (path: string) => void): Promise<Operator> {
+/** Runs a MODULE afresh. `onFile` hears of each of the user's files just before it is read, and `beforeRun` comes once they are compiled. */
+export async function loadOperator(
+  path: string,
+  onFile?: (path: string) => void,
+  beforeRun?: () => void,
+): Promise<Operator> {
   const files: string[] = [];
   const folder = await mkdtemp(join(tmpdir(), 'kubeactor-'));
   // A main program's `run` takes our arguments for its flags, and exits with a complaint about those.
@@ -39,6 +43,7 @@ export async function loadOperator(path: string, onFile?: (path: string) => void
       onFile?.(file);
     });
     process.setSourceMapsEnabled(true);
+    beforeRun?.();
     return operatorOf((await import(pathToFileURL(outfile).href)) as object);
   } catch (cause) {
     throw new Error(`Cannot load ${path}: ${describeError(cause, files)}`, { cause });

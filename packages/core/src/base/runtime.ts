@@ -42,6 +42,12 @@ export interface EffectCall {
 /** Stands between an effect and its function, once the Lease has been checked. */
 export type EffectRunner = <T>(call: EffectCall, run: () => Promise<T>) => Promise<T>;
 
+/** Stands between the engine and each pass, `init` and periodic function. It resolves to the pass's result, or to none. */
+export type PassRunner = <T>(
+  pass: { readonly controller: string; readonly key: string },
+  run: () => Promise<T>,
+) => Promise<T | undefined>;
+
 /** A finished pass. It holds names and figures, and never an object's body. */
 export interface PassRecord {
   readonly controller: string;
@@ -94,4 +100,6 @@ export interface Runtime {
   readonly effects?: EffectRunner | undefined;
   /** Gives nothing while tracing is off. It is asked each time, since an SDK may be registered late. */
   readonly tracer?: (() => Tracer | undefined) | undefined;
+  /** How a plan gives each key one pass, and knows whose writes it sees. */
+  readonly passes?: PassRunner | undefined;
 }

@@ -15,8 +15,10 @@ export async function runTask(
 ): Promise<void> {
   const caller = new PassCaller(environment, pass);
   caller.isRunAgainOnChange = caller.canTrack = false;
+  const { passes } = environment.connection.runtime;
+  const run = (): Promise<unknown> => caller.run(() => task(taskContext(caller, true)));
   try {
-    await caller.run(() => task(taskContext(caller, true)));
+    await (passes ? passes({ controller: environment.name, key: pass.key }, run) : run());
   } finally {
     caller.end(false);
   }

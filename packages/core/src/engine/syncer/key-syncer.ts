@@ -192,7 +192,10 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     let delayMs = Infinity;
     let ending: SyncerEvent;
     try {
-      const result = await this.#config.sync(this.key, pass);
+      const { name: controller, runtime } = this.#config;
+      const result = await (runtime.passes
+        ? runtime.passes({ controller, key: this.key }, async () => this.#config.sync(this.key, pass))
+        : this.#config.sync(this.key, pass));
       if (result) this.#warnOfMistake(result);
       delayMs = requeueDelayOf(result);
       if (pass.aborted?.why === 'timeout') throw pass.aborted;

@@ -1,0 +1,80 @@
+import {
+  ApiError,
+  crdWithoutConversion,
+  isEqual,
+  isNotFound,
+  silentLogger,
+  type Cluster,
+} from '@kubeactor/core';
+import { CustomResourceDefinition } from '@kubeactor/core/kinds';
+import { FIELD_MANAGER } from '@kubeactor/testing';
+import { Applier } from '../dev/applier.ts';
+import { readManifestFiles } from '../dev/manifest-files.ts';
+import { crdsOf, type Operator } from '../module/operator.ts';
+
+// What a plan takes as done before the first pass. `cluster` is a planned one, so none of it is stored.
+
+const schemasOf = ({ spec }: Pick<CustomResourceDefinition, 'spec'>): unknown =>
+  Object.fromEntries(spec.versions.map(({ name, schema }) => [name, schema]));
+
+/** Null if it may not be read. */
+async function findCrd(cluster: Cluster, name: string): Promise<CustomResourceDefinition | undefined | null> {
+  try {
+    const { object } = await cluster.request({ verb: 'get', type: CustomResourceDefinition, name });
+    return object as CustomResourceDefinition;
+  } catch (error) {
+    if (isNotFound(error)) return undefined;
+    if (error instanceof ApiError && error.code === 403) return null;
+    throw error;
+  }
+}
+
+async function applyFiles(
+  cluster: Cluster,
+  namespace: string,
+  operator: Operator,
+  paths: readonly string[],
+): Promise<void> {
+  const applier = new Applier(
+    { cluster, namespace, isThrowaway: false, close: () => Promise.resolve() },
+    silentLogger,
+  );
+  applier.learnKinds(operator);
+  const problems = await applier.applyFiles(paths, () => undefined);
+  if (problems.length > 0) throw new Error(problems.join('\n'));
+  const empty = paths.find((path) => readManifestFiles([path], () => undefined).manifests.length === 0);
+  if (empty !== undefined) throw new Error(`There are no objects in ${empty}.`);
+}
+
+/** Installs the operator's CRDs that are missing, and applies the manifests. Resolves to notes for the plan. */
+export async function layBaseline(
+  cluster: Cluster,
+  namespace: string,
+  operator: Operator,
+  paths: readonly string[],
+): Promise<string[]> {
+  const notes: string[] = [];
+  const crds = crdsOf(operator, crdWithoutConversion);
+  for (const body of crds) {
+    const { name } = body.metadata;
+    if ((await findCrd(cluster, name)) !== undefined) continue;
+    await cluster.request({
+      verb: 'apply',
+      type: CustomResourceDefinition,
+      name,
+      body,
+      fieldManager: FIELD_MANAGER,
+    });
+    notes.push(`The cluster has no CRD ${name}. This is the plan for when it is installed.`);
+  }
+  await applyFiles(cluster, namespace, operator, paths);
+  for (const crd of crds) {
+    const { name } = crd.metadata;
+    const installed = await findCrd(cluster, name);
+    if (installed && !isEqual(schemasOf(installed), schemasOf(crd)))
+      notes.push(
+        `The CRD ${name} has another schema than the code's, and the plan goes by it. Give the new one with -f.`,
+      );
+  }
+  return notes;
+}

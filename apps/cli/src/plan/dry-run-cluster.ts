@@ -1,0 +1,72 @@
+import {
+  isNotFound,
+  listPages,
+  sendRequest,
+  type Cluster,
+  type ExtendedAnswer,
+  type ExtendedRequest,
+  type KubeObject,
+  type ListRequest,
+  type ResourceType,
+} from '@kubeactor/core';
+import { permitted } from './guard.ts';
+
+/** The subresources that honour a dry run, and whose answer to one is worth having. */
+const WRITABLE = ['status', 'scale', 'eviction', 'resize', 'ephemeralcontainers', 'approval', 'finalize'];
+/** These reach into a container or a node, whatever the method. */
+const CONNECTING = ['exec', 'attach', 'portforward', 'proxy'];
+
+export function canDryRun({ verb, subresource, operation }: ExtendedRequest): boolean {
+  if (operation?.name === 'exec') return false;
+  if (subresource === undefined) return true;
+  return verb === 'get' ? !CONNECTING.includes(subresource.toLowerCase()) : WRITABLE.includes(subresource);
+}
+
+/** The only way from a plan to a cluster. Whatever is not a read leaves it as a dry run, or not at all. */
+export class DryRunCluster {
+  readonly #cluster: Cluster;
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  async send(request: ExtendedRequest): Promise<ExtendedAnswer> {
+    if (!canDryRun(request))
+      throw new Error(`A plan cannot use the subresource ${request.subresource ?? ''}.`);
+    return permitted(() => sendRequest(this.#cluster, { ...request, dryRun: request.verb !== 'get' }));
+  }
+
+  async find({
+    type,
+    namespace,
+    name,
+    signal,
+  }: Omit<ExtendedRequest, 'verb'>): Promise<KubeObject | undefined> {
+    try {
+      return (await this.send({ verb: 'get', type, namespace, name, signal })).object;
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every page. */
+  async list(request: ListRequest): Promise<KubeObject[]> {
+    const objects: KubeObject[] = [];
+    const { type, namespace, labelSelector, fieldSelector, metadataOnly, signal } = request;
+    const query = { type, namespace, labelSelector, fieldSelector, metadataOnly, signal };
+    await permitted(() =>
+      listPages(
+        this.#cluster,
+        query,
+        (object) => objects.push(object),
+        () => objects.splice(0),
+      ),
+    );
+    return objects;
+  }
+
+  async discover(): Promise<readonly ResourceType[]> {
+    return (await permitted(() => this.#cluster.discover?.())) ?? [];
+  }
+}

@@ -1,0 +1,122 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { deferred, messageOf, type EffectRunner, type PassRunner } from '@kubeactor/core';
+import { guarded, permitted } from './guard.ts';
+
+/** One key's part of a plan. */
+export interface KeyPlan {
+  readonly controller: string;
+  readonly key: string;
+  /** How many planned objects lie between this key and one that the cluster has. */
+  readonly depth: number;
+  /** The effects that did not run. `endsPlan` is for one with no `planned` value. */
+  readonly effects: { readonly name: string; readonly endsPlan: boolean }[];
+  error?: string;
+  /** Set when nothing more that its pass does counts. */
+  hasEnded?: boolean;
+  wantsAnotherPass?: boolean;
+}
+
+/** Unwinds a pass whose plan has ended. */
+export class PlanEnded extends Error {
+  override readonly name = 'PlanEnded';
+}
+
+/** A controller that makes objects of its own kind could go on for ever. */
+const MAX_DEPTH = 10;
+
+const idOf = (controller: string, key: string): string => `${controller} ${key}`;
+
+/** Lets each key have one pass, and knows whose pass any piece of code belongs to. */
+export class Passes {
+  /** Stands for `setup`, and all other code outside a pass. */
+  readonly outside: KeyPlan = { controller: '', key: 'setup', depth: 0, effects: [] };
+  readonly #plans = new Map<string, KeyPlan>();
+  readonly #current = new AsyncLocalStorage<KeyPlan>();
+  /** By the key of each object that the plan has created. */
+  readonly #depths = new Map<string, number>();
+  readonly #outsideFailure = deferred<never>();
+  #running = 0;
+
+  constructor() {
+    this.#outsideFailure.promise.catch(() => undefined);
+  }
+
+  /** Rejects when code outside any pass is stopped, which leaves nothing to plan on. */
+  get outsideFailure(): Promise<never> {
+    return this.#outsideFailure.promise;
+  }
+
+  get all(): KeyPlan[] {
+    return [...this.#plans.values()];
+  }
+
+  get running(): number {
+    return this.#running;
+  }
+
+  get finished(): number {
+    return this.#plans.size - this.#running;
+  }
+
+  get current(): KeyPlan {
+    return this.#current.getStore() ?? this.outside;
+  }
+
+  hasBegun(controller: string, key: string): boolean {
+    return this.#plans.has(idOf(controller, key));
+  }
+
+  /** A failure is kept from the engine, which would only try again. */
+  readonly runPass: PassRunner = async ({ controller, key }, run) => {
+    if (this.hasBegun(controller, key)) return undefined;
+    const plan: KeyPlan = { controller, key, depth: this.#depths.get(key) ?? 0, effects: [] };
+    this.#plans.set(idOf(controller, key), plan);
+    this.#running++;
+    try {
+      if (plan.depth > MAX_DEPTH)
+        throw new Error(`The plan stops here: ${MAX_DEPTH} new objects in a row have each led to another.`);
+      const result = await guarded(() => this.#current.run(plan, run));
+      const { requeue, requeueAfterMs } = (result ?? {}) as { requeue?: boolean; requeueAfterMs?: number };
+      plan.wantsAnotherPass = requeue === true || requeueAfterMs === 0;
+    } catch (error) {
+      if (!plan.hasEnded) plan.error = messageOf(error);
+    } finally {
+      this.#running--;
+    }
+    return undefined;
+  };
+
+  readonly runEffect: EffectRunner = async <T>(call: Parameters<EffectRunner>[0], run: () => Promise<T>) => {
+    this.assertGoesOn();
+    if (call.readOnly) return permitted(run);
+    if (!call.planned) this.endAt(call.name);
+    this.current.effects.push({ name: call.name, endsPlan: false });
+    return call.planned.value as T;
+  };
+
+  noteCreated(key: string): void {
+    this.#depths.set(key, this.current.depth + 1);
+  }
+
+  /** A pass may catch the error that ended its plan. What it then does, it would not do in earnest. */
+  assertGoesOn(): void {
+    if (this.current.hasEnded) throw new PlanEnded(`The plan of ${this.current.key} has ended.`);
+  }
+
+  endAt(name: string): never {
+    this.assertGoesOn();
+    const plan = this.current;
+    plan.effects.push({ name, endsPlan: true });
+    plan.hasEnded = plan !== this.outside;
+    throw new PlanEnded(`A plan does not run "${name}".`);
+  }
+
+  /** Ends the current key's plan as a failure, and gives the error to throw into its code. */
+  fail(message: string): Error {
+    const plan = this.current;
+    if (!plan.hasEnded) plan.error = message;
+    plan.hasEnded = true;
+    if (plan === this.outside) this.#outsideFailure.reject(new Error(message));
+    return new PlanEnded(message);
+  }
+}

@@ -1,0 +1,202 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  ApiError,
+  deferred,
+  ensure,
+  keyOf,
+  Manager,
+  noMetrics,
+  type Cluster,
+  type Logger,
+  type ManagerSettings,
+  type RemoteCluster,
+  type RemoteOpener,
+  type Resource,
+} from '@kubeactor/core';
+import { systemClock } from '@kubeactor/node';
+import { ownKindsOf, type Operator } from '../module/operator.ts';
+import { layBaseline } from './baseline.ts';
+import { Changes } from './changes.ts';
+import { permitted } from './guard.ts';
+import type { KeyPlan, Passes } from './passes.ts';
+import { PlannedCluster } from './planned-cluster.ts';
+import { count, type KeyReport, type Report } from './report.ts';
+import type { Secrets } from './secrets.ts';
+
+export interface PlannerSettings extends Pick<ManagerSettings, 'namespaces' | 'namespaceSelector'> {
+  readonly operator: Operator;
+  readonly cluster: Cluster;
+  readonly remotes: RemoteOpener;
+  /** The paths of `-f`, and the namespace of their objects that name none. */
+  readonly manifests: readonly string[];
+  readonly defaultNamespace: string;
+  readonly showsStatus: boolean;
+  /** A supervisor has no `ctx.effect`, so whatever it does would be done in earnest. */
+  readonly runsSupervisors: boolean;
+  readonly passes: Passes;
+  readonly secrets: Secrets;
+  readonly logger: Logger;
+  readonly onProgress: (text: string) => void;
+}
+
+const POLL_MS = 100;
+/** A plan's watches are silent unless it writes. */
+const WATCH_IDLE_TIMEOUT_MS = 86_400_000;
+
+const byKey = (a: KeyPlan, b: KeyPlan): number =>
+  `${a.controller} ${a.key}` < `${b.controller} ${b.key}` ? -1 : 1;
+
+/** Runs the production manager over planned clusters, until every key has had its pass. */
+export class Planner {
+  readonly #settings: PlannerSettings;
+  readonly #changes = new Changes();
+  readonly #notes: string[] = [];
+  readonly #home: PlannedCluster;
+  /** They outlive the manager's connections, which close when idle. */
+  readonly #remotes = new Map<string, { planned: PlannedCluster; real: RemoteCluster }>();
+  readonly #failed = deferred<never>();
+  #phase: 'baseline' | 'starting' | 'passes' = 'baseline';
+
+  constructor(settings: PlannerSettings) {
+    this.#settings = settings;
+    this.#home = this.#planned(settings.cluster, undefined);
+    this.#failed.promise.catch(() => undefined);
+  }
+
+  async run(): Promise<Report> {
+    const { operator, manifests, defaultNamespace } = this.#settings;
+    this.#notes.push(...(await layBaseline(this.#home, defaultNamespace, operator, manifests)));
+    if (operator.admissions.length > 0)
+      this.#notes.push("The module's admissions do not run. The server calls the webhooks that it has now.");
+    this.#phase = 'starting';
+    const manager = this.#newManager();
+    try {
+      await Promise.race([this.#work(manager), this.#failed.promise, this.#settings.passes.outsideFailure]);
+    } finally {
+      await manager.stop();
+      for (const { real } of this.#remotes.values()) await real.close?.();
+    }
+    return this.#report();
+  }
+
+  #newManager(): Manager {
+    const { operator, namespaces, namespaceSelector, remotes, passes, logger } = this.#settings;
+    const manager = new Manager({
+      controllers: operator.controllers,
+      namespaces,
+      namespaceSelector,
+      cluster: this.#home,
+      remoteOpener: {
+        names: remotes.names,
+        open: (name) => this.#remote(name, '', () => remotes.open(name)),
+        openKubeconfig: (text, source) =>
+          this.#remote(source, text, () => remotes.openKubeconfig(text, source)),
+      },
+      watchIdleTimeoutMs: WATCH_IDLE_TIMEOUT_MS,
+      runtime: {
+        clock: systemClock,
+        random: Math.random,
+        metrics: noMetrics,
+        logger,
+        effects: passes.runEffect,
+        passes: passes.runPass,
+      },
+    });
+    // Nothing is to serve them, and that is no cause for a warning.
+    manager.webhooks.carrier = {};
+    return manager;
+  }
+
+  #planned(cluster: Cluster, name: string | undefined): PlannedCluster {
+    const { operator, passes, secrets } = this.#settings;
+    return new PlannedCluster(cluster, {
+      kinds: ownKindsOf(operator),
+      assertGoesOn: () => passes.assertGoesOn(),
+      endAt: (what) => passes.endAt(name ? `${what} on ${name}` : what),
+      saw: (object) => secrets.learn(object),
+      changed: (type, outcome) => {
+        const isBaseline = this.#phase === 'baseline';
+        this.#changes.add(isBaseline ? undefined : passes.current, name, type, outcome);
+        if (!isBaseline && !outcome.before && outcome.after)
+          passes.noteCreated(keyOf(outcome.after.metadata));
+      },
+      cannotList: ({ type, namespace }, error) => {
+        if (this.#phase !== 'starting' || passes.current !== passes.outside || !(error instanceof ApiError))
+          return;
+        // The manager would try again for minutes. It does without an optional kind, or a namespace that is forbidden.
+        if (error.code === 404 ? (type as Resource).optional : error.code === 403 && namespace) return;
+        this.#failed.reject(error);
+      },
+    });
+  }
+
+  #remote(name: string, kubeconfig: string, open: () => RemoteCluster): RemoteCluster {
+    const { planned, real } = ensure(this.#remotes, `${name}\n${kubeconfig}`, () => {
+      const opened = open();
+      return { planned: this.#planned(opened, name), real: opened };
+    });
+    const probe = real.probe?.bind(real);
+    return Object.assign(planned, {
+      probe: probe && ((signal: AbortSignal) => permitted(() => probe(signal))),
+    });
+  }
+
+  async #work(manager: Manager): Promise<void> {
+    const { operator, runsSupervisors, passes, onProgress } = this.#settings;
+    const skip: Manager['add'] = ({ name }) => {
+      this.#notes.push(
+        `The supervisor ${name} is left out, since it cannot name its effects. --allow-side-effects runs it.`,
+      );
+    };
+    await operator.setup?.(
+      Object.assign(manager, { inspectorUrl: undefined }, !runsSupervisors && { add: skip }),
+    );
+    onProgress('Reading the cluster');
+    await manager.start();
+    this.#phase = 'passes';
+    const controllers = Object.keys(manager.snapshot().controllers);
+    // A change takes a moment to reach the keys that it wakes, so one quiet look is not enough.
+    for (let quietLooks = 0; quietLooks < 2;) {
+      await Promise.race([sleep(POLL_MS), manager.done]);
+      const left = passes.running + this.#waitingKeys(manager, controllers);
+      const isBusy = [this.#home, ...Array.from(this.#remotes.values(), ({ planned }) => planned)].some(
+        (each) => each.isBusy,
+      );
+      quietLooks = left > 0 || isBusy ? 0 : quietLooks + 1;
+      onProgress(`Planned ${passes.finished} of ${count(passes.finished + left, 'key')}`);
+    }
+  }
+
+  /** How many keys have yet to begin their pass. Only a snapshot shows the debounced ones, and that is costly. */
+  #waitingKeys(manager: Manager, controllers: readonly string[]): number {
+    const { passes } = this.#settings;
+    const snapshot = passes.running === 0 ? manager.snapshot() : undefined;
+    return (snapshot ? Object.keys(snapshot.controllers) : controllers).flatMap((name) => {
+      const keys = new Set([
+        ...manager.queuedKeys(name),
+        ...Object.keys(snapshot?.controllers[name]?.keys ?? {}),
+      ]);
+      return [...keys].filter((key) => !passes.hasBegun(name, key));
+    }).length;
+  }
+
+  #report(): Report {
+    const { passes, secrets, showsStatus } = this.#settings;
+    const reportOf = (plan: KeyPlan): KeyReport => ({
+      controller: plan.controller,
+      key: plan.key,
+      changes: this.#changes.of(plan, secrets, showsStatus),
+      effects: plan.effects.map((effect) => ({ ...effect, name: secrets.hideIn(effect.name) })),
+      error: plan.error === undefined ? undefined : secrets.hideIn(plan.error),
+    });
+    const outside = reportOf(passes.outside);
+    const hasActed = outside.changes.length + outside.effects.length > 0 || outside.error !== undefined;
+    const unfinished = passes.all.filter(({ wantsAnotherPass }) => wantsAnotherPass).length;
+    if (unfinished > 0)
+      this.#notes.push(`${count(unfinished, 'key')} asked for another pass at once, which may do more.`);
+    return {
+      keys: [...(hasActed ? [outside] : []), ...passes.all.sort(byKey).map(reportOf)],
+      notes: this.#notes,
+    };
+  }
+}

@@ -1,0 +1,218 @@
+import {
+  ApiError,
+  clone,
+  ensure,
+  isAlreadyExists,
+  isEqual,
+  mergePatchBetween,
+  qualifiedName,
+  type ExtendedRequest,
+  type JsonObject,
+  type KubeObject,
+  type ResourceType,
+} from '@kubeactor/core';
+import { APIService, CustomResourceDefinition, Namespace } from '@kubeactor/core/kinds';
+import { systemClock } from '@kubeactor/node';
+import { WritePredictor, type Prediction } from '@kubeactor/testing';
+import type { DryRunCluster } from './dry-run-cluster.ts';
+import type { Overlay, Planned } from './overlay.ts';
+
+/** What a write would do to one object. */
+export interface Outcome extends Prediction {
+  readonly before: KubeObject | undefined;
+  /** What the plan cannot know about it. */
+  readonly caveat?: string | undefined;
+}
+
+type Whole = KubeObject & { status?: unknown };
+
+const MAX_ATTEMPTS = 3;
+
+/** The metadata that a server keeps for itself. */
+function stampsOf({ metadata }: KubeObject): object {
+  const { uid, resourceVersion, generation, managedFields, creationTimestamp } = metadata;
+  const { deletionTimestamp, deletionGracePeriodSeconds } = metadata;
+  return {
+    uid,
+    resourceVersion,
+    generation,
+    managedFields,
+    creationTimestamp,
+    deletionTimestamp,
+    deletionGracePeriodSeconds,
+  };
+}
+
+function withoutStamps(object: KubeObject): JsonObject {
+  const stamps = stampsOf(object);
+  const metadata = Object.fromEntries(Object.entries(object.metadata).filter(([name]) => !(name in stamps)));
+  return { ...object, metadata };
+}
+
+function isGone({ kind, metadata }: KubeObject, verb: ExtendedRequest['verb']): boolean {
+  if (!metadata.deletionTimestamp) return verb === 'delete';
+  return kind !== Namespace.kind && !metadata.finalizers?.length && !metadata.deletionGracePeriodSeconds;
+}
+
+/** For what the plan looks up for itself, and can do without. */
+function unlessForbidden(error: unknown): undefined {
+  if (error instanceof ApiError && error.code === 403) return undefined;
+  throw error;
+}
+
+/**
+ * Finds out what a write would do. A dry run sees only the object that the server has. So a write to one that the
+ * plan has already changed is merged here, and the server is asked about the result.
+ */
+export class Rehearsal {
+  readonly #server: DryRunCluster;
+  readonly #overlay: Overlay;
+  readonly #predictor = new WritePredictor(systemClock);
+  readonly #liveCrds = new Map<string, Promise<void>>();
+  readonly #aggregated = new Map<string, Promise<boolean>>();
+
+  constructor(server: DryRunCluster, overlay: Overlay) {
+    this.#server = server;
+    this.#overlay = overlay;
+  }
+
+  /** The plan's write of the kind's CRD, if it has made one. */
+  plannedCrd(type: ResourceType): Planned | undefined {
+    return this.#overlay.get(CustomResourceDefinition, { name: qualifiedName(type) });
+  }
+
+  /** The object on the server. */
+  async live(request: Omit<ExtendedRequest, 'verb'>): Promise<KubeObject | undefined> {
+    return request.name === undefined ? undefined : this.#server.find(request);
+  }
+
+  /** Why the server cannot be asked about a write, if it cannot. */
+  async obstacleTo({ type, namespace }: ExtendedRequest): Promise<string | undefined> {
+    const crd = this.plannedCrd(type);
+    if (crd && !crd.live) return 'its CustomResourceDefinition is not installed yet';
+    const versionsOf = (object?: KubeObject): unknown =>
+      (object as CustomResourceDefinition | undefined)?.spec.versions;
+    if (crd && !isEqual(versionsOf(crd.live), versionsOf(crd.object)))
+      return 'its CustomResourceDefinition is about to change';
+    const home = namespace === undefined ? undefined : this.#overlay.get(Namespace, { name: namespace });
+    if (home && !home.live) return `the namespace ${namespace} does not exist yet`;
+    return (await this.#isAggregated(type))
+      ? 'an extension API server serves it, which may ignore a dry run'
+      : undefined;
+  }
+
+  /** Without asking the server whether the request is valid. */
+  async predict(
+    request: ExtendedRequest,
+    before: KubeObject | undefined,
+    onlyMerges: boolean,
+  ): Promise<Outcome> {
+    await this.#learnKind(request.type);
+    return { before, ...this.#predictor.predict(request, before, onlyMerges) };
+  }
+
+  /** A create, an update, a patch, an apply or a delete, of an object or of its status. */
+  async rehearse(request: ExtendedRequest): Promise<Outcome> {
+    const { type, namespace, name, verb } = request;
+    const planned = name === undefined ? undefined : this.#overlay.get(type, { namespace, name });
+    const obstacle = await this.obstacleTo(request);
+    if (obstacle) {
+      const before = planned ? planned.object : await this.live(request);
+      return { ...(await this.predict(request, before, false)), caveat: uncheckedSince(obstacle) };
+    }
+    if (planned) return this.#onPlanned(request, planned);
+    for (let attempt = 1; ; attempt++) {
+      const before =
+        verb === 'create'
+          ? undefined
+          : await this.live(request).catch((error: unknown) => unlessForbidden(error) ?? null);
+      const answer = await this.#server.send(request);
+      const { object, created } = answer;
+      const after = object && !isGone(object, verb) ? object : undefined;
+      if (before === null && !created) {
+        const blank = {
+          apiVersion: object?.apiVersion ?? '',
+          kind: type.kind,
+          metadata: { namespace, name, uid: object?.metadata.uid },
+        };
+        return {
+          answer,
+          after,
+          before: blank as KubeObject,
+          caveat: 'You may not read this object, so what it holds now is not known.',
+        };
+      }
+      // Someone else's write between the two requests would show as ours.
+      const isRace = !created && after && after.metadata.resourceVersion !== before?.metadata.resourceVersion;
+      if (!isRace || attempt === MAX_ATTEMPTS)
+        return { answer, after, before: created ? undefined : (before ?? undefined) };
+    }
+  }
+
+  async #onPlanned(request: ExtendedRequest, { live, object: before }: Planned): Promise<Outcome> {
+    const isLive = live !== undefined && live.metadata.uid === before?.metadata.uid;
+    const outcome = await this.predict(request, before, isLive || !request.subresource);
+    const { after } = outcome;
+    const { type, namespace, name, fieldManager, signal } = request;
+    const ask = async (more: Pick<ExtendedRequest, 'verb' | 'body' | 'subresource'>): Promise<Whole> =>
+      (await this.#server.send({ type, namespace, name, fieldManager, signal, ...more })).object as Whole;
+    const settle = (judged: Whole, status: unknown = (after as Whole).status): Outcome => {
+      const object = clone({
+        ...judged,
+        status,
+        metadata: { ...judged.metadata, ...stampsOf(after as KubeObject) },
+      });
+      return { before, after: object, answer: { ...outcome.answer, object } };
+    };
+
+    if (request.verb === 'delete' && isLive)
+      await ask({ verb: 'delete', body: { ...request.body, preconditions: undefined } });
+    if (request.verb === 'delete' || !after || after === before) return outcome;
+    if (isLive && request.subresource) {
+      const body = mergePatchBetween({ status: (live as Whole).status }, { status: (after as Whole).status });
+      return settle(after, (await ask({ verb: 'patch', subresource: 'status', body })).status);
+    }
+    if (isLive)
+      return settle(
+        await ask({ verb: 'patch', body: mergePatchBetween(withoutStamps(live), withoutStamps(after)) }),
+      );
+    // The server would refuse some of its own additions in a second create, such as a Job's selector.
+    const contentOf = (object: KubeObject): object => ({ ...object, metadata: undefined, status: undefined });
+    if (before && isEqual(contentOf(before), contentOf(after))) return outcome;
+    try {
+      return settle(await ask({ verb: 'create', body: withoutStamps(after) }));
+    } catch (error) {
+      // The server looks for the name last, so it has found the object valid.
+      if (!live || !isAlreadyExists(error)) throw error;
+      return {
+        ...outcome,
+        caveat:
+          "The object that this one replaces is still there, so some of the server's defaults are missing.",
+      };
+    }
+  }
+
+  async #learnKind(type: ResourceType): Promise<void> {
+    if (!type.group.includes('.')) return;
+    const name = qualifiedName(type);
+    await ensure(this.#liveCrds, name, async () => {
+      const crd = await this.live({ type: CustomResourceDefinition, name }).catch(unlessForbidden);
+      if (crd) this.#predictor.learn(crd);
+    });
+    const planned = this.plannedCrd(type)?.object;
+    if (planned) this.#predictor.learn(planned);
+  }
+
+  async #isAggregated({ group, version }: ResourceType): Promise<boolean> {
+    if (!group.includes('.')) return false;
+    const name = `${version}.${group}`;
+    return ensure(this.#aggregated, name, async () => {
+      const service = await this.live({ type: APIService, name }).catch(unlessForbidden);
+      return Boolean((service as APIService | undefined)?.spec?.service);
+    });
+  }
+}
+
+export function uncheckedSince(obstacle: string): string {
+  return `The server has not checked this or filled in its defaults: ${obstacle}.`;
+}

@@ -1,0 +1,194 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { crdWithoutConversion, defineController, type Resource } from '@kubeactor/core';
+import * as kinds from '@kubeactor/core/kinds';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { api, installCrd, kubectl, LocalControlPlane } from '../../../test/support/control-plane.ts';
+import { ROOT } from '../../../test/support/process.ts';
+import canaries from '../../canary-operator/src/controllers.ts';
+import * as endpointSyncer from '../../endpoint-syncer/src/controllers.ts';
+import schedules from '../../schedule-operator/src/controllers.ts';
+import tenants from '../../tenant-operator/src/controllers.ts';
+import websites from '../../website-operator/src/controllers.ts';
+import { crdsOf, operatorOf, ownKindsOf } from '../src/module/operator.ts';
+import type { Change } from '../src/plan/changes.ts';
+import { Folder } from './command.ts';
+import { PlanBench } from './plan-bench.ts';
+
+// The examples watch every namespace, and no other controller may move an object while a plan is compared.
+let plane: LocalControlPlane;
+beforeAll(async () => {
+  plane = await LocalControlPlane.start();
+}, 120_000);
+afterAll(() => plane.stop());
+
+const { ConfigMap, Deployment, Event, Job, Namespace, ResourceQuota, RoleBinding, Secret, Service } = kinds;
+const samplesOf = (example: string): string => join(ROOT, 'apps', example, 'samples');
+const run = (...args: string[]): Promise<string> => kubectl(args, '', plane);
+const apply = (path: string) => () => run('apply', '--server-side', '--force-conflicts', '-f', path);
+const told = (changes: readonly Change[]): string[] =>
+  changes.map(({ verb, kind, name }) => `${verb} ${kind} ${name}`);
+
+/** Resolves to the example's own kinds. */
+async function install(controllers: unknown): Promise<Resource[]> {
+  const operator = operatorOf({ default: controllers });
+  for (const crd of crdsOf(operator, crdWithoutConversion)) await installCrd(crd, plane);
+  return ownKindsOf(operator);
+}
+
+it('plans an operator whose CRD is not installed, and says what it cannot know', async () => {
+  const manifests = [samplesOf('schedule-operator')];
+  const { keys, notes } = await new PlanBench(plane.kubeconfig).plan(schedules, { manifests });
+
+  expect(keys.map(({ key, error }) => [key, error])).toEqual([
+    ['default/greet', undefined],
+    ['default/report', undefined],
+  ]);
+  expect(notes).toContainEqual(expect.stringContaining('The cluster has no CRD schedules.example.com'));
+  expect(await run('get', 'crd', '--output=name')).toBe('');
+});
+
+it('foresees the first pass of the website operator, and of a deletion', async () => {
+  const watched = [...(await install(websites)), ConfigMap, Deployment, Service];
+  const bench = new PlanBench(plane.kubeconfig, 'default');
+  const samples = samplesOf('website-operator');
+
+  const first = await bench.expectPlanToComeTrue(websites, watched, {
+    manifests: [samples],
+    meanwhile: apply(samples),
+  });
+  expect(told(first)).toEqual(
+    expect.arrayContaining(['create Deployment blog', 'create ConfigMap website-routes']),
+  );
+  expect(first.filter(({ diff }) => diff.startsWith('#'))).toEqual([]);
+  expect(await bench.plan(websites)).toMatchObject({ keys: Array(3).fill({ changes: [] }), notes: [] });
+
+  await run('delete', 'website', 'docs', '--wait=false');
+  await run('scale', 'deployment', 'blog', '--replicas=5');
+  expect(told(await bench.expectPlanToComeTrue(websites, watched))).toEqual([
+    'update Deployment blog',
+    'update ConfigMap website-routes',
+    'delete Website docs',
+  ]);
+});
+
+it('foresees the first pass of the canary operator', async () => {
+  const watched = [...(await install(canaries)), Deployment, Service];
+  await apply(samplesOf('canary-operator'))();
+  const changes = await new PlanBench(plane.kubeconfig, 'default').expectPlanToComeTrue(canaries, watched);
+  expect(changes).toContainEqual(expect.objectContaining({ verb: 'create', kind: 'Deployment' }));
+});
+
+it('foresees the first pass of the tenant operator, in new namespaces and in ones that exist', async (test) => {
+  const watched = [...(await install(tenants)), Namespace, ResourceQuota, RoleBinding, Secret];
+  const bench = new PlanBench(plane.kubeconfig);
+  await apply(samplesOf('tenant-operator'))();
+
+  const first = await bench.expectPlanToComeTrue(tenants, watched);
+  expect(first.find(({ kind }) => kind === 'Secret')?.diff).toMatch(
+    /^# .*the namespace shop-staging does not exist yet/,
+  );
+
+  const edit = `
+apiVersion: v1
+kind: Secret
+metadata: { name: registry }
+stringData: { token: another-token }
+---
+apiVersion: example.com/v1
+kind: Tenant
+metadata: { name: shop }
+spec:
+  namespaces: [production]
+  members: [{ kind: User, name: ada, role: edit }]
+  quota: { pods: '30', requests.cpu: '0.25' }
+  secret: { namespace: default, name: registry }`;
+  const folder = new Folder(test, { 'edit.yaml': edit }).path;
+  const second = await bench.expectPlanToComeTrue(tenants, watched, {
+    manifests: [folder],
+    meanwhile: apply(folder),
+  });
+  expect(told(second)).toEqual(
+    expect.arrayContaining(['update Secret registry', 'delete Namespace shop-staging']),
+  );
+  expect(second.filter(({ diff }) => diff.includes('has not checked'))).toEqual([]);
+});
+
+it('foresees the first pass of the schedule operator', async () => {
+  const watched = [...(await install(schedules)), Job];
+  const bench = new PlanBench(plane.kubeconfig, 'default');
+  const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'a', image: 'busybox' }] } };
+  // Half a year from now, so that no run comes due between the plan and the pass.
+  const month = String(((new Date().getUTCMonth() + 6) % 12) + 1);
+  const spec = {
+    schedule: { minute: '0', hour: '0', dayOfMonth: '1', month },
+    jobTemplate: { spec: { template } },
+  };
+  const path = '/apis/example.com/v2/namespaces/default/schedules';
+  await api(
+    'POST',
+    path,
+    { apiVersion: 'example.com/v2', kind: 'Schedule', metadata: { name: 'yearly' }, spec },
+    plane,
+  );
+  await api(
+    'PATCH',
+    `${path}/yearly/status`,
+    { status: { lastScheduleTime: '2020-01-01T00:00:00Z' } },
+    plane,
+  );
+
+  expect(await bench.expectPlanToComeTrue(schedules, watched)).toMatchObject([
+    { verb: 'create', kind: 'Job' },
+  ]);
+});
+
+it('leaves out the endpoint syncer, which writes files and no object, until it is allowed', async (test) => {
+  const pools = new Folder(test).path;
+  vi.stubEnv('POOL_FOLDER', pools);
+  test.onTestFinished(() => void vi.unstubAllEnvs());
+  const bench = new PlanBench(plane.kubeconfig);
+  const settings = { operator: operatorOf(endpointSyncer), manifests: [samplesOf('endpoint-syncer')] };
+
+  expect(await bench.plan([], settings)).toEqual({
+    keys: [],
+    notes: [expect.stringContaining('endpoint-syncer is left out')],
+  });
+  expect(readdirSync(pools)).toEqual([]);
+  expect(await bench.plan([], { ...settings, runsSupervisors: true })).toMatchObject({
+    keys: [{ changes: [] }],
+  });
+  expect(readdirSync(pools)).toEqual(['pool.default_web_http.yaml']);
+});
+
+it('leaves every resourceVersion as it was after a plan of 2,000 objects', { timeout: 180_000 }, async () => {
+  const namespace = 'many';
+  await run('create', 'namespace', namespace);
+  const bench = new PlanBench(plane.kubeconfig, namespace);
+  const names = Array.from({ length: 2_000 }, (_, index) => `p${index}`);
+  const createRest = async (): Promise<void> => {
+    for (let name; (name = names.pop());) {
+      const body = { metadata: { name }, spec: { podSelector: {} } };
+      await bench.cluster.request({ verb: 'create', type: kinds.NetworkPolicy, namespace, body });
+    }
+  };
+  await Promise.all(Array.from({ length: 8 }, createRest));
+  const controller = defineController(kinds.NetworkPolicy, {
+    owns: [ConfigMap],
+    async reconcile({ metadata }, ctx) {
+      await ctx.apply(ConfigMap, { data: { of: metadata.name } });
+      ctx.event({ type: 'Normal', reason: 'Seen', message: 'Seen' });
+    },
+    finalize() {},
+  });
+  const watched = [kinds.NetworkPolicy, ConfigMap, Event, kinds.Lease];
+  const before = await bench.state(watched);
+
+  const { keys } = await bench.plan([controller]);
+
+  expect(before.size).toBe(2_000);
+  expect(keys.map(({ changes }) => changes.map(({ verb }) => verb).join())).toEqual(
+    Array(2_000).fill('update,create'),
+  );
+  expect(await bench.state(watched)).toEqual(before);
+});
