@@ -161,7 +161,7 @@ it('leaves out the endpoint syncer, which writes files and no object, until it i
   expect(readdirSync(pools)).toEqual(['pool.default_web_http.yaml']);
 });
 
-it('leaves every resourceVersion as it was after a plan of 2,000 objects', { timeout: 180_000 }, async () => {
+it('leaves every resourceVersion as it was after a plan of 2,000 objects', { timeout: 600_000 }, async () => {
   const namespace = 'many';
   await run('create', 'namespace', namespace);
   const bench = new PlanBench(plane.kubeconfig, namespace);

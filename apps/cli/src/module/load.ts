@@ -11,7 +11,8 @@ import { operatorOf, type Operator } from './operator.ts';
 export function describeError(error: unknown, files: readonly string[]): string {
   const lines = error instanceof Error ? (error.stack?.split('\n') ?? []) : [];
   const frames = lines.filter((line) => /^\s+at /.test(line) && files.some((file) => line.includes(file)));
-  return [messageOf(error), ...frames].join('\n');
+  const message = messageOf(error);
+  return [message, ...frames.filter((frame) => !message.includes(frame))].join('\n');
 }
 
 /** Runs a MODULE afresh. `onFile` hears of each of the user's files just before it is read, and `beforeRun` comes once they are compiled. */

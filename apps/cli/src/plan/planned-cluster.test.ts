@@ -1,0 +1,74 @@
+import { ApiError, type Cluster, type ExtendedRequest, type Resource } from '@kubeactor/core';
+import { APIService, ConfigMap } from '@kubeactor/core/kinds';
+import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
+import { expect, it } from 'vitest';
+import { PlannedCluster } from './planned-cluster.ts';
+import type { Outcome } from './rehearsal.ts';
+
+const ref = { namespace: 'default', name: 'a' };
+const body = { metadata: ref, data: { a: '1' } };
+
+/** `adapt` stands between the plan and a cluster in memory. */
+function planOver(adapt: (memory: MemoryCluster) => Partial<Cluster>) {
+  const memory = new MemoryCluster({ clock: new VirtualClock() });
+  const outcomes: Outcome[] = [];
+  const cluster = {
+    request: memory.request.bind(memory),
+    extendedRequest: memory.extendedRequest.bind(memory),
+    list: memory.list.bind(memory),
+    watch: memory.watch.bind(memory),
+    ...adapt(memory),
+  };
+  const planned = new PlannedCluster(cluster, {
+    kinds: [],
+    assertGoesOn() {},
+    endAt: (name) => expect.unreachable(name),
+    saw() {},
+    cannotList() {},
+    changed: (_type, outcome) => outcomes.push(outcome),
+  });
+  return { memory, planned, outcomes };
+}
+
+it('sends no write to an extension API server, which may ignore a dry run', async () => {
+  const type: Resource = {
+    group: 'ext.example.com',
+    version: 'v1',
+    kind: 'Thing',
+    plural: 'things',
+    scope: 'Namespaced',
+  };
+  const { memory, planned, outcomes } = planOver((real) => ({
+    extendedRequest: (request) => real.request({ ...request, dryRun: false }),
+  }));
+  const service = { metadata: { name: 'v1.ext.example.com' }, spec: { service: ref } };
+  await memory.request({ verb: 'create', type: APIService, body: service });
+
+  await planned.request({ verb: 'create', type, ...ref, body });
+
+  expect(memory.objects()).toHaveLength(1);
+  expect(outcomes).toMatchObject([
+    { after: body, caveat: expect.stringContaining('extension API server') as string },
+  ]);
+});
+
+it('fails, and writes nothing, on a cluster that knows no dry run', async () => {
+  const { memory, planned } = planOver(() => ({ extendedRequest: undefined }));
+  await expect(planned.request({ verb: 'create', type: ConfigMap, ...ref, body })).rejects.toThrow(
+    'a dry run needs',
+  );
+  expect(memory.objects()).toEqual([]);
+});
+
+it('says so when it may write an object but not read it', async () => {
+  const forbid = (request: ExtendedRequest): Promise<never> =>
+    Promise.reject(new ApiError(request, { code: 403 }));
+  const { memory, planned, outcomes } = planOver(() => ({ request: forbid }));
+  await memory.request({ verb: 'create', type: ConfigMap, ...ref, body });
+
+  await planned.request({ verb: 'patch', type: ConfigMap, ...ref, body: { data: { a: '2' } } });
+
+  expect(outcomes).toMatchObject([
+    { after: { data: { a: '2' } }, caveat: expect.stringContaining('may not read') as string },
+  ]);
+});
