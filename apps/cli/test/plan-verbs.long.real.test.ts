@@ -1,22 +1,33 @@
-import { defineController, defineSingleton, type Controller, type SingletonContext } from '@kubeactor/core';
+import {
+  defineController,
+  defineResource,
+  defineSingleton,
+  toCrd,
+  type Controller,
+  type SingletonContext,
+} from '@kubeactor/core';
 import {
   ConfigMap,
   Deployment,
   Event,
+  Job,
   Pod,
   PodTemplate,
   Secret,
   ServiceAccount,
 } from '@kubeactor/core/kinds';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { z } from 'zod';
 import {
   freshNamespace,
+  installCrd,
   kubectl,
   kubectlApply,
   LocalControlPlane,
 } from '../../../test/support/control-plane.ts';
 import type { Change } from '../src/plan/changes.ts';
 import { jsonOf, textOf } from '../src/plan/report.ts';
+import { Folder } from './command.ts';
 import { PlanBench } from './plan-bench.ts';
 
 // With no controllers, so that nothing moves but what a test writes.
@@ -26,7 +37,7 @@ beforeAll(async () => {
 }, 120_000);
 afterAll(() => plane.stop());
 
-const KINDS = [ConfigMap, Deployment, Event, Pod, PodTemplate, Secret, ServiceAccount];
+const KINDS = [ConfigMap, Deployment, Event, Job, Pod, PodTemplate, Secret, ServiceAccount];
 const labels = { app: 'a' };
 const podSpec = { containers: [{ name: 'a', image: 'a' }] };
 const workload = { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: podSpec } };
@@ -77,6 +88,13 @@ it('foresees each verb, also on an object that the plan has already written, and
     await ctx.apply(ConfigMap, { metadata: at('new'), data: { second: '2' } });
     await ctx.create(ConfigMap, { metadata: { ...at('brief'), labels } });
     await ctx.create(ConfigMap, { metadata: at('tried') }, { dryRun: true });
+    const names = async (): Promise<string> =>
+      (await ctx.list(ConfigMap, { namespace }))
+        .map(({ metadata }) => metadata.name)
+        .sort()
+        .join();
+    const cached = await names();
+    // After this, the key reads the kind from the server.
     const deleted = await ctx.deleteAll(ConfigMap, { namespace, labelSelector: labels });
     await ctx.scale(Deployment, at('a'), 3);
     await ctx.patch(
@@ -87,15 +105,10 @@ it('foresees each verb, also on an object that the plan has already written, and
     );
     await ctx.scale(Deployment, at('a'), 4);
     const evicted = await ctx.evict(at('a'));
-    const names = async (live: boolean): Promise<string> =>
-      (await ctx.list(ConfigMap, { namespace }, { live }))
-        .map(({ metadata }) => metadata.name)
-        .sort()
-        .join();
     const seen = {
-      cached: await names(false),
-      live: await names(true),
-      results: `${deleted} ${evicted} ${String(await ctx.get(Pod, at('a')))}`,
+      cached,
+      live: await names(),
+      results: `${deleted} ${evicted} ${typeof (await ctx.get(Pod, at('a')))}`,
       scale: JSON.stringify((await ctx.subresource<{ spec: object }>(Deployment, at('a'), 'scale')).spec),
     };
     await ctx.create(ConfigMap, { metadata: at('seen'), data: seen });
@@ -124,6 +137,19 @@ it('foresees an apply that must take a field over to remove it', async () => {
   });
   const [change] = await bench.expectPlanToComeTrue(controllers, KINDS);
   expect(change?.diff).toMatch(/^- +rollingUpdate:/m);
+});
+
+it('does not take the selector that the server gave a planned Job for a mistake', async () => {
+  const { bench, at } = await scene();
+  const controllers = once(async (ctx) => {
+    await ctx.create(Job, {
+      metadata: at('a'),
+      spec: { template: { spec: { ...podSpec, restartPolicy: 'Never' } } },
+    });
+    await ctx.patch(Job, at('a'), { spec: { suspend: true } });
+  });
+  const [change] = await bench.expectPlanToComeTrue(controllers, [Job]);
+  expect(change?.diff).toContain('+  suspend: true');
 });
 
 it('tells the replacement of an object as a deletion and a creation', async () => {
@@ -160,6 +186,27 @@ it("gives a pass to an object that another controller's pass creates, and stops 
       void (await ctx.create(ServiceAccount, { metadata: { name: `${metadata.name}x` } })),
   });
   expect((await bench.plan([breeder])).keys.at(-1)?.error).toContain('10 new objects in a row');
+});
+
+it("goes by the cluster's CRD and says so, or by the new one that a manifest brings", async (test) => {
+  const { bench, at } = await scene();
+  const address = { group: 'example.com', version: 'v1', kind: 'Box' } as const;
+  const Box = defineResource({ ...address, spec: z.object({ size: z.int().optional() }) });
+  await installCrd(toCrd(defineResource({ ...address, spec: z.object({ old: z.int().optional() }) })), plane);
+  await kubectlApply([{ apiVersion: 'example.com/v1', kind: 'Box', metadata: at('a'), spec: {} }], plane);
+  const sizer = defineController(Box, {
+    reconcile: async ({ metadata }, ctx) => void (await ctx.patch(Box, metadata, { spec: { size: 1 } })),
+  });
+  const manifests = [new Folder(test, { 'crd.json': JSON.stringify(toCrd(Box)) }).path];
+
+  expect(await bench.plan([sizer])).toMatchObject({
+    keys: [{ changes: [], error: undefined }],
+    notes: [expect.stringContaining('has another schema')],
+  });
+  expect(await bench.plan([sizer], { manifests })).toMatchObject({
+    keys: [{ changes: [{ diff: expect.stringMatching(/about to change[^]*\+ {2}size: 1/) as string }] }],
+    notes: [],
+  });
 });
 
 it('plans a remote cluster, by name and by a Secret, and writes to neither', async () => {

@@ -15,8 +15,8 @@ export const guarded = <T>(work: () => T): T => isPermitted.run(false, work);
 
 function addressIn([first, second]: unknown[]): string {
   if (Array.isArray(first)) return addressIn(first as unknown[]);
-  if (typeof first !== 'object')
-    return typeof second === 'string' ? `${second}:${String(first as string)}` : String(first as string);
+  if (typeof first === 'string' || typeof first === 'number')
+    return typeof second === 'string' ? `${second}:${first}` : String(first);
   const { host, port, path } = (first ?? {}) as { host?: string; port?: number; path?: string };
   return port ? `${host ?? 'localhost'}:${port}` : (path ?? 'a socket');
 }

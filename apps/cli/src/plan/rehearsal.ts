@@ -11,7 +11,7 @@ import {
   type KubeObject,
   type ResourceType,
 } from '@kubeactor/core';
-import { APIService, CustomResourceDefinition, Namespace } from '@kubeactor/core/kinds';
+import { APIService, CustomResourceDefinition, Job, Namespace } from '@kubeactor/core/kinds';
 import { systemClock } from '@kubeactor/node';
 import { WritePredictor, type Prediction } from '@kubeactor/testing';
 import type { DryRunCluster } from './dry-run-cluster.ts';
@@ -176,9 +176,11 @@ export class Rehearsal {
       return settle(
         await ask({ verb: 'patch', body: mergePatchBetween(withoutStamps(live), withoutStamps(after)) }),
       );
-    // The server would refuse some of its own additions in a second create, such as a Job's selector.
     const contentOf = (object: KubeObject): object => ({ ...object, metadata: undefined, status: undefined });
     if (before && isEqual(contentOf(before), contentOf(after))) return outcome;
+    // In a second create, the server would refuse the selector that it made for the first.
+    if (before && qualifiedName(type) === qualifiedName(Job))
+      return { ...outcome, caveat: 'The server has checked this Job only as it was first written.' };
     try {
       return settle(await ask({ verb: 'create', body: withoutStamps(after) }));
     } catch (error) {

@@ -1,11 +1,11 @@
-import {
-  type EffectCall,
-  type Controller,
-  type FailedRequest,
-  type LabelSelector,
-  type Permission,
-  type Random,
-  type Resource,
+import type {
+  EffectCall,
+  Controller,
+  FailedRequest,
+  LabelSelector,
+  Permission,
+  Random,
+  Resource,
 } from '@kubeactor/core';
 import type { Manager } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';

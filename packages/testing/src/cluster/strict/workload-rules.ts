@@ -12,7 +12,7 @@ const PORT_NAME = /^(?=.{1,15}$)(?=.*[a-z])[a-z0-9]+(-[a-z0-9]+)*$/;
 
 function selectsTemplate({ selector, template }: Partial<Workload>, check: Check): void {
   try {
-    const parsed = labelSelectorOf({ matchLabels: {}, ...selector } as Parameters<typeof labelSelectorOf>[0]);
+    const parsed = labelSelectorOf({ matchLabels: {}, ...selector });
     check.that(parsed, 'selector', 'Required value: an empty selector is invalid');
     const pod = { metadata: template?.metadata ?? {} } as KubeObject;
     const message = 'Invalid value: `selector` does not match template `labels`';
