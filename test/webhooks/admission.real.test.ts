@@ -1,5 +1,12 @@
 import fc from 'fast-check';
-import { defineAdmission, defineController, defineResource, toCrd, type KubeObject } from 'kubeactor';
+import {
+  defineAdmission,
+  defineController,
+  defineResource,
+  toCrd,
+  type AdmissionContext,
+  type KubeObject,
+} from 'kubeactor';
 import { ConfigMap } from 'kubeactor/kinds';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
@@ -148,6 +155,35 @@ it.concurrent(
       ],
     });
     await kubectl(['delete', 'crd', `timers.${group}`]);
+  },
+);
+
+it.concurrent(
+  'a terminating object can go by a replacement that leaves out what the server sets',
+  async (test) => {
+    const group = `${uniqueName()}.example.com`;
+    const Lock = defineResource({ group, version: 'v1', kind: 'Lock', spec: z.object({ by: z.string() }) });
+    await installCrd(toCrd(Lock));
+    const path = `/apis/${group}/v1/namespaces/default/locks`;
+    const lock = (metadata: object, by = 'ann'): object => ({
+      apiVersion: `${group}/v1`,
+      kind: 'Lock',
+      metadata: { name: 'a', ...metadata },
+      spec: { by },
+    });
+    await api('POST', path, lock({ finalizers: ['example.com/keep'] }));
+    await api('PATCH', `${path}/a/status`, { status: { observedGeneration: 1 } });
+    const { resourceVersion } = (await api<Body>('DELETE', `${path}/a`)).metadata;
+    const refuse = (_lock: unknown, ctx: AdmissionContext): void => ctx.deny('spec', 'is frozen');
+    await serve(test, [defineAdmission(Lock, { mutate: refuse, validate: refuse })]);
+
+    await eventually(() =>
+      expect(api('PUT', `${path}/a?dryRun=All`, lock({ resourceVersion }, 'bob'))).rejects.toThrow(
+        'is frozen',
+      ),
+    );
+    await api('PUT', `${path}/a`, lock({ resourceVersion }));
+    await expect(api('GET', `${path}/a`)).rejects.toThrow('answered 404');
   },
 );
 

@@ -4,7 +4,7 @@ import { parseFields, typedWhenReady } from '../api/validation.ts';
 import type { Clock } from '../base/clock.ts';
 import { clone, isEqual, isJsonObject } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
-import type { AdmissionRequest, Hook } from './admission.ts';
+import type { AdmissionRequest, Hook, Phase } from './admission.ts';
 import { editCarrier, sparseWhereEnough } from './carry-edits.ts';
 import { HandlerCall, type Denial, type Reads } from './handler-context.ts';
 
@@ -35,8 +35,16 @@ function extrasOf({ metadata: { ownerReferences = [], annotations = {} } }: Kube
   return [...ownerReferences, ...Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED)];
 }
 
+/** A replacement may leave out the status and what the server sets, and mutation comes before those are put back. */
+function withServerFields(object: KubeObject, old: KubeObject & { status?: unknown }): KubeObject {
+  const { uid, generation, creationTimestamp, deletionTimestamp, deletionGracePeriodSeconds } = old.metadata;
+  const setByServer = { uid, generation, creationTimestamp, deletionTimestamp, deletionGracePeriodSeconds };
+  const whole = { status: old.status, ...object, metadata: { ...object.metadata, ...setByServer } };
+  return whole;
+}
+
 /** Whether an update only lets a terminating object go, or only moves it to another storage version. */
-function isHousekeeping({ object, oldObject: old, options }: AdmissionRequest): boolean {
+function isHousekeeping({ object, oldObject: old, options }: AdmissionRequest, phase: Phase): boolean {
   if (!object || !old) return false;
   if (options?.fieldManager === MIGRATION_MANAGER) return isSameBut(object, old, {});
   if (!old.metadata.deletionTimestamp) return false;
@@ -48,7 +56,7 @@ function isHousekeeping({ object, oldObject: old, options }: AdmissionRequest): 
     kept.length < had.length &&
     kept.every((name) => had.includes(name)) &&
     extrasOf(object).every((extra) => before.some((each) => isEqual(each, extra))) &&
-    isSameBut(object, old, ignored)
+    isSameBut(phase === 'mutate' ? withServerFields(object, old) : object, old, ignored)
   );
 }
 
@@ -92,7 +100,7 @@ export async function review(
   reads: Reads,
   { clock, logger }: Runtime,
 ): Promise<Verdict> {
-  if (isHousekeeping(request)) return ALLOWED;
+  if (isHousekeeping(request, hook.phase)) return ALLOWED;
   const { kind, timeoutMs, [hook.phase]: handler } = hook.admission;
   const isMutation = hook.phase === 'mutate';
   const sent = (request.object ?? request.oldObject) as KubeObject;
