@@ -197,6 +197,7 @@ it.concurrent(
   async (test) => {
     const { namespace } = await openNamespace(test);
     const { manager, proxy } = await operatorOn(test, { controllers: [], namespaces: [namespace] });
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- That they need no `this` is what is tested.
     const { resolve, serves, get } = { ...manager.client };
     const type = { apiVersion: `${namespace}.test/v1`, kind: 'Mouse' };
     const misses = await Promise.all(Array.from({ length: 200 }, () => resolve(type)));

@@ -262,7 +262,7 @@ it.concurrent('names an object nested past the limit, and reconciles the others'
   await expect(manager.client.get(Tree, ref, { live: true })).rejects.toThrow(
     `Tree ${namespace}/deep is nested`,
   );
-  await expect(manager.client.patch(Tree, ref, { spec: nested(5_500) as never })).rejects.toThrow(
+  await expect(manager.client.patch(Tree, ref, { spec: nested(5_500) })).rejects.toThrow(
     'more than 1,000 levels',
   );
   await manager.client.patch(Tree, ref, { metadata: { labels: { a: 'b' } } });

@@ -1,4 +1,5 @@
 // Prints the outcome of fetching each of the dashboard's files, and logs through the default logger.
+/* global console, fetch */
 import { createManager } from 'kubeactor';
 
 async function main() {

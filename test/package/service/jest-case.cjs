@@ -1,3 +1,4 @@
+/* global expect, test */
 const { defineAdmission, defineController, defineResource } = require('kubeactor');
 const { ConfigMap } = require('kubeactor/kinds');
 const { createTestEnv, simulate } = require('kubeactor/testing');

@@ -60,7 +60,12 @@ export class LeaseClient {
   async list(labelSelector: string, { signal, onThrottled }: Attempt): Promise<Lease[]> {
     const leases: Lease[] = [];
     const request = { ...this.#scope, labelSelector, signal, onThrottled };
-    await listPages(this.#cluster, request, (lease) => leases.push(lease), () => leases.splice(0));
+    await listPages(
+      this.#cluster,
+      request,
+      (lease) => leases.push(lease),
+      () => leases.splice(0),
+    );
     return leases;
   }
 
