@@ -76,7 +76,9 @@ export class Overlay {
   /** In the version of `type`. Its objects must not be edited. */
   get(type: ResourceType, ref: Ref): Planned | undefined {
     const planned = this.#objects.get(qualifiedName(type))?.get(keyOf(ref));
-    return planned && { live: this.#as(type, planned.live), object: this.#as(type, planned.object) };
+    return (
+      planned && { live: this.inVersion(type, planned.live), object: this.inVersion(type, planned.object) }
+    );
   }
 
   /** Gives the object with its new resourceVersion. */
@@ -98,7 +100,7 @@ export class Overlay {
   /** What the server has listed, as it would be after the plan's writes. */
   over(listed: readonly KubeObject[], request: ListRequest): KubeObject[] {
     const planned = this.#objects.get(qualifiedName(request.type)) ?? new Map<string, Planned>();
-    const written = [...planned.values()].flatMap(({ object }) => this.#as(request.type, object) ?? []);
+    const written = [...planned.values()].flatMap(({ object }) => this.inVersion(request.type, object) ?? []);
     return [
       ...listed.filter(({ metadata }) => !planned.has(keyOf(metadata))),
       ...written.filter(matcherOf(request)).map((object) => present(object, request)),
@@ -112,7 +114,9 @@ export class Overlay {
       const send = (event: WatchEvent): void => queueMicrotask(() => subscriber.next(event));
       const report = ({ type, version, ...step }: Step): void => {
         if (qualifiedName(type) !== qualifiedName(request.type)) return;
-        const [before, after] = [step.before, step.after].map((object) => this.#as(request.type, object));
+        const [before, after] = [step.before, step.after].map((object) =>
+          this.inVersion(request.type, object),
+        );
         const wasIn = before !== undefined && matches(before);
         if (after && matches(after))
           send({ type: wasIn ? 'MODIFIED' : 'ADDED', object: present(after, request) });
@@ -124,7 +128,7 @@ export class Overlay {
     });
   }
 
-  #as(type: ResourceType, object: KubeObject | undefined): KubeObject | undefined {
+  inVersion(type: ResourceType, object: KubeObject | undefined): KubeObject | undefined {
     const apiVersion = apiVersionOf(type);
     if (!object || object.apiVersion === apiVersion) return object;
     const kind = this.#definitions.get(qualifiedName(type));

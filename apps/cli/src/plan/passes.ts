@@ -35,6 +35,8 @@ export class Passes {
   /** By the key of each object that the plan has created. */
   readonly #depths = new Map<string, number>();
   readonly #outsideFailure = deferred<never>();
+  /** For each pass under way, how to stop waiting for it. */
+  readonly #abandoners = new Map<KeyPlan, () => void>();
   #running = 0;
 
   constructor() {
@@ -75,12 +77,15 @@ export class Passes {
     try {
       if (plan.depth > MAX_DEPTH)
         throw new Error(`The plan stops here: ${MAX_DEPTH} new objects in a row have each led to another.`);
-      const result = await guarded(() => this.#current.run(plan, run));
+      // Code that retries what ended its plan, or waits for a callback that was stopped, would never return.
+      const ended = new Promise<void>((resolve) => this.#abandoners.set(plan, resolve));
+      const result = await Promise.race([ended, guarded(() => this.#current.run(plan, run))]);
       const { requeue, requeueAfterMs } = (result ?? {}) as { requeue?: boolean; requeueAfterMs?: number };
       plan.wantsAnotherPass = requeue === true || requeueAfterMs === 0;
     } catch (error) {
       if (!plan.hasEnded) plan.error = messageOf(error);
     } finally {
+      this.#abandoners.delete(plan);
       this.#running--;
     }
     return undefined;
@@ -107,7 +112,7 @@ export class Passes {
     this.assertGoesOn();
     const plan = this.current;
     plan.effects.push({ name, endsPlan: true });
-    plan.hasEnded = plan !== this.outside;
+    if (plan !== this.outside) this.#end(plan);
     throw new PlanEnded(`A plan does not run "${name}".`);
   }
 
@@ -115,8 +120,13 @@ export class Passes {
   fail(message: string): Error {
     const plan = this.current;
     if (!plan.hasEnded) plan.error = message;
-    plan.hasEnded = true;
+    this.#end(plan);
     if (plan === this.outside) this.#outsideFailure.reject(new Error(message));
     return new PlanEnded(message);
+  }
+
+  #end(plan: KeyPlan): void {
+    plan.hasEnded = true;
+    this.#abandoners.get(plan)?.();
   }
 }

@@ -1,5 +1,6 @@
 import {
   ApiError,
+  apiVersionOf,
   clone,
   isEqual,
   isReview,
@@ -133,7 +134,16 @@ export class PlannedCluster implements Cluster {
   }
 
   async #listLive(request: ListRequest): Promise<KubeObject[]> {
-    return this.#isNew(request.type) ? [] : this.#server.list(request);
+    const { type, metadataOnly } = request;
+    if (this.#isNew(type)) return [];
+    const served = this.#rehearsal.servedAs(type);
+    const listed = await this.#server.list({ ...request, type: served });
+    if (served === type) return listed;
+    return listed.flatMap((object) =>
+      metadataOnly
+        ? { ...object, apiVersion: apiVersionOf(type) }
+        : (this.#overlay.inVersion(type, object) ?? []),
+    );
   }
 
   async #route(request: ExtendedRequest): Promise<ExtendedAnswer> {
@@ -159,8 +169,10 @@ export class PlannedCluster implements Cluster {
     const { type, namespace, name = '', subresource } = request;
     const planned = this.#overlay.get(type, { namespace, name });
     const isOfObject = subresource === undefined || subresource === 'status' || subresource === 'scale';
-    if (!this.#isNew(type) && !(planned && isOfObject)) return this.#server.send(request);
-    if (planned?.object) return (await this.#rehearsal.predict(request, planned.object, true)).answer;
+    const isNewVersion = this.#rehearsal.servedAs(type) !== type;
+    if (!this.#isNew(type) && !isNewVersion && !(planned && isOfObject)) return this.#server.send(request);
+    const object = isNewVersion && !planned ? await this.#rehearsal.live(request) : planned?.object;
+    if (object) return (await this.#rehearsal.predict(request, object, true)).answer;
     const message = `${qualifiedName(type)} "${name}" not found`;
     throw new ApiError(request, { code: 404, reason: 'NotFound', message, details: { name } });
   }

@@ -64,14 +64,16 @@ export class Planner {
   }
 
   async run(): Promise<Report> {
-    const { operator, manifests, defaultNamespace } = this.#settings;
-    this.#notes.push(...(await layBaseline(this.#home, defaultNamespace, operator, manifests)));
+    const { operator, manifests, defaultNamespace, passes } = this.#settings;
+    // The module may have caught the error that stopped it while it loaded.
+    const baseline = layBaseline(this.#home, defaultNamespace, operator, manifests);
+    this.#notes.push(...(await Promise.race([passes.outsideFailure, baseline])));
     if (operator.admissions.length > 0)
       this.#notes.push("The module's admissions do not run. The server calls the webhooks that it has now.");
     this.#phase = 'starting';
     const manager = this.#newManager();
     try {
-      await Promise.race([this.#work(manager), this.#failed.promise, this.#settings.passes.outsideFailure]);
+      await Promise.race([this.#work(manager), this.#failed.promise, passes.outsideFailure]);
     } finally {
       await manager.stop();
       for (const { real } of this.#remotes.values()) await real.close?.();

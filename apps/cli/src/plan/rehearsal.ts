@@ -81,9 +81,21 @@ export class Rehearsal {
     return this.#overlay.get(CustomResourceDefinition, { name: qualifiedName(type) });
   }
 
+  /** `type`, unless only the planned CRD has its version. Then it is a version that the server has now. */
+  servedAs(type: ResourceType): ResourceType {
+    const crd = this.plannedCrd(type)?.live as CustomResourceDefinition | undefined;
+    const versions = crd?.spec.versions.filter(({ served }) => served) ?? [];
+    const other = versions.find(({ storage }) => storage) ?? versions[0];
+    return !other || versions.some(({ name }) => name === type.version)
+      ? type
+      : { ...type, version: other.name };
+  }
+
   /** The object on the server. */
   async live(request: Omit<ExtendedRequest, 'verb'>): Promise<KubeObject | undefined> {
-    return request.name === undefined ? undefined : this.#server.find(request);
+    if (request.name === undefined) return undefined;
+    const found = await this.#server.find({ ...request, type: this.servedAs(request.type) });
+    return this.#overlay.inVersion(request.type, found);
   }
 
   /** Why the server cannot be asked about a write, if it cannot. */

@@ -4,11 +4,27 @@ const HIDDEN = '(hidden)';
 const CHANGED = '(hidden, changed)';
 /** A shorter value, such as `true` or `admin`, would be found where it was never copied to. */
 const MIN_LENGTH = 8;
+/** Of one line of a value. Shorter ones, such as `kind: Config`, are mostly the frame around a secret. */
+const MIN_LINE_LENGTH = 16;
 /** Holds a copy of all that was applied. */
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function isSecretField([top, field, name]: readonly string[]): boolean {
   return top === 'data' || top === 'stringData' || (field === 'annotations' && name === LAST_APPLIED);
+}
+
+/** The texts in which a value may be copied. One of several lines may be indented, or have its line breaks escaped. */
+function formsOf(bytes: Buffer): string[] {
+  const text = bytes.toString().trim();
+  const lines = text.split('\n').map((line) => line.trim());
+  const plain =
+    text.length < MIN_LENGTH ? [] : [text, JSON.stringify(text).slice(1, -1), encodeURIComponent(text)];
+  // A key or a keystore is no text, so only its bytes give its base64.
+  return [
+    bytes.toString('base64'),
+    ...plain,
+    ...lines.filter(({ length }) => length >= MIN_LINE_LENGTH),
+  ].filter(({ length }) => length >= MIN_LENGTH);
 }
 
 /** Keeps out of a plan the values of every Secret that it has seen, also where code has copied them. */
@@ -21,19 +37,12 @@ export class Secrets {
     const { data, stringData } = object as JsonObject;
     const textsOf = (map: unknown): string[] =>
       Object.values(isJsonObject(map) ? map : {}).filter((value) => typeof value === 'string');
-    const plain = [
-      ...textsOf(stringData),
-      ...textsOf(data).map((text) => Buffer.from(text, 'base64').toString()),
+    const values = [
+      ...textsOf(stringData).map((text) => Buffer.from(text)),
+      ...textsOf(data).map((text) => Buffer.from(text, 'base64')),
     ];
-    for (const value of plain.filter((text) => text.trim().length >= MIN_LENGTH)) {
-      const forms = [
-        value.trim(),
-        JSON.stringify(value.trim()).slice(1, -1),
-        Buffer.from(value).toString('base64'),
-      ];
-      for (const form of [...forms, encodeURIComponent(value.trim().replace(/\p{Cs}/gu, ''))])
-        ensure(this.#values, form.slice(0, MIN_LENGTH), () => new Set<string>()).add(form);
-    }
+    for (const form of values.flatMap(formsOf))
+      ensure(this.#values, form.slice(0, MIN_LENGTH), () => new Set<string>()).add(form);
   }
 
   hideIn(text: string, mark = HIDDEN): string {

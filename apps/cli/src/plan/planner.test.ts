@@ -1,0 +1,141 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import {
+  defineController,
+  defineResource,
+  silentLogger,
+  toCrd,
+  type Controller,
+  type KubeObject,
+  type ResourceType,
+} from '@kubeactor/core';
+import { ConfigMap, CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
+import { remoteOpenerOf } from '@kubeactor/node';
+import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
+import { expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
+import { operatorOf } from '../module/operator.ts';
+import { Passes } from './passes.ts';
+import { Planner } from './planner.ts';
+import { textOf, type Report } from './report.ts';
+import { Secrets } from './secrets.ts';
+
+const metadata = { namespace: 'default', name: 'a' };
+
+async function clusterWith(...objects: [ResourceType, object][]): Promise<MemoryCluster> {
+  const cluster = new MemoryCluster({ clock: new VirtualClock() });
+  for (const [type, body] of objects)
+    await cluster.request({ verb: 'create', type, ...(body as KubeObject).metadata, body });
+  return cluster;
+}
+
+function plan(
+  cluster: MemoryCluster,
+  controller: Controller,
+  { manifest, passes = new Passes() }: { manifest?: object; passes?: Passes } = {},
+): Promise<Report> {
+  const folder = mkdtempSync(join(tmpdir(), 'kubeactor-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  if (manifest) writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
+  return new Planner({
+    operator: operatorOf({ default: [controller] }),
+    cluster,
+    remotes: remoteOpenerOf({ controllers: [] }, {}),
+    manifests: manifest ? [folder] : [],
+    defaultNamespace: 'default',
+    showsStatus: false,
+    runsSupervisors: false,
+    passes,
+    secrets: new Secrets(),
+    logger: silentLogger,
+    onProgress() {},
+  }).run();
+}
+
+it('ends, although code whose plan has ended never returns', async () => {
+  const passes = new Passes();
+  const never = new Promise<void>(() => undefined);
+  const controller = defineController(ConfigMap, {
+    async reconcile({ metadata: { name } }, ctx) {
+      if (name === 'a') await ctx.effect('call', () => undefined).catch(() => undefined);
+      else passes.fail('Stopped.');
+      await never;
+    },
+  });
+  const cluster = await clusterWith(
+    [ConfigMap, { metadata }],
+    [ConfigMap, { metadata: { ...metadata, name: 'b' } }],
+  );
+
+  expect((await plan(cluster, controller, { passes })).keys).toMatchObject([
+    { effects: [{ name: 'call', endsPlan: true }], error: undefined },
+    { error: 'Stopped.' },
+  ]);
+});
+
+it('names what the module did as it loaded, although it caught the error and there are manifests', async () => {
+  const passes = new Passes();
+  passes.fail('Stopped code that sent a request.');
+  const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata };
+
+  await expect(
+    plan(await clusterWith(), defineController(ConfigMap, { reconcile() {} }), { manifest, passes }),
+  ).rejects.toThrow('Stopped code that sent a request.');
+});
+
+it('plans an upgrade to a version that only the CRD in a manifest has', async () => {
+  const names = { group: 'example.com', kind: 'Box' } as const;
+  const oldSpec = z.object({ size: z.int() });
+  const OldBox = defineResource({ ...names, version: 'v1', spec: oldSpec });
+  const Box = defineResource({
+    ...names,
+    version: 'v2',
+    spec: z.object({ litres: z.int() }),
+    versions: {
+      v1: {
+        spec: oldSpec,
+        toHub: ({ spec }) => ({ spec: { litres: spec.size } }),
+        fromHub: ({ spec }) => ({ spec: { size: spec.litres } }),
+      },
+    },
+  });
+  const cluster = await clusterWith(
+    [CustomResourceDefinition, toCrd(OldBox)],
+    [OldBox, { metadata, spec: { size: 3 } }],
+  );
+  const controller = defineController(Box, {
+    async reconcile({ spec }, ctx) {
+      const found = await ctx.get(Box, metadata, { live: true });
+      await ctx.patch(Box, metadata, { spec: { litres: spec.litres + (found?.spec.litres ?? 0) } });
+    },
+  });
+  const manifest = toCrd(Box, { webhook: { url: 'https://127.0.0.1:1' } });
+
+  expect((await plan(cluster, controller, { manifest })).keys).toMatchObject([
+    {
+      error: undefined,
+      changes: [{ diff: expect.stringContaining('-  litres: 3\n+  litres: 6') as string }],
+    },
+  ]);
+});
+
+it("hides a Secret's binary or short value in base64, and a value whose lines were indented", async () => {
+  const lines = ['Zmlyc3QgbGluZSBvZiBhIGtleQ', 'c2Vjb25kIGxpbmUgb2YgYSBrZXk'];
+  const data = {
+    key: btoa('\xff\xfe\x80binary\xc0key'),
+    short: btoa('hunter2'),
+    pem: btoa(lines.join('\n')),
+  };
+  const controller = defineController(Secret, {
+    async reconcile(_, ctx) {
+      const config = `key: ${data.key}\nshort: ${data.short}\npem: |\n  ${lines.join('\n  ')}\n`;
+      await ctx.create(ConfigMap, { metadata, data: { config } });
+    },
+  });
+
+  const text = textOf(await plan(await clusterWith([Secret, { metadata, data }]), controller), false);
+
+  expect(text).toContain('key: (hidden)');
+  for (const value of [data.key, data.short, ...lines]) expect(text).not.toContain(value);
+});
