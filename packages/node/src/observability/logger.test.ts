@@ -92,3 +92,18 @@ it('gives pino no credential or Secret, and an error as its message', () => {
     { token: '[redacted]', secret: { data: '[redacted]' }, error: 'No.', err: { message: 'Nor.' } },
   ]);
 });
+
+it('gives pino no credential or Secret from inside a list or an object', () => {
+  const lines: string[] = [];
+  const logger = pino({}, { write: (line) => lines.push(line) });
+  const secret = { kind: 'Secret', metadata: { name: 'db' }, data: { key: 'hunter2' } };
+  const request: Record<string, unknown> = { headers: { Authorization: 'hunter2' }, at: new Date(0) };
+  request.self = request;
+  loggerOf({ logger }).info('Seen', { found: [secret], request, causes: [new Error('No.')] });
+  expect(lines.join()).not.toContain('hunter2');
+  expect(JSON.parse(lines.join())).toMatchObject({
+    found: [{ name: 'db' }],
+    request: { at: '1970-01-01T00:00:00.000Z', self: '[Circular]' },
+    causes: ['No.'],
+  });
+});

@@ -77,11 +77,27 @@ export function createDefaultLogger(
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }
 
-type PinoLike = Record<keyof Logger, (fields: object, message: string) => void>;
+type PinoLike = Record<keyof Logger, (fields: object, message: string) => void> & {
+  isLevelEnabled?(level: string): boolean;
+};
 
 /** A user's wrapper made by spreading pino has the symbol too, but not the method. */
 function isPino(logger: object): logger is PinoLike {
   return Symbol.for('pino.serializers') in logger && 'bindings' in logger;
+}
+
+/** `loggable` at every depth, as the default logger has it. A class's instance is left whole for pino's serializers. */
+function loggableTree(key: string, given: unknown, parents: readonly unknown[]): unknown {
+  const value = loggable(key, given);
+  if (typeof value !== 'object' || value === null) return value;
+  if (parents.includes(value)) return '[Circular]';
+  const path = [...parents, value];
+  if (Array.isArray(value)) return value.map((item) => loggableTree('', item, path));
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype !== Object.prototype && prototype !== null) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([name, field]) => [name, loggableTree(name, field, path)]),
+  );
 }
 
 /** pino, which is also Fastify's logger, takes the fields first, and drops any that follow the message. */
@@ -89,10 +105,12 @@ function fromPino(logger: PinoLike): Logger {
   const at =
     (level: keyof Logger): Logger['info'] =>
     (message, fields) => {
+      if (logger.isLevelEnabled?.(level) === false) return;
       const entries = Object.entries(loggable('', fields) ?? {});
       // pino itself writes an error well, under this one name.
       const safe = entries.map(
-        ([key, value]) => [key, key === 'err' ? value : loggable(key, value)] as const,
+        ([key, value]) =>
+          [key, key === 'err' && value instanceof Error ? value : loggableTree(key, value, [])] as const,
       );
       logger[level](Object.fromEntries(safe), message);
     };
