@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { defineController, type Controller } from 'kubeactor';
 import { ConfigMap, Job } from 'kubeactor/kinds';
 import { simulate, type SimulationOptions } from 'kubeactor/testing';
@@ -15,6 +16,36 @@ const search = (controller: Controller, options: Partial<SimulationOptions> = {}
 
 const cloud = new Cloud();
 const ensures = buckets(({ metadata }, ctx) => ctx.effect('ensure', () => void cloud.ensure(metadata.name)));
+
+describe('an outside world with random ids', () => {
+  it('has a duplicate found, though the keys of both are masked', async () => {
+    const accounts = new Map<string, string>();
+    const world = { reset: () => accounts.clear(), snapshot: () => accounts };
+    const retries = buckets(async (_, ctx) => {
+      if (accounts.size > 0) return;
+      const open = () => ctx.effect('open', () => void accounts.set(randomUUID(), 'logs'));
+      await open().catch(open);
+    });
+    await expect(search(retries, { world })).rejects.toThrow('outside: <uid> #2 is "logs" instead of absent');
+  });
+
+  it('raises no alarm over the order of a Map or a Set', async () => {
+    const accounts = new Map<string, { id: string; type: string; name: string; bytes: bigint }>();
+    const world = {
+      reset: () => accounts.clear(),
+      snapshot: () => ({
+        byId: new Map([...accounts.values()].map(({ id, name }) => [id, name])),
+        all: new Set(accounts.values()),
+      }),
+    };
+    const opensAll = buckets(async (_, ctx) => {
+      const open = (name: string) =>
+        void accounts.set(name, { id: randomUUID(), type: 'a', name, bytes: 1n });
+      await Promise.all(['a', 'b', 'c'].map((name) => ctx.effect(`open ${name}`, () => open(name))));
+    });
+    expect((await search(opensAll, { world })).faultsByKind.effectFails).toBe(3);
+  });
+});
 
 describe('an exhaustive search', () => {
   it('tries each fault at each point, and counts them', async () => {

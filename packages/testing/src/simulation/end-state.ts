@@ -18,9 +18,12 @@ const NAME = /[a-z0-9](?:[-a-z0-9]*[a-z0-9])?/g;
 export const BOOKKEEPING = new Set(['resourceVersion', 'generation', 'managedFields']);
 const UNORDERED = new Set(['conditions', 'finalizers', 'ownerReferences']);
 
-const sortKey = (item: unknown): string => JSON.stringify(isJsonObject(item) ? (item.type ?? item) : item);
-const sorted = (items: readonly unknown[]): unknown[] =>
-  items.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+/** Holds the items of a Set, while a snapshot is JSON. */
+const SET = '<set>';
+
+/** Conditions go by their type. Secrets have a type too, which is mostly the same one. */
+const sortKey = (item: unknown): string => JSON.stringify([isJsonObject(item) ? item.type : undefined, item]);
+const sorted = <T>(items: readonly T[]): T[] => items.toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 
 function maskText(text: string, { generatedNames }: Masks): string {
   const masked = text.replace(UID, '<uid>').replace(TIME, '<time>');
@@ -79,8 +82,34 @@ export function outsideStateOf(snapshot: unknown, masks: Masks): unknown {
       "simulate: world.snapshot must return the fake service's state, and returned nothing.",
     );
   const text = JSON.stringify(snapshot, (_key, value: unknown) => {
-    if (value instanceof Map) return Object.fromEntries(value) as unknown;
-    return value instanceof Set ? sorted([...(value as Set<unknown>)]) : value;
+    if (typeof value === 'bigint') return value.toString();
+    if (value instanceof Set) return { [SET]: [...(value as Set<unknown>)] };
+    if (!(value instanceof Map)) return value;
+    const entries = [...(value as Map<unknown, unknown>)];
+    return entries.some(([key]) => typeof key === 'object')
+      ? { [SET]: entries }
+      : (Object.fromEntries(value) as unknown);
   });
-  return mask(JSON.parse(text), masks, undefined);
+  return maskOutside(JSON.parse(text), masks);
+}
+
+/** Order is settled after masking, since a UID differs from run to run. Entries whose keys mask alike are all kept. */
+function maskOutside(value: unknown, masks: Masks, field = ''): unknown {
+  if (Array.isArray(value)) {
+    const items = value.map((item) => maskOutside(item, masks));
+    return field === SET || UNORDERED.has(field) ? sorted(items) : items;
+  }
+  if (!isJsonObject(value)) return mask(value, masks, undefined, field);
+  if (SET in value) return maskOutside(value[SET], masks, SET);
+  const entries = Object.entries(value)
+    .filter(([name]) => field !== 'metadata' || !BOOKKEEPING.has(name))
+    .map(([name, each]) => [maskText(name, masks), maskOutside(each, masks, name)] as const);
+  const timesSeen = new Map<string, number>();
+  return Object.fromEntries(
+    sorted(entries).map(([name, each]) => {
+      const times = (timesSeen.get(name) ?? 0) + 1;
+      timesSeen.set(name, times);
+      return [times > 1 ? `${name} #${times}` : name, each];
+    }),
+  );
 }
