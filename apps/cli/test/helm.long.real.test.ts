@@ -122,6 +122,12 @@ describe.for([
   });
 });
 
+it('renders with no resources, and then sets no size for the heap', async () => {
+  const rendered = await helm('template', 'any', chart(PLAIN), '--set=resources=null');
+  expect(rendered).toContain('kind: Deployment');
+  expect(rendered).not.toMatch(/memory:|max-old-space-size/);
+});
+
 it('installs on a real server with scheduling values, and leaves the CRD when it is uninstalled', async () => {
   const namespace = uniqueName();
   const pod = {

@@ -19,7 +19,7 @@ const IMAGE =
 
 /** The same rule for the heap as `manifests` has. */
 const ENV = `
-{{- with dig "limits" "memory" "" .Values.resources }}
+{{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
 {{- $mi := mulf (regexFind "^[0-9.]+" .) (hasSuffix "Gi" . | ternary 1024 1) | floor | int }}
             - name: NODE_OPTIONS
               value: --max-old-space-size={{ min (div (mul $mi 3) 4) (sub $mi ${OFF_HEAP_MI}) }}
