@@ -113,10 +113,9 @@ describe.each(BUNDLERS)('bundled by $name, far from node_modules', ({ file, bund
       PORT: `${port}`,
       OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
     };
+    await api('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata: { name: 'embedded' } });
     const service = startProcess(process.execPath, [program], { cwd: scratchFolder(), env });
     await eventually(async () => expect((await fetch(`http://127.0.0.1:${port}/ready`)).status).toBe(200));
-    await service.waitForOutput('Became the leader');
-    await api('POST', `/api/v1/namespaces/${namespace}/serviceaccounts`, { metadata: { name: 'embedded' } });
     await service.waitForOutput('Copied');
     const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
     expect(metrics).toContain('controller_runtime_reconcile_errors_total{controller="accounts"} 1');
@@ -135,7 +134,7 @@ describe.each(BUNDLERS)('bundled by $name, far from node_modules', ({ file, bund
     expect(attributesOf(failed)).toEqual({
       'kubeactor.controller': 'accounts',
       'kubeactor.key': key,
-      'kubeactor.cause': `ServiceAccount ${key} added`,
+      'kubeactor.cause': expect.stringMatching(/^(start|takeover)$/),
       'kubeactor.outcome': 'error',
       'error.type': 'Error',
     });

@@ -85,7 +85,7 @@ describe('installed from the tarball, and compiled under strict', () => {
 
     expect(imported).toEqual(expect.arrayContaining(['xstate', 'winston', 'socks']));
     expect(imported.filter((name) => /^(@[^/]+\/)?[^@/]+\//.test(name))).toEqual([]);
-    expect(code.match(/.*createRequire.*/g)).toBeNull();
+    expect(code.split('\n').filter((line) => line.includes('createRequire'))).toEqual([]);
   });
 
   it("gives one copy to require and to import, and Observables of the user's own rxjs", async () => {

@@ -60,6 +60,14 @@ it('reads a body that ends with its connection, and fails one that is cut short'
   });
 });
 
+it('takes a switch of protocol that it did not ask for as a refusal, and hangs up', async () => {
+  const { sockets, create } = await rawServer((socket) =>
+    socket.write('HTTP/1.1 101 Switching Protocols\r\n\r\n'),
+  );
+  await expect(create()).rejects.toMatchObject({ code: 101 });
+  await eventually(() => expect(sockets[0]?.destroyed).toBe(true));
+});
+
 it('keeps to 64 connections under a burst, and answers every request', async () => {
   const server = await fakeServer((...args) => setTimeout(answerPod, 5, ...args));
   const cluster = connect({ server: server.url });

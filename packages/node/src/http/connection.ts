@@ -71,7 +71,7 @@ export class Connection {
     if (!rest || !current || this.#current !== current) return;
     this.#current = undefined;
     const { exchange, parser } = current;
-    if (parser.state === 'upgraded') {
+    if (parser.state === 'upgraded' && exchange.wantsUpgrade) {
       this.#handOver(exchange, rest);
       return;
     }

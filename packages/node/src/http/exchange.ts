@@ -14,6 +14,8 @@ export interface ExchangeHooks {
   readonly stream?: { opened?(headers: Headers): void; write(chunk: Buffer): void } | undefined;
   /** Whether the answer may stay open, and silent, for as long as it likes. */
   readonly isEndless?: boolean | undefined;
+  /** The protocol to switch to. It needs the lane `watch`, where each request has a socket of its own. */
+  readonly upgrade?: 'websocket' | undefined;
 }
 
 /** A pass may have any number of requests under way, and past ten listeners Node would warn of a leak. */
@@ -74,6 +76,10 @@ export class Exchange implements ResponseHandler {
 
   get hasEnded(): boolean {
     return !this.#settle;
+  }
+
+  get wantsUpgrade(): boolean {
+    return this.#hooks.upgrade !== undefined;
   }
 
   get isEndless(): boolean {

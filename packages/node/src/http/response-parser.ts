@@ -96,7 +96,10 @@ export class ResponseParser {
     if (code < 200 && code !== 101) return;
     this.state = state;
     this.keepsAlive =
-      status[1] === '1' && state !== 'untilClose' && !/\bclose\b/i.test(headers.get('connection') ?? '');
+      status[1] === '1' &&
+      state !== 'untilClose' &&
+      state !== 'upgraded' &&
+      !/\bclose\b/i.test(headers.get('connection') ?? '');
     this.#handler.onHead(code, headers);
   }
 

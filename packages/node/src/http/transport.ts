@@ -18,8 +18,6 @@ export interface Call extends ExchangeHooks {
   readonly body?: string | undefined;
   /** Takes out of a refusal's message what must not reach a log. */
   readonly redact?: ((message: string) => string) | undefined;
-  /** The protocol to switch to. It needs the lane `watch`, where each request has a socket of its own. */
-  readonly upgrade?: 'websocket' | undefined;
 }
 
 export interface TransportSettings extends CredentialSettings {
