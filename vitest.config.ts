@@ -29,15 +29,19 @@ export default defineConfig({
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
-    // Loading the source again for each small file would take a third of the quick tier's time.
-    isolate: TEST_TIER !== 'quick',
     restoreMocks: true,
     // A test that starts vitest itself chooses its own files.
     env: { TEST_TIER: '', TEST_EXCLUDE: '' },
     projects: [
       {
         extends: true,
-        test: { name: 'unit', include: [`**/*.${infix}test.ts`], exclude: [...exclude, REAL] },
+        test: {
+          name: 'unit',
+          include: [`**/*.${infix}test.ts`],
+          exclude: [...exclude, REAL],
+          // Loading the source again for each small file would take a third of the quick tier's time.
+          isolate: TEST_TIER !== 'quick',
+        },
       },
       {
         extends: true,
