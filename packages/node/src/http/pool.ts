@@ -106,6 +106,8 @@ export class Pool implements ConnectionOwner {
       newest?.destroy(Object.assign(new Error('the connection timed out'), { code: 'ETIMEDOUT' }));
     }, CONNECT_TIMEOUT_MS);
     const keep = <S extends Socket>(socket: S): S => {
+      // A TLS socket ends the one beneath it. Node can crash if that one is destroyed first.
+      if (newest) this.#sockets.delete(newest);
       newest = socket;
       this.#sockets.add(socket);
       // Whoever is using the socket hears of its error too.
