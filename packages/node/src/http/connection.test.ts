@@ -2,7 +2,10 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
 import { eventually } from '../../../../test/support/eventually.ts';
+import { startScript } from '../../../../test/support/process.ts';
+import { certificate } from '../fixtures/certificates.ts';
 import { answerPod, connect, CREATE_POD, fakeServer, GET_POD, POD } from '../fixtures/fake-server.ts';
+import { kubeconfigOf, scratch } from '../fixtures/scratch.ts';
 
 const answerNamed = (name: string, headers = ''): string => {
   const body = JSON.stringify({ ...POD, metadata: { name } });
@@ -83,4 +86,11 @@ it('sends no request whose token would add a header, and does not quote it', asy
   expect(message).toContain('"Authorization" has a line break');
   expect(message).not.toContain('secret');
   expect(server.received).toEqual([]);
+});
+
+it('can be closed as a TLS handshake ends, without crashing Node', async () => {
+  const { url } = await fakeServer(answerPod, await certificate('127.0.0.1'));
+  const config = kubeconfigOf({ server: url, 'insecure-skip-tls-verify': true }, {});
+  const script = new URL('../fixtures/close-in-handshake.ts', import.meta.url);
+  expect(await startScript(script, [scratch().write('config', JSON.stringify(config))]).exited).toBe(0);
 });
