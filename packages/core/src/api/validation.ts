@@ -58,15 +58,15 @@ export function typed<T extends KubeObject | undefined>(kind: Resource, copy: T)
 export function typedWhenReady<T extends KubeObject | undefined>(kind: Resource, copy: T): T | Promise<T> {
   const object = copy as JsonObject | undefined;
   if (!object) return copy;
-  const waiting = schemasOf(kind).flatMap(([name, schema]) => {
+  const waiting: Promise<void>[] = [];
+  for (const [name, schema] of schemasOf(kind)) {
     const take = (parsed: StandardSchemaV1.Result<unknown>): void => {
       if (!parsed.issues && parsed.value !== undefined) setField(object, name, parsed.value);
     };
     const result = validate(kind, object, name, schema);
-    if (result instanceof Promise) return [result.then(take)];
-    take(result);
-    return [];
-  });
+    if (result instanceof Promise) waiting.push(result.then(take));
+    else take(result);
+  }
   return waiting.length > 0 ? Promise.all(waiting).then(() => copy) : copy;
 }
 

@@ -15,6 +15,16 @@ export function setField(object: JsonObject, key: string, value: unknown): void 
 }
 
 /**
+ * `{ ...object, ...fields }`, for code that runs in every pass. On Node 20, a literal that begins with a spread and
+ * then adds a field gets a hidden class of its own each time, which slows down all the code that it reaches.
+ */
+export function extended<T extends object, F extends object>(object: T, fields: F): Omit<T, keyof F> & F {
+  const copy: JsonObject = {};
+  for (const key of Object.keys(object)) setField(copy, key, (object as JsonObject)[key]);
+  return Object.assign(copy as T, fields);
+}
+
+/**
  * A deep copy, as the wire would carry it: `undefined` fields go, and a Date becomes its text. Several
  * times quicker than `structuredClone`, which matters because every read of the cache makes one.
  */
@@ -39,10 +49,14 @@ export function isEqual(a: unknown, b: unknown): boolean {
     return Array.isArray(b) && a.length === b.length && a.every((item, index) => isEqual(item, b[index]));
   }
   if (!isJsonObject(a) || !isJsonObject(b)) return false;
-  return (
-    Object.keys(a).every((key) => isEqual(a[key], getField(b, key))) &&
-    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
-  );
+  for (const key of Object.keys(a)) if (!isEqual(a[key], getField(b, key))) return false;
+  for (const key of Object.keys(b)) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
+}
+
+/** The names of the fields that either object has, each once. */
+export function fieldsOfEither(a: JsonObject, b: JsonObject): string[] {
+  return Object.keys(a).concat(Object.keys(b).filter((key) => !Object.hasOwn(a, key)));
 }
 
 /** The result of a JSON merge patch (RFC 7386). It shares what is unchanged with its arguments. */
@@ -50,7 +64,7 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isJsonObject(patch)) return patch;
   const base = isJsonObject(target) ? target : {};
   const result: JsonObject = {};
-  for (const key of new Set([...Object.keys(base), ...Object.keys(patch)])) {
+  for (const key of fieldsOfEither(base, patch)) {
     const change = getField(patch, key);
     const value = getField(base, key);
     if (change !== null) setField(result, key, change === undefined ? value : applyMergePatch(value, change));
@@ -58,10 +72,14 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   return result;
 }
 
-/** The smallest JSON merge patch that turns `from` into `to`. */
-export function mergePatchBetween(from: JsonObject, to: JsonObject): JsonObject {
+/** The smallest JSON merge patch that turns `from` into `to`, or that does so in some of their fields. */
+export function mergePatchBetween(
+  from: JsonObject,
+  to: JsonObject,
+  fields: readonly string[] = fieldsOfEither(from, to),
+): JsonObject {
   const patch: JsonObject = {};
-  for (const key of new Set([...Object.keys(from), ...Object.keys(to)])) {
+  for (const key of fields) {
     const before = getField(from, key);
     const after = getField(to, key);
     if (isEqual(before, after)) continue;

@@ -2,7 +2,7 @@ import { cutAtLimit, isTooDeep, tooDeepMessage } from '../api/nesting.ts';
 import { keyOf, type KubeObject, type ManagedFieldsEntry } from '../api/object.ts';
 import type { CacheSettings } from '../api/resource.ts';
 import { messageOf } from '../base/errors.ts';
-import { clone } from '../base/json.ts';
+import { clone, extended } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
 
 /** Holds the `managedFields` entries that the cache keeps, as JSON text, which is small and which `clone` leaves behind. */
@@ -46,13 +46,11 @@ export function ingester(cache: CacheSettings | undefined, toKeep: EntriesToKeep
       }
     }
     const kept = managedFields && !cache?.metadataOnly ? toKeep(managedFields) : [];
-    if (kept.length > 0) {
-      const value = JSON.stringify(
-        kept.map(({ manager, operation, fieldsV1 }) => ({ manager, operation, fieldsV1 })),
-      );
-      Object.defineProperty(whole, KEPT_ENTRIES, { value });
-    }
-    return whole;
+    if (kept.length === 0) return whole;
+    const value = JSON.stringify(
+      kept.map(({ manager, operation, fieldsV1 }) => ({ manager, operation, fieldsV1 })),
+    );
+    return Object.defineProperty(extended(object, { metadata }), KEPT_ENTRIES, { value });
   };
 }
 

@@ -1,7 +1,7 @@
 import { ApiError, invalidFieldsOf, isConflict } from '../api/api-error.ts';
 import type { KubeObject, ManagedFieldsEntry, Ref } from '../api/object.ts';
 import { isKubernetesGroup, type Resource } from '../api/resource.ts';
-import { isEqual } from '../base/json.ts';
+import { extended, isEqual } from '../base/json.ts';
 import type { Manifest } from './body.ts';
 import type { Caller } from './caller.ts';
 import type { Connection } from './connection.ts';
@@ -135,7 +135,7 @@ export class Apply {
       verb: 'apply',
       type: this.#type,
       ...this.#ref,
-      body: resourceVersion ? { ...sent, metadata: { ...sent.metadata, resourceVersion } } : sent,
+      body: resourceVersion ? { ...sent, metadata: extended(sent.metadata, { resourceVersion }) } : sent,
       fieldManager,
       force,
     };

@@ -80,16 +80,8 @@ export function manifestOf(type: ResourceType, body: object, defaults?: Ref): Ma
   if (name === undefined && needsName)
     throw new Error(`A ${type.kind} needs metadata.name, or metadata.generateName.`);
   const namespace = namespaceFor(type, name, given, defaults?.namespace);
-  return {
-    ...copy,
-    apiVersion: apiVersionOf(type),
-    kind: type.kind,
-    metadata: {
-      ...metadata,
-      ...(name !== undefined && { name }),
-      ...(namespace !== undefined && { namespace }),
-    },
-  };
+  Object.assign(metadata, name !== undefined && { name }, namespace !== undefined && { namespace });
+  return Object.assign(copy, { apiVersion: apiVersionOf(type), kind: type.kind, metadata });
 }
 
 function base64Of(text: string): string {

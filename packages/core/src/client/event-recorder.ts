@@ -205,19 +205,25 @@ export class EventRecorder {
     const { name, component, involvedObject, type, reason, message, firstTimestamp, lastTimestamp, count } =
       series;
     const namespace = involvedObject.namespace ?? 'default';
-    const request = { type: EVENTS, namespace, name, fieldManager: component, signal, admit: assertCanWrite };
-    const repeat = (): Promise<unknown> =>
-      cluster.request({ ...request, verb: 'patch', body: { count, lastTimestamp } });
-    const create = (): Promise<unknown> => {
-      const identity = {
+    const send = (verb: 'create' | 'patch', body: object): Promise<unknown> =>
+      cluster.request({
+        verb,
+        type: EVENTS,
+        namespace,
+        name,
+        body,
+        fieldManager: component,
+        signal,
+        admit: assertCanWrite,
+      });
+    const repeat = (): Promise<unknown> => send('patch', { count, lastTimestamp });
+    const create = (): Promise<unknown> =>
+      send('create', {
         apiVersion: 'v1',
         kind: 'Event',
         metadata: { namespace, name },
         source: { component },
         reportingComponent: component,
-      };
-      const body = {
-        ...identity,
         involvedObject,
         type,
         reason,
@@ -225,9 +231,7 @@ export class EventRecorder {
         firstTimestamp,
         lastTimestamp,
         count,
-      };
-      return cluster.request({ ...request, verb: 'create', body });
-    };
+      });
     assertCanWrite();
     try {
       await (series.isStored ? repeat() : create());

@@ -1,7 +1,7 @@
 import type { KubeObject, ManagedFieldsEntry } from '../api/object.ts';
 import { isEqual, type JsonObject } from '../base/json.ts';
 import { managedFieldsOf, type EntriesToKeep } from '../cache/ingest.ts';
-import { childrenOf, fieldsOf, follow, isItem, mapChildren, union, type FieldSet } from './field-set.ts';
+import { childrenOf, fieldsOf, follow, itemTest, mapChildren, union, type FieldSet } from './field-set.ts';
 import { isRemovable, valuesAtNulls, type Path } from './null-fields.ts';
 
 // The server removes a field only when its last owner stops applying it. So before an apply that must remove
@@ -123,7 +123,9 @@ function stepsOf(path: Path, body: unknown, everyones: FieldSet | undefined): st
   const step =
     typeof first === 'string'
       ? `f:${first}`
-      : childrenOf(everyones ?? {}).find(([each]) => each.startsWith('k:') && isItem(each, value, true))?.[0];
+      : childrenOf(everyones ?? {}).find(
+          ([each]) => each.startsWith('k:') && itemTest(each)(value, true),
+        )?.[0];
   const below =
     step === undefined ? undefined : stepsOf(rest, value, everyones?.[step] as FieldSet | undefined);
   return step === undefined || !below ? undefined : [step, ...below];

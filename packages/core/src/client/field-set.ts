@@ -10,20 +10,22 @@ export function childrenOf(set: FieldSet): [string, FieldSet][] {
   return Object.entries(set).filter((entry): entry is [string, FieldSet] => entry[0] !== '.');
 }
 
-/** With `lenient`, an item may leave out a key that the server defaults, such as a port's protocol. */
-export function isItem(step: string, item: unknown, lenient: boolean): boolean {
+/** Tells the list item that a step names. With `lenient`, it may leave out a key that the server defaults, such as a port's protocol. */
+export function itemTest(step: string): (item: unknown, lenient: boolean) => boolean {
   const identity: unknown = JSON.parse(step.slice(2));
-  if (step.startsWith('v:')) return isEqual(identity, item);
-  if (!isJsonObject(item) || !isJsonObject(identity)) return false;
-  return Object.entries(identity).every(
-    ([key, value]) => item[key] === value || (lenient && item[key] === undefined),
-  );
+  if (step.startsWith('v:')) return (item) => isEqual(identity, item);
+  return (item, lenient) =>
+    isJsonObject(item) &&
+    isJsonObject(identity) &&
+    Object.keys(identity).every((key) => item[key] === identity[key] || (lenient && item[key] === undefined));
 }
 
 /** The part of a value that one step of a set names. */
 export function follow(value: unknown, step: string, lenient = false): unknown {
   if (step.startsWith('f:')) return isJsonObject(value) ? getField(value, step.slice(2)) : undefined;
-  return Array.isArray(value) ? (value as unknown[]).find((item) => isItem(step, item, lenient)) : undefined;
+  if (!Array.isArray(value)) return undefined;
+  const isIt = itemTest(step);
+  return (value as unknown[]).find((item) => isIt(item, lenient));
 }
 
 /** The values that an object holds at the fields of a set, and the order of its list items. */
@@ -47,34 +49,40 @@ export function differsAt(before: unknown, after: unknown, set: object): boolean
   return isJsonObject(after) ? before === undefined : !isEqual(before, after);
 }
 
-function listMatches(wanted: unknown[], actual: unknown[], children: [string, FieldSet][]): boolean {
-  const unclaimed = new Map(children);
+/** The steps that lead to a node's children. */
+function stepsIn(set: FieldSet): string[] {
+  return Object.keys(set).filter((step) => step !== '.');
+}
+
+function listMatches(wanted: unknown[], actual: unknown[], set: FieldSet, steps: string[]): boolean {
+  if (wanted.length !== steps.length) return false;
+  const unclaimed = new Set(steps.map((step) => ({ step, isIt: itemTest(step) })));
   let lastIndex = -1;
-  const allMatch = wanted.every((item) => {
-    const [match, ambiguous] = [...unclaimed].filter(([step]) => isItem(step, item, true));
+  return wanted.every((item) => {
+    const [match, ambiguous] = [...unclaimed].filter(({ isIt }) => isIt(item, true));
     if (!match || ambiguous) return false;
-    const [step, child] = match;
-    unclaimed.delete(step);
-    const index = actual.findIndex((candidate) => isItem(step, candidate, false));
+    unclaimed.delete(match);
+    const index = actual.findIndex((candidate) => match.isIt(candidate, false));
     const inOrder = index > lastIndex;
     lastIndex = index;
-    return inOrder && matches(item, actual[index], child);
+    return inOrder && matches(item, actual[index], set[match.step] as FieldSet);
   });
-  return allMatch && unclaimed.size === 0;
 }
 
 function matches(wanted: unknown, actual: unknown, set: FieldSet): boolean {
-  const children = childrenOf(set);
-  if (children.length === 0) return isEqual(wanted, actual);
-  if (Array.isArray(wanted)) return Array.isArray(actual) && listMatches(wanted, actual, children);
-  if (!isJsonObject(wanted) || !isJsonObject(actual)) return false;
-  const keys = Object.keys(wanted);
-  return (
-    keys.length === children.length &&
-    keys.every(
-      (key) => `f:${key}` in set && matches(wanted[key], getField(actual, key), set[`f:${key}`] as FieldSet),
-    )
-  );
+  const steps = stepsIn(set);
+  if (steps.length === 0) return isEqual(wanted, actual);
+  if (Array.isArray(wanted)) return Array.isArray(actual) && listMatches(wanted, actual, set, steps);
+  if (!isJsonObject(wanted) || !isJsonObject(actual) || Object.keys(wanted).length !== steps.length)
+    return false;
+  return steps.every((step) => {
+    const key = step.slice(2);
+    return (
+      step.startsWith('f:') &&
+      Object.hasOwn(wanted, key) &&
+      matches(wanted[key], getField(actual, key), set[step] as FieldSet)
+    );
+  });
 }
 
 /**
@@ -83,7 +91,7 @@ function matches(wanted: unknown, actual: unknown, set: FieldSet): boolean {
  */
 export function isApplied(body: JsonObject, object: object, set: object): boolean {
   // The server records no owner for an object's identity.
-  const { apiVersion: _version, kind: _kind, metadata, ...rest } = body;
+  const { apiVersion: _version, kind: _kind, metadata, ...wanted } = body;
   const {
     name: _name,
     namespace: _namespace,
@@ -91,11 +99,8 @@ export function isApplied(body: JsonObject, object: object, set: object): boolea
     resourceVersion: _resourceVersion,
     ...ownable
   } = metadata as JsonObject;
-  return matches(
-    Object.keys(ownable).length > 0 ? { ...rest, metadata: ownable } : rest,
-    object,
-    set as FieldSet,
-  );
+  if (Object.keys(ownable).length > 0) wanted.metadata = ownable;
+  return matches(wanted, object, set as FieldSet);
 }
 
 /** A node with no children, or with a `.`, is owned itself, and not just as the way to what it holds. */

@@ -69,10 +69,10 @@ export class OwnWriteFilter {
   endWrite(key: string, authorship: Authorship | undefined, stores: readonly Store[]): void {
     const writes = this.#byKey.get(key);
     if (!writes) return;
-    if (authorship && stores.length > 0)
-      ensure(writes.expected, authorship.uid, () => []).push(
-        ...stores.map((store) => ({ ...authorship, store })),
-      );
+    if (authorship) {
+      const { uid, version, base } = authorship;
+      for (const store of stores) ensure(writes.expected, uid, () => []).push({ uid, version, base, store });
+    }
     if (--writes.writesInFlight > 0) return;
     for (const { store, change, wake } of writes.held.splice(0))
       if (this.#authors.get(change) !== key && !this.#consume(key, writes, store, change)) wake();

@@ -212,9 +212,12 @@ function authorshipOf(
 }
 
 function storesOf({ group }: Caller, { type, namespace }: WriteRequest): Store[] {
-  return group.caches.flatMap((cache) =>
-    isSameType(cache.kind, type) ? (cache.reflectorFor(namespace)?.store ?? []) : [],
-  );
+  const stores: Store[] = [];
+  for (const cache of group.caches) {
+    const reflector = isSameType(cache.kind, type) && cache.reflectorFor(namespace);
+    if (reflector) stores.push(reflector.store);
+  }
+  return stores;
 }
 
 function recordUnconfirmed(callers: readonly Caller[], request: WriteRequest): void {

@@ -93,11 +93,11 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
     if (cache === this.#cache) this.#onOwnKindChange(change);
     const mappings = this.#mappings.get(cache) ?? [];
     if (mappings.length === 0) return;
-    const states =
-      change.previous && change.previous !== change.object
-        ? [change.previous, change.object]
-        : [change.object];
-    const keys = new Set(mappings.flatMap((mapping) => states.flatMap(mapping)));
+    const { previous, object } = change;
+    const keys = new Set<string>();
+    for (const mapping of mappings)
+      for (const state of previous && previous !== object ? [previous, object] : [object])
+        for (const key of mapping(state)) keys.add(key);
     if (cache === this.#cache) keys.delete(keyOf(change.object.metadata));
     const ownerUid = change.type === 'deleted' ? controllerOf(change.object)?.uid : undefined;
     for (const key of keys) {

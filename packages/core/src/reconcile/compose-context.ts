@@ -78,38 +78,39 @@ function recordEvent({ environment, details }: PassCaller, object: KubeObject, e
   });
 }
 
-/** The client's methods, the parts that every pass has, and `parts`. */
-function composeContext(
+/**
+ * The client's methods, and the parts that every pass has. Each part is assigned by name, here and below:
+ * `Object.assign` would turn an object with this many fields into a hash table.
+ */
+function commonContext(
   caller: PassCaller,
   methods: ClientMethods,
   object: KubeObject | undefined,
-  parts: object,
-): object {
+): Record<string, unknown> {
   const { clock } = caller.environment.connection.runtime;
-  const common = {
-    key: caller.key,
-    remote: (source: RemoteSource) => caller.follow('remote', remoteClient(caller, methods, object, source)),
-    effect: (name: string, run: (signal: AbortSignal) => unknown, options?: EffectOptions) =>
-      caller.follow('effect', runEffect(caller, name, run, options)),
-    log: caller.log,
-    now: (): Date => new Date(clock.wallMs()),
-    grace: (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
-      caller.follow('grace', grace(caller, action, graceMs, change)),
-  };
-  return Object.assign(clientOf(methods, caller.follow, new WithLazySignal(caller.pass)), common, parts);
+  const ctx: Record<string, unknown> = clientOf(methods, caller.follow, new WithLazySignal(caller.pass));
+  ctx.key = caller.key;
+  ctx.remote = (source: RemoteSource) =>
+    caller.follow('remote', remoteClient(caller, methods, object, source));
+  ctx.effect = (name: string, run: (signal: AbortSignal) => unknown, options?: EffectOptions) =>
+    caller.follow('effect', runEffect(caller, name, run, options));
+  ctx.log = caller.log;
+  ctx.now = (): Date => new Date(clock.wallMs());
+  ctx.grace = (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
+    caller.follow('grace', grace(caller, action, graceMs, change));
+  return ctx;
 }
 
 /** `ctx` for a singleton, `init` and a periodic function. Where it does not lead, statuses and Events are dropped. */
 export function taskContext(caller: PassCaller, leading: boolean): SingletonContext {
   const { connection } = caller.environment;
-  const parts = {
-    leading,
-    event(object: KubeObject, event: EventInput): void {
-      if (leading) recordEvent(caller, object, event);
-    },
-    ...(!leading && { updateStatus: (): Promise<void> => Promise.resolve() }),
+  const ctx = commonContext(caller, new ClientMethods(connection, caller), undefined);
+  ctx.leading = leading;
+  ctx.event = (object: KubeObject, event: EventInput): void => {
+    if (leading) recordEvent(caller, object, event);
   };
-  return composeContext(caller, new ClientMethods(connection, caller), undefined, parts) as SingletonContext;
+  if (!leading) ctx.updateStatus = (): Promise<void> => Promise.resolve();
+  return ctx as unknown as SingletonContext;
 }
 
 /** `ctx` for a pass over one object. */
@@ -127,21 +128,21 @@ export function objectContext(
       namespace: kind.scope === 'Namespaced' ? namespace : undefined,
       index: { indexer: byController, value: uid },
     });
-  return composeContext(caller, methods, object, {
-    prune: (...kinds: Resource[]) =>
-      caller.follow('prune', prune({ methods, owned, owns: defaults.owns, wanted: defaults.wanted }, kinds)),
-    owned: (kind: Resource) => caller.follow('owned', owned(kind)),
-    setStatus(change: object): void {
-      if (status.isClosed) caller.warnOfLateCall('setStatus');
-      else status.add(change);
-    },
-    setCondition(input: ConditionInput): void {
-      if (status.isClosed) caller.warnOfLateCall('setCondition');
-      else status.addCondition(conditionOf(input, generation, timestamp(connection.runtime.clock)));
-    },
-    flushStatus: () => caller.follow('flushStatus', status.flush()),
-    event(event: EventInput): void {
-      recordEvent(caller, object, event);
-    },
-  }) as Context;
+  const ctx = commonContext(caller, methods, object);
+  ctx.prune = (...kinds: Resource[]) =>
+    caller.follow('prune', prune({ methods, owned, owns: defaults.owns, wanted: defaults.wanted }, kinds));
+  ctx.owned = (kind: Resource) => caller.follow('owned', owned(kind));
+  ctx.setStatus = (change: object): void => {
+    if (status.isClosed) caller.warnOfLateCall('setStatus');
+    else status.add(change);
+  };
+  ctx.setCondition = (input: ConditionInput): void => {
+    if (status.isClosed) caller.warnOfLateCall('setCondition');
+    else status.addCondition(conditionOf(input, generation, timestamp(connection.runtime.clock)));
+  };
+  ctx.flushStatus = () => caller.follow('flushStatus', status.flush());
+  ctx.event = (event: EventInput): void => {
+    recordEvent(caller, object, event);
+  };
+  return ctx as unknown as Context;
 }

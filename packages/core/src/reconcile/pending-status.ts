@@ -4,7 +4,7 @@ import { timestamp } from '../base/clock.ts';
 import { clone, setField, type JsonObject } from '../base/json.ts';
 import type { Caller } from '../client/caller.ts';
 import { putCondition } from '../client/status/conditions.ts';
-import { mutate, statusOf, type AnyStatusMutator } from '../client/status/mutator.ts';
+import { inPlace, mutate, statusOf, type AnyStatusMutator } from '../client/status/mutator.ts';
 import type { PassCaller } from './pass-caller.ts';
 import {
   conditionsIn,
@@ -44,9 +44,11 @@ export class PendingStatus {
     const fields = Object.entries(change as JsonObject).map(
       ([field, value]) => [field, clone(value)] as const,
     );
-    this.#mutators.push((status) => {
-      for (const [field, value] of fields) setField(status, field, clone(value));
-    });
+    this.#mutators.push(
+      inPlace((status) => {
+        for (const [field, value] of fields) setField(status, field, clone(value));
+      }),
+    );
   }
 
   addCondition(condition: Condition): void {
@@ -59,9 +61,9 @@ export class PendingStatus {
     const ownTypes = this.#ownConditionTypes();
     const now = timestamp(this.#caller.environment.connection.runtime.clock);
     this.wasUsed = true;
-    this.#standard = (status) => {
+    this.#standard = inPlace((status) => {
       putStandardConditions(status, ending, ownTypes, this.#object.metadata.generation, now);
-    };
+    });
     return ownTypes;
   }
 
@@ -126,9 +128,9 @@ export class PendingStatus {
     this.#mutators = [];
     this.#conditions = undefined;
     if (!conditions) return mutators;
-    const putConditions: AnyStatusMutator = (status) => {
+    const putConditions = inPlace((status) => {
       for (const condition of conditions.values()) putCondition(status, condition);
-    };
+    });
     return [...mutators, putConditions];
   }
 }

@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { JsonBuffer } from './json-buffer.ts';
-import type { Headers, ResponseHandler } from './response-parser.ts';
+import { Headers, type ResponseHandler } from './response-parser.ts';
 
-const NO_HEADERS: Headers = new Map();
+const NO_HEADERS = new Headers('');
 
 /** What one attempt needs from its caller. Whatever a callback throws ends the attempt with that error. */
 export interface ExchangeHooks {

@@ -1,5 +1,28 @@
-/** By lower-case name. A repeated header's values are joined with commas. */
-export type Headers = ReadonlyMap<string, string>;
+/** An answer's headers. Few are ever asked for, so they stay text until one is. */
+export class Headers {
+  readonly #head: string;
+  readonly #lowerCase: string;
+
+  constructor(head: string) {
+    this.#head = head;
+    this.#lowerCase = head.toLowerCase();
+  }
+
+  /** Takes a lower-case name. A repeated header's values are joined with commas. */
+  get(name: string): string | undefined {
+    const start = `\n${name}:`;
+    let found: string | undefined;
+    for (let at = this.#lowerCase.indexOf(start); at >= 0; at = this.#lowerCase.indexOf(start, at + 1)) {
+      const end = this.#head.indexOf('\r', at);
+      // `trim` would also take a byte 0xa0, which may end a character in UTF-8.
+      const value = this.#head
+        .slice(at + start.length, end < 0 ? undefined : end)
+        .replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
+      found = found === undefined ? value : `${found}, ${value}`;
+    }
+    return found;
+  }
+}
 
 export interface ResponseHandler {
   onHead(code: number, headers: Headers): void;
@@ -9,8 +32,9 @@ export interface ResponseHandler {
 /** Of a head, of its trailers, and of the line before a chunk. */
 export const MAX_HEAD_BYTES = 64 * 1024;
 
-const STATUS_LINE = /^HTTP\/1\.([01]) ([1-5]\d\d)(?: [\t\x20-\x7e\x80-\xff]*)?$/;
-const FIELD = /^([\w!#$%&'*+.^`|~-]+):([\t\x20-\x7e\x80-\xff]*)$/;
+const STATUS_LINE = /^HTTP\/1\.([01]) ([1-5]\d\d)(?: [\t\x20-\x7e\x80-\xff]*)?(?=\r\n|$)/;
+/** Any number of headers, each after its line break. */
+const FIELDS = /^(?:\r\n[\w!#$%&'*+.^`|~-]+:[\t\x20-\x7e\x80-\xff]*)*$/;
 /** Nothing that we talk to sends a chunk extension. */
 const CHUNK_SIZE = /^[\da-f]{1,12}$/i;
 const NO_BYTES = Buffer.alloc(0);
@@ -77,19 +101,10 @@ export class ResponseParser {
   }
 
   #onHead(text: string): void {
-    const lines = text.split('\r\n');
-    const status = STATUS_LINE.exec(lines.shift() ?? '');
+    const status = STATUS_LINE.exec(text);
     if (!status) throw malformed('the status line');
-    const headers = new Map<string, string>();
-    for (const line of lines) {
-      const field = FIELD.exec(line);
-      if (!field) throw malformed('a header');
-      const name = (field[1] as string).toLowerCase();
-      // `trim` would also take a byte 0xa0, which may end a character in UTF-8.
-      const value = (field[2] as string).replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '');
-      const earlier = headers.get(name);
-      headers.set(name, earlier === undefined ? value : `${earlier}, ${value}`);
-    }
+    if (!FIELDS.test(text.slice(status[0].length))) throw malformed('a header');
+    const headers = new Headers(text);
     const code = Number(status[2]);
     const state = this.#framingOf(code, headers);
     // An interim answer, such as 103, is followed by the real one.
@@ -128,7 +143,7 @@ export class ResponseParser {
       throw malformed('the end of a chunk');
     } else if (
       (this.#bytesLeft -= line.length) < 0 ||
-      !FIELD.test(line) ||
+      !FIELDS.test(`\r\n${line}`) ||
       /^(content-length|transfer-encoding):/i.test(line)
     ) {
       throw malformed('a trailer');

@@ -65,10 +65,12 @@ export function objectPath(request: ExtendedRequest): string {
   const isCollection = operation ? operation.name === 'deleteAll' : verb === 'create';
   if (!isCollection) path += `/${segment(request, 'name')}`;
   if (subresource) path += `/${encodeURIComponent(subresource)}`;
-  const query = parametersOf(request)
-    .concat(dryRun ? [['dryRun', 'All']] : [])
-    .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`));
-  return query.length > 0 ? `${path}?${query.join('&')}` : path;
+  const parameters = parametersOf(request);
+  if (dryRun) parameters.push(['dryRun', 'All']);
+  let query = '';
+  for (const [name, value] of parameters)
+    if (value !== undefined) query += `${query ? '&' : '?'}${name}=${encodeURIComponent(value)}`;
+  return path + query;
 }
 
 function queryPath(

@@ -36,7 +36,7 @@ const DEFAULT_RETRY_AFTER_MS = 1_000;
 function asksForRetry({ method, upgrade }: Call, { code, headers, body }: Exchange): boolean {
   // A disruption budget's refusal of an eviction is an answer, and may stand for hours.
   if (code === 429) return !body.text().includes('"DisruptionBudget"');
-  if (code < 500 || !headers.has('retry-after')) return false;
+  if (code < 500 || headers.get('retry-after') === undefined) return false;
   // A cache that lags is no reason to wait: whoever named the version can list without it.
   return code === 503 || (method === 'GET' && !upgrade && !body.text().includes('"ResourceVersionTooLarge"'));
 }

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../base/json.ts';
+import { extended, type JsonObject } from '../../base/json.ts';
 import type { Condition } from '../../api/object.ts';
 import { truncate } from '../../base/truncate.ts';
 
@@ -48,7 +48,10 @@ export function putCondition(status: JsonObject, condition: Condition): void {
   const index = conditions.findIndex(({ type }) => type === condition.type);
   const old = conditions[index];
   const since = old?.status === condition.status ? old.lastTransitionTime : undefined;
-  const updated = { ...old, ...condition, lastTransitionTime: since ?? condition.lastTransitionTime };
+  const updated = extended(old ?? {}, {
+    ...condition,
+    lastTransitionTime: since ?? condition.lastTransitionTime,
+  });
   status.conditions = old
     ? conditions.flatMap((other, at) =>
         at === index ? [updated] : other.type === condition.type ? [] : [other],

@@ -5,7 +5,14 @@ import { keyOf, type KubeObject, type Ref } from '../../api/object.ts';
 import { qualifiedName, type Resource } from '../../api/resource.ts';
 import { typedWhenReady, untrimmed } from '../../api/validation.ts';
 import { rootActor } from '../../base/actors.ts';
-import { mergePatchBetween, clone, getField, isEqual, type JsonObject } from '../../base/json.ts';
+import {
+  mergePatchBetween,
+  clone,
+  fieldsOfEither,
+  getField,
+  isEqual,
+  type JsonObject,
+} from '../../base/json.ts';
 import { memoized } from '../../base/memoized.ts';
 import type { ActorPlace, Runtime } from '../../base/runtime.ts';
 import { checkJson } from '../body.ts';
@@ -39,17 +46,19 @@ export interface StatusEnvironment {
   readonly signal: AbortSignal;
 }
 
-function pick(status: JsonObject, fields: readonly string[]): JsonObject {
-  return Object.fromEntries(fields.map((field) => [field, getField(status, field)]));
+/** The object that a handler works for. */
+export interface StatusSubject {
+  readonly id: string;
+  readonly kind: Resource;
+  readonly ref: Ref;
 }
 
-/** A status actor, and the updates of one object that it writes. */
+/** A status actor, and the updates of one object that it writes. Once stopped, it can be given another object. */
 export class StatusHandler implements StatusHost {
   readonly actor: Actor<typeof statusMachine>;
+  subject: StatusSubject;
   readonly #environment: StatusEnvironment;
-  readonly #kind: Resource;
-  readonly #ref: Ref;
-  readonly #onStopped: () => void;
+  readonly #onStopped: (handler: StatusHandler) => void;
   #waiting: StatusUpdate[] = [];
   /** The updates being written that have not been settled on their own. */
   #batch: StatusUpdate[] = [];
@@ -57,19 +66,25 @@ export class StatusHandler implements StatusHost {
 
   constructor(
     environment: StatusEnvironment,
-    kind: Resource,
-    ref: Ref,
+    subject: StatusSubject,
     place: ActorPlace,
-    onStopped: () => void,
+    onStopped: (handler: StatusHandler) => void,
   ) {
     this.#environment = environment;
-    this.#kind = kind;
-    this.#ref = ref;
+    this.subject = subject;
     this.#onStopped = onStopped;
     this.actor = rootActor(environment.runtime, LOGIC, { host: this }, place, (error) => {
       this.#rejectAll(error);
-      onStopped();
+      onStopped(this);
     }).start();
+  }
+
+  get #kind(): Resource {
+    return this.subject.kind;
+  }
+
+  get #ref(): Ref {
+    return this.subject.ref;
   }
 
   add(update: StatusUpdate): void {
@@ -114,8 +129,7 @@ export class StatusHandler implements StatusHost {
   }
 
   reportStopped(): void {
-    this.#onStopped();
-    this.actor.stop();
+    this.#onStopped(this);
   }
 
   #rejectAll(error: unknown): void {
@@ -142,7 +156,7 @@ export class StatusHandler implements StatusHost {
     if (!first) return 'noop';
     // Two controllers may each set a condition that the server trims, and must not erase each other's memory.
     const slot = (field: string): string => `status ${field} ${first.group.fieldManager}`;
-    const changed = Object.keys({ ...current, ...desired }).filter((field) => {
+    const changed = fieldsOfEither(current, desired).filter((field) => {
       const [before, after] = [comparable(current, field), comparable(desired, field)];
       return !isEqual(before, after) && !normalizations.explains(uid, slot(field), after, () => before);
     });
@@ -151,7 +165,7 @@ export class StatusHandler implements StatusHost {
     const { namespace, name } = this.#ref;
     const body = {
       metadata: { uid, resourceVersion },
-      status: mergePatchBetween(pick(current, changed), pick(desired, changed)),
+      status: mergePatchBetween(current, desired, changed),
     };
     checkJson(this.#kind, body);
     try {
@@ -162,6 +176,7 @@ export class StatusHandler implements StatusHost {
       );
       const stored = answer.object ? statusOf(answer.object) : desired;
       for (const field of changed) {
+        if (isEqual(getField(desired, field), getField(stored, field))) continue;
         const [sent, kept] = [comparable(desired, field), comparable(stored, field)];
         if (!first.isDryRun && !isEqual(sent, kept)) normalizations.remember(uid, slot(field), sent, kept);
       }

@@ -4,9 +4,12 @@ import { dotted } from '../../base/actors.ts';
 import { deferred, type Deferred } from '../../base/deferred.ts';
 import { ensure } from '../../base/maps.ts';
 import { noMetrics } from '../../base/metrics.ts';
+import type { ActorPlace } from '../../base/runtime.ts';
 import type { Caller } from '../caller.ts';
-import { StatusHandler, type StatusEnvironment, type StatusOutcome } from './handler.ts';
+import { StatusHandler, type StatusEnvironment, type StatusOutcome, type StatusSubject } from './handler.ts';
 import type { AnyStatusMutator } from './mutator.ts';
+
+const MAX_SPARE_HANDLERS = 64;
 
 export function statusKeyOf(kind: Resource, key: string): string {
   return `${qualifiedName(kind)} ${key}`;
@@ -16,6 +19,8 @@ export function statusKeyOf(kind: Resource, key: string): string {
 export class StatusHandlers {
   readonly #environment: StatusEnvironment;
   readonly #handlers = new Map<string, StatusHandler>();
+  /** Stopped handlers, kept for other objects, since a new actor costs about a tenth of a write. */
+  readonly #spare: StatusHandler[] = [];
   #flushed: Deferred<void> | undefined;
   #dryRuns = 0;
 
@@ -37,15 +42,8 @@ export class StatusHandlers {
     // A dry run must share its write with no other update.
     const id = statusKeyOf(kind, keyOf(ref)) + (caller.isDryRun ? ` dry run ${++this.#dryRuns}` : '');
     const handler = ensure(this.#handlers, id, () => {
-      const place = {
-        role: 'status',
-        controller,
-        key: controller === undefined ? `${kind.kind} ${keyOf(ref)}` : caller.key,
-      } as const;
-      return new StatusHandler(this.#environment, kind, ref, place, () => {
-        this.#handlers.delete(id);
-        if (this.#handlers.size === 0) this.#flushed?.resolve();
-      });
+      const key = controller === undefined ? `${kind.kind} ${keyOf(ref)}` : caller.key;
+      return this.#handlerFor({ id, kind, ref }, { role: 'status', controller, key });
     });
     const { promise, resolve, reject } = deferred<StatusOutcome>();
     handler.add({
@@ -81,4 +79,21 @@ export class StatusHandlers {
   stop(): void {
     for (const { actor } of this.#handlers.values()) actor.send({ type: 'STOP' });
   }
+
+  #handlerFor(subject: StatusSubject, place: ActorPlace): StatusHandler {
+    const handler =
+      this.#spare.pop() ?? new StatusHandler(this.#environment, subject, place, this.#onStopped);
+    handler.subject = subject;
+    return handler;
+  }
+
+  readonly #onStopped = (handler: StatusHandler): void => {
+    this.#handlers.delete(handler.subject.id);
+    if (this.#handlers.size === 0) this.#flushed?.resolve();
+    // An observer has shown the actor under its object's key.
+    const isReusable =
+      !this.#environment.runtime.observer?.actorCreated && handler.actor.getSnapshot().status === 'active';
+    if (isReusable && this.#spare.length < MAX_SPARE_HANDLERS) this.#spare.push(handler);
+    else handler.actor.stop();
+  };
 }

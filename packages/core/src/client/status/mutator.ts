@@ -1,4 +1,4 @@
-import { clone, getField, isJsonObject, setField, type JsonObject } from '../../base/json.ts';
+import { clone, extended, getField, isJsonObject, setField, type JsonObject } from '../../base/json.ts';
 import type { KubeObject } from '../../api/object.ts';
 import { refuseAsync } from '../../base/errors.ts';
 
@@ -10,7 +10,14 @@ export type StatusOf<T> = T extends { status?: infer Status } ? NonNullable<Stat
  */
 export type StatusMutator<T> = (status: Partial<StatusOf<T>>, object: T) => unknown;
 
-export type AnyStatusMutator = (status: JsonObject, object: KubeObject) => unknown;
+export type AnyStatusMutator = ((status: JsonObject, object: KubeObject) => unknown) & {
+  readonly isInPlace?: true;
+};
+
+/** Marks a mutator of kubeactor's own. It only edits the status, so it needs no copy of the object and has no result to weigh. */
+export function inPlace(edit: (status: JsonObject) => void): AnyStatusMutator {
+  return Object.assign(edit, { isInPlace: true } as const);
+}
 
 export function statusOf(object: KubeObject): JsonObject {
   const { status } = object as { status?: unknown };
@@ -24,11 +31,16 @@ export function mutate(
   status: JsonObject,
   isParsed = false,
 ): JsonObject {
+  if (mutators.every(({ isInPlace }) => isInPlace)) {
+    const copy = clone(status);
+    for (const mutator of mutators) mutator(copy, object);
+    return clone(copy);
+  }
   // A parsed spec may hold values that are not JSON, such as Dates, which a copy would turn back into text.
   const { spec } = object as { spec?: unknown };
   const draft = isParsed
-    ? { ...clone({ ...object, spec: undefined, status }), spec }
-    : clone({ ...object, status });
+    ? Object.assign(clone(extended(object, { spec: undefined, status })), { spec })
+    : clone(extended(object, { status }));
   for (const mutator of mutators) {
     const edited = collectParts(draft.status, new Set([draft]));
     const result = mutator(draft.status, draft);
