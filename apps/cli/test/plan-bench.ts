@@ -112,7 +112,7 @@ export class PlanBench {
 
     await meanwhile?.();
     const before = await this.state(kinds);
-    await this.#runFirstPasses(controllers, keys.length);
+    await this.runFirstPasses(controllers, keys.length);
     const after = await this.state(kinds);
 
     const changes = keys.flatMap((each) => each.changes);
@@ -144,7 +144,12 @@ export class PlanBench {
     return remoteOpenerOf({ controllers: [], remotes: { east: this.#kubeconfig } }, {});
   }
 
-  async #runFirstPasses(controllers: readonly Controller[], expected: number): Promise<void> {
+  /** Gives each key one real pass, and resolves to each one's controller and key. */
+  async runFirstPasses(
+    controllers: readonly Controller[],
+    expected: number,
+    setup?: (manager: Manager) => void,
+  ): Promise<string[]> {
     const begun = new Set<string>();
     let ended = 0;
     const passes: Runtime['passes'] = async ({ controller, key }, run) => {
@@ -166,11 +171,13 @@ export class PlanBench {
       runtime,
     });
     try {
+      setup?.(manager);
       await manager.start();
       await eventually(() => expect(ended).toBe(expected));
     } finally {
       await manager.stop();
     }
     expect(begun.size).toBe(expected);
+    return [...begun].sort();
   }
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crdWithoutConversion, defineController, type Resource } from '@kubeactor/core';
 import * as kinds from '@kubeactor/core/kinds';
@@ -12,6 +12,7 @@ import tenants from '../../tenant-operator/src/controllers.ts';
 import websites from '../../website-operator/src/controllers.ts';
 import { crdsOf, operatorOf, ownKindsOf } from '../src/module/operator.ts';
 import type { Change } from '../src/plan/changes.ts';
+import { jsonOf, textOf } from '../src/plan/report.ts';
 import { Folder } from './command.ts';
 import { PlanBench } from './plan-bench.ts';
 
@@ -143,22 +144,58 @@ it('foresees the first pass of the schedule operator', async () => {
   ]);
 });
 
-it('leaves out the endpoint syncer, which writes files and no object, until it is allowed', async (test) => {
-  const pools = new Folder(test).path;
-  vi.stubEnv('POOL_FOLDER', pools);
+it('says that it does not know what the endpoint syncer would do, and when allowed does what a first pass does', async (test) => {
+  const stale = { 'pool.default_gone_http.yaml': 'of a Service that was deleted' };
+  const [planned, real] = [new Folder(test, stale).path, new Folder(test, stale).path];
+  const filesIn = (folder: string): Record<string, string> =>
+    Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
   test.onTestFinished(() => void vi.unstubAllEnvs());
-  const bench = new PlanBench(plane.kubeconfig);
-  const settings = { operator: operatorOf(endpointSyncer), manifests: [samplesOf('endpoint-syncer')] };
+  const slice = {
+    metadata: { name: 'web-1', labels: { 'kubernetes.io/service-name': 'web' } },
+    addressType: 'IPv4',
+    ports: [{ name: 'http', port: 8080 }],
+    endpoints: [{ addresses: ['192.0.2.1'] }],
+  };
+  await api('POST', '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices', slice, plane);
+  const watched = [Service, kinds.EndpointSlice, ConfigMap, Event, kinds.Lease];
+  const bench = new PlanBench(plane.kubeconfig, 'default');
+  const samples = samplesOf('endpoint-syncer');
+  const settings = { operator: operatorOf(endpointSyncer), manifests: [samples] };
+  const untouched = await bench.state(watched);
+  vi.stubEnv('POOL_FOLDER', planned);
 
-  expect(await bench.plan([], settings)).toEqual({
+  const guarded = await bench.plan([], settings);
+
+  expect(guarded).toEqual({
     keys: [],
+    skippedSupervisors: ['endpoint-syncer'],
     notes: [expect.stringContaining('endpoint-syncer is left out')],
   });
-  expect(readdirSync(pools)).toEqual([]);
-  expect(await bench.plan([], { ...settings, runsSupervisors: true })).toMatchObject({
-    keys: [{ changes: [] }],
+  expect(textOf(guarded, false)).toContain('What 1 supervisor would do is not known.');
+  expect(JSON.parse(jsonOf(guarded))).toEqual({
+    changes: [],
+    effects: [{ controller: 'endpoint-syncer', key: '*', name: 'sync' }],
+    failures: [],
   });
-  expect(readdirSync(pools)).toEqual(['pool.default_web_http.yaml']);
+  expect(filesIn(planned)).toEqual(stale);
+
+  const allowed = await bench.plan([], { ...settings, runsSupervisors: true });
+
+  expect(allowed.notes).toEqual([expect.stringContaining('endpoint-syncer has synced 2 keys for real')]);
+  expect(JSON.parse(jsonOf(allowed))).toEqual({ changes: [], effects: [], failures: [] });
+  expect(await bench.state(watched)).toEqual(untouched);
+
+  await apply(samples)();
+  const before = await bench.state(watched);
+  vi.stubEnv('POOL_FOLDER', real);
+  const synced = await bench.runFirstPasses([], allowed.keys.length, endpointSyncer.setup);
+
+  expect(synced).toEqual(allowed.keys.map(({ controller, key }) => `${controller} ${key}`));
+  expect(await bench.state(watched)).toEqual(before);
+  expect(filesIn(real)).toEqual({
+    'pool.default_web_http.yaml': expect.stringContaining('http://192.0.2.1:8080') as string,
+  });
+  expect(filesIn(planned)).toEqual(filesIn(real));
 });
 
 it('leaves every resourceVersion as it was after a plan of 2,000 objects', { timeout: 600_000 }, async () => {

@@ -83,7 +83,10 @@ async function reportOf(
   try {
     const operator = await loadOperator(module, (file) => files.push(file), guard);
     await permitted(() => cluster.ping());
-    process.stderr.write(printable(`Planning against ${cluster.target.origin}. Nothing will be changed.\n`));
+    const promise = allowSideEffects
+      ? 'Writes to it are dry runs, but supervisors and code outside effects run for real.'
+      : 'Nothing will be changed.';
+    process.stderr.write(printable(`Planning against ${cluster.target.origin}. ${promise}\n`));
     return await new Planner({
       operator,
       cluster,

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   defineController,
   defineResource,
@@ -11,11 +12,11 @@ import {
   type ResourceType,
 } from '@kubeactor/core';
 import { ConfigMap, CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
-import { remoteOpenerOf } from '@kubeactor/node';
+import { createSupervisor, remoteOpenerOf } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { operatorOf } from '../module/operator.ts';
+import { operatorOf, type Operator } from '../module/operator.ts';
 import { Passes } from './passes.ts';
 import { Planner } from './planner.ts';
 import { textOf, type Report } from './report.ts';
@@ -33,19 +34,23 @@ async function clusterWith(...objects: [ResourceType, object][]): Promise<Memory
 function plan(
   cluster: MemoryCluster,
   controller: Controller,
-  { manifest, passes = new Passes() }: { manifest?: object; passes?: Passes } = {},
+  {
+    manifest,
+    passes = new Passes(),
+    setup,
+  }: { manifest?: object; passes?: Passes; setup?: Operator['setup'] } = {},
 ): Promise<Report> {
   const folder = mkdtempSync(join(tmpdir(), 'kubeactor-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   if (manifest) writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
   return new Planner({
-    operator: operatorOf({ default: [controller] }),
+    operator: operatorOf({ default: [controller], setup }),
     cluster,
     remotes: remoteOpenerOf({ controllers: [] }, {}),
     manifests: manifest ? [folder] : [],
     defaultNamespace: 'default',
     showsStatus: false,
-    runsSupervisors: false,
+    runsSupervisors: setup !== undefined,
     passes,
     secrets: new Secrets(),
     logger: silentLogger,
@@ -82,6 +87,28 @@ it('names what the module did as it loaded, although it caught the error and the
   await expect(
     plan(await clusterWith(), defineController(ConfigMap, { reconcile() {} }), { manifest, passes }),
   ).rejects.toThrow('Stopped code that sent a request.');
+});
+
+it("waits for the keys that a supervisor's slow periodic function finds", async () => {
+  const supervisor = createSupervisor({
+    name: 'sweeper',
+    sync() {},
+    periodic: {
+      periodMs: 60_000,
+      async run() {
+        // Longer than the quiet after which a plan ends.
+        await sleep(500);
+        supervisor.enqueue('stale');
+      },
+    },
+  });
+  const setup: Operator['setup'] = (manager) => manager.add(supervisor);
+
+  const { keys } = await plan(await clusterWith(), defineController(ConfigMap, { reconcile() {} }), {
+    setup,
+  });
+
+  expect(keys).toMatchObject([{ controller: 'sweeper', key: 'stale' }]);
 });
 
 it('plans an upgrade to a version that only the CRD in a manifest has', async () => {

@@ -51,6 +51,10 @@ export class Planner {
   readonly #settings: PlannerSettings;
   readonly #changes = new Changes();
   readonly #notes: string[] = [];
+  /** The names of those that `manager.add` was given, whether or not they run. */
+  readonly #supervisors: string[] = [];
+  /** Those whose periodic function may still be on its first run, and find more keys. */
+  readonly #inFirstPeriodicRun = new Set<string>();
   readonly #home: PlannedCluster;
   /** They outlive the manager's connections, which close when idle. */
   readonly #remotes = new Map<string, { planned: PlannedCluster; real: RemoteCluster }>();
@@ -145,14 +149,15 @@ export class Planner {
 
   async #work(manager: Manager): Promise<void> {
     const { operator, runsSupervisors, passes, onProgress } = this.#settings;
-    const skip: Manager['add'] = ({ name }) => {
-      this.#notes.push(
-        `The supervisor ${name} is left out, since it cannot name its effects. --allow-side-effects runs it.`,
-      );
+    const addForReal = manager.add.bind(manager);
+    const add: Manager['add'] = (supervisor) => {
+      if (runsSupervisors) {
+        addForReal(supervisor);
+        this.#inFirstPeriodicRun.add(supervisor.name);
+      }
+      this.#supervisors.push(supervisor.name);
     };
-    await operator.setup?.(
-      Object.assign(manager, { inspectorUrl: undefined }, !runsSupervisors && { add: skip }),
-    );
+    await operator.setup?.(Object.assign(manager, { inspectorUrl: undefined, add }));
     onProgress('Reading the cluster');
     await manager.start();
     this.#phase = 'passes';
@@ -164,9 +169,26 @@ export class Planner {
       const isBusy = [this.#home, ...Array.from(this.#remotes.values(), ({ planned }) => planned)].some(
         (each) => each.isBusy,
       );
-      quietLooks = left > 0 || isBusy ? 0 : quietLooks + 1;
+      quietLooks = left > 0 || isBusy || this.#awaitsPeriodicRun(manager) ? 0 : quietLooks + 1;
       onProgress(`Planned ${passes.finished} of ${count(passes.finished + left, 'key')}`);
     }
+  }
+
+  /** A supervisor's periodic function is no pass, so only its state shows that it is running. */
+  #awaitsPeriodicRun(manager: Manager): boolean {
+    if (this.#inFirstPeriodicRun.size === 0) return false;
+    const { controllers } = manager.snapshot();
+    for (const name of this.#inFirstPeriodicRun)
+      if (!controllers[name]?.state.endsWith('.periodic')) this.#inFirstPeriodicRun.delete(name);
+    return this.#inFirstPeriodicRun.size > 0;
+  }
+
+  #noteOn(supervisor: string): string {
+    const { runsSupervisors, passes } = this.#settings;
+    if (!runsSupervisors)
+      return `The supervisor ${supervisor} is left out, since it cannot name its effects. --allow-side-effects runs it.`;
+    const keys = count(passes.all.filter(({ controller }) => controller === supervisor).length, 'key');
+    return `The supervisor ${supervisor} has synced ${keys} for real. What it does outside the cluster is done, and is not listed.`;
   }
 
   /** How many keys have yet to begin their pass. Only a snapshot shows the debounced ones, and that is costly. */
@@ -183,7 +205,7 @@ export class Planner {
   }
 
   #report(): Report {
-    const { passes, secrets, showsStatus } = this.#settings;
+    const { passes, secrets, showsStatus, runsSupervisors } = this.#settings;
     const reportOf = (plan: KeyPlan): KeyReport => ({
       controller: plan.controller,
       key: plan.key,
@@ -198,7 +220,8 @@ export class Planner {
       this.#notes.push(`${count(unfinished, 'key')} asked for another pass at once, which may do more.`);
     return {
       keys: [...(hasActed ? [outside] : []), ...passes.all.sort(byKey).map(reportOf)],
-      notes: this.#notes,
+      skippedSupervisors: runsSupervisors ? [] : this.#supervisors,
+      notes: [...this.#notes, ...this.#supervisors.map((name) => this.#noteOn(name))],
     };
   }
 }

@@ -13,6 +13,8 @@ export interface KeyReport {
 export interface Report {
   /** Every key that had a pass, in order of controller and key. */
   readonly keys: readonly KeyReport[];
+  /** The supervisors that did not run, so that neither their keys nor their work is known. */
+  readonly skippedSupervisors: readonly string[];
   /** What the plan as a whole cannot know, or has left out. */
   readonly notes: readonly string[];
 }
@@ -33,12 +35,15 @@ export function printable(text: string): string {
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
-export function jsonOf({ keys }: Report): string {
+export function jsonOf({ keys, skippedSupervisors }: Report): string {
   const plan = {
     changes: keys.flatMap(({ changes }) => changes),
-    effects: keys.flatMap(({ controller, key, effects }) =>
-      effects.map(({ name }) => ({ controller, key, name })),
-    ),
+    effects: [
+      ...keys.flatMap(({ controller, key, effects }) =>
+        effects.map(({ name }) => ({ controller, key, name })),
+      ),
+      ...skippedSupervisors.map((controller) => ({ controller, key: '*', name: 'sync' })),
+    ],
     failures: keys.flatMap(({ controller, key, error }) =>
       error === undefined ? [] : { controller, key, error },
     ),
@@ -46,7 +51,7 @@ export function jsonOf({ keys }: Report): string {
   return `${printable(JSON.stringify(plan, undefined, 2))}\n`;
 }
 
-function summaryOf({ keys }: Report): string {
+function summaryOf({ keys, skippedSupervisors: skipped }: Report): string {
   const changes = keys.flatMap((each) => each.changes);
   const tally = Object.keys(VERBS).map(
     (verb) => `${changes.filter((each) => each.verb === verb).length} to ${verb}`,
@@ -58,6 +63,7 @@ function summaryOf({ keys }: Report): string {
     `Planned ${count(keys.length, 'key')}: ${changes.length > 0 ? tally.join(', ') : 'no changes'}.`,
     ...(effects.length > 0 ? [`${count(effects.length, 'effect')} would run.`] : []),
     ...(ended > 0 ? [`What ${count(ended, 'key')} would do after an effect is not known.`] : []),
+    ...(skipped.length > 0 ? [`What ${count(skipped.length, 'supervisor')} would do is not known.`] : []),
     ...(failed > 0 ? [`${count(failed, 'key')} failed.`] : []),
   ].join(' ');
 }
