@@ -12,7 +12,7 @@ import tenants from '../../tenant-operator/src/controllers.ts';
 import websites from '../../website-operator/src/controllers.ts';
 import { crdsOf, operatorOf, ownKindsOf } from '../src/module/operator.ts';
 import type { Change } from '../src/plan/changes.ts';
-import { jsonOf, textOf } from '../src/plan/report.ts';
+import { hasPendingWork, jsonOf, textOf } from '../src/plan/report.ts';
 import { Folder } from './command.ts';
 import { PlanBench } from './plan-bench.ts';
 
@@ -177,6 +177,7 @@ it('says that it does not know what the endpoint syncer would do, and when allow
     effects: [{ controller: 'endpoint-syncer', key: '*', name: 'sync' }],
     failures: [],
   });
+  expect(hasPendingWork(guarded)).toBe(true);
   expect(filesIn(planned)).toEqual(stale);
 
   const allowed = await bench.plan([], { ...settings, runsSupervisors: true });

@@ -67,6 +67,22 @@ it('prints diffs and a summary, or JSON, and with --exit-code gives 3', async (t
   });
 });
 
+it.for([
+  [3, 'ends the plan', '{}'],
+  [3, 'has a planned value', '{ planned: 1 }'],
+  [0, 'is read-only', '{ readOnly: true }'],
+] as const)(
+  'with --exit-code gives %i for no change and an effect that %s',
+  async ([code, , options], test) => {
+    const { plan } = await planIn(test, `await ctx.effect('notify', () => 1, ${options});`, ['ci']);
+
+    expect(await plan('--exit-code')).toEqual({
+      code,
+      output: expect.stringContaining('no changes') as string,
+    });
+  },
+);
+
 it('stops and names code that connects or starts a process outside an effect, unless that is allowed', async (test) => {
   const paths: string[] = [];
   const server = createServer((request, response) => response.end(String(paths.push(request.url ?? ''))));

@@ -38,7 +38,7 @@ export const planCommand = new Command('plan')
     new Option('-o, --output <FORMAT>', 'how to print the plan').choices(['text', 'json']).default('text'),
   )
   .option('--status', 'show changes of status too')
-  .option('--exit-code', 'exit with 3 when there are changes')
+  .option('--exit-code', 'exit with 3 when there are changes, or effects that would run')
   .option('--allow-side-effects', 'let code outside effects connect and start processes, and run supervisors')
   .option('--remote <NAME=KUBECONFIG>', 'another cluster, for ctx.remote(NAME); repeat it for more', remote)
   .option(

@@ -6,7 +6,7 @@ import { installGuard, permitted } from './guard.ts';
 import { Passes, PlanEnded } from './passes.ts';
 import { Planner } from './planner.ts';
 import { Progress } from './progress.ts';
-import { jsonOf, printable, textOf, type Report } from './report.ts';
+import { hasPendingWork, jsonOf, printable, textOf, type Report } from './report.ts';
 import { Secrets } from './secrets.ts';
 
 export interface PlanFlags extends Pick<RuntimeOptions, 'logLevel'> {
@@ -23,7 +23,7 @@ export interface PlanFlags extends Pick<RuntimeOptions, 'logLevel'> {
   readonly useEnvProxy?: boolean;
 }
 
-const EXIT = { ok: 0, failed: 1, changes: 3 };
+const EXIT = { ok: 0, failed: 1, pending: 3 };
 const STACK_DEPTH = 50;
 
 /** Leaves out what a pass logs after its plan has ended, which is only the wreckage of that. */
@@ -120,5 +120,5 @@ export async function plan(module: string, flags: PlanFlags): Promise<number> {
     for (const note of report.notes) process.stderr.write(printable(`Note: ${note}\n`));
   process.stdout.write(flags.output === 'json' ? jsonOf(report) : textOf(report, hasColours()));
   if (report.keys.some(({ error }) => error !== undefined)) return EXIT.failed;
-  return flags.exitCode && report.keys.some(({ changes }) => changes.length > 0) ? EXIT.changes : EXIT.ok;
+  return flags.exitCode && hasPendingWork(report) ? EXIT.pending : EXIT.ok;
 }

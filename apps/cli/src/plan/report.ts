@@ -35,6 +35,13 @@ export function printable(text: string): string {
 
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
+/** Whether a real run would change anything, in the cluster or outside it. A supervisor that was left out may. */
+export function hasPendingWork({ keys, skippedSupervisors }: Report): boolean {
+  return (
+    skippedSupervisors.length > 0 || keys.some(({ changes, effects }) => changes.length + effects.length > 0)
+  );
+}
+
 export function jsonOf({ keys, skippedSupervisors }: Report): string {
   const plan = {
     changes: keys.flatMap(({ changes }) => changes),
