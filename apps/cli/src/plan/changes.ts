@@ -89,19 +89,19 @@ export class Changes {
       const { kind, metadata } = (span.after ?? span.before) as KubeObject;
       const caveats = [...span.caveats, verb === 'delete' ? CONTENTS.get(kind) : undefined];
       const lines = [
-        ...caveats.filter(Boolean).map((caveat) => `# ${caveat}`),
+        ...caveats.filter(Boolean).map((caveat) => secrets.hideIn(`# ${caveat}`)),
         ...diffOf(before && secrets.hide(before), after && secrets.hide(after, before)),
       ];
       const { controller, key } = plan;
       const { namespace, name } = metadata;
       return {
         controller,
-        key,
+        key: secrets.hideIn(key),
         verb,
-        cluster: span.cluster,
+        cluster: span.cluster && secrets.hideIn(span.cluster),
         kind,
-        namespace,
-        name,
+        namespace: namespace && secrets.hideIn(namespace),
+        name: secrets.hideIn(name),
         diff: `${lines.join('\n')}\n`,
       };
     });

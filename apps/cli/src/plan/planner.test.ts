@@ -11,7 +11,7 @@ import {
   type KubeObject,
   type ResourceType,
 } from '@kubeactor/core';
-import { ConfigMap, CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
+import { ConfigMap, CustomResourceDefinition, Namespace, Secret } from '@kubeactor/core/kinds';
 import { createSupervisor, remoteOpenerOf } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, onTestFinished } from 'vitest';
@@ -19,7 +19,7 @@ import { z } from 'zod';
 import { operatorOf, type Operator } from '../module/operator.ts';
 import { Passes } from './passes.ts';
 import { Planner } from './planner.ts';
-import { textOf, type Report } from './report.ts';
+import { jsonOf, textOf, type Report } from './report.ts';
 import { Secrets } from './secrets.ts';
 
 const metadata = { namespace: 'default', name: 'a' };
@@ -165,4 +165,32 @@ it("hides a Secret's binary or short value in base64, and a value whose lines we
 
   expect(text).toContain('key: (hidden)');
   for (const value of [data.key, data.short, ...lines]) expect(text).not.toContain(value);
+});
+
+it("hides a Secret's value in a name, a namespace, a map's key and the key of a pass", async () => {
+  const controller = defineController(ConfigMap, {
+    async reconcile({ metadata: { name } }, ctx) {
+      if (name !== 'a') return ctx.effect('call', () => undefined);
+      const token = atob((await ctx.get(Secret, metadata, { live: true }))?.data?.token ?? '');
+      const slug = token.toLowerCase().replace('_', '-');
+      await ctx.create(Namespace, { metadata: { name: slug } });
+      await ctx.create(ConfigMap, {
+        metadata: { namespace: slug, name: `for-${slug}` },
+        data: { [token]: 'x' },
+      });
+    },
+  });
+  const cluster = await clusterWith(
+    [ConfigMap, { metadata }],
+    [Secret, { metadata, data: { token: btoa('Correct_Horse') } }],
+  );
+
+  const report = await plan(cluster, controller);
+
+  const text = textOf(report, false);
+  expect(text).toContain('+ create ConfigMap (hidden)/for-(hidden)\n');
+  expect(text).toContain('the namespace (hidden) does not exist yet');
+  expect(text).toContain('+  (hidden): x\n');
+  expect(text).toContain('(hidden)/for-(hidden) (configmap)\n');
+  expect(text + jsonOf(report)).not.toMatch(/horse/i);
 });

@@ -208,7 +208,7 @@ export class Planner {
     const { passes, secrets, showsStatus, runsSupervisors } = this.#settings;
     const reportOf = (plan: KeyPlan): KeyReport => ({
       controller: plan.controller,
-      key: plan.key,
+      key: secrets.hideIn(plan.key),
       changes: this.#changes.of(plan, secrets, showsStatus),
       effects: plan.effects.map((effect) => ({ ...effect, name: secrets.hideIn(effect.name) })),
       error: plan.error === undefined ? undefined : secrets.hideIn(plan.error),
@@ -221,7 +221,9 @@ export class Planner {
     return {
       keys: [...(hasActed ? [outside] : []), ...passes.all.sort(byKey).map(reportOf)],
       skippedSupervisors: runsSupervisors ? [] : this.#supervisors,
-      notes: [...this.#notes, ...this.#supervisors.map((name) => this.#noteOn(name))],
+      notes: [...this.#notes, ...this.#supervisors.map((name) => this.#noteOn(name))].map((note) =>
+        secrets.hideIn(note),
+      ),
     };
   }
 }
