@@ -3,6 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { operatorName } from '../names.ts';
+import { REQUIRE_BANNER } from '../require-banner.ts';
 import { dependencyOn } from './dependency.ts';
 
 /** The build puts a copy beside the bundle. */
@@ -33,7 +34,7 @@ function packageJson(name: string, kubeactor: string): string {
       test: 'tsc && vitest run',
       build:
         'esbuild src/main.ts --bundle --platform=node --format=esm --outfile=dist/main.mjs ' +
-        `"--banner:js=const require = process.getBuiltinModule('module').createRequire(import.meta.url);"`,
+        `"--banner:js=${REQUIRE_BANNER}"`,
     },
     dependencies: { kubeactor, zod: '^4.2.0' },
     devDependencies: {

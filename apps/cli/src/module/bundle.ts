@@ -3,6 +3,7 @@ import { isBuiltin } from 'node:module';
 import { dirname, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { build, formatMessages, type BuildFailure, type Plugin } from 'esbuild';
+import { REQUIRE_BANNER } from '../require-banner.ts';
 
 const isInstalled = (path: string): boolean => path.split(sep).includes('node_modules');
 
@@ -55,7 +56,7 @@ export async function bundle(entry: string, outfile: string, onFile: (path: stri
       // Node's own rules, without the `module` field and condition that bundlers add.
       mainFields: ['main'],
       conditions: [],
-      banner: { js: `const require = process.getBuiltinModule('module').createRequire(import.meta.url);` },
+      banner: { js: REQUIRE_BANNER },
       sourcemap: 'inline',
       logLevel: 'silent',
       plugins: [sharePackages, readSources(onFile)],
