@@ -3,7 +3,7 @@ import { Command, Option } from 'commander';
 import { projectName } from '../module/project.ts';
 import { MAX_NAME_LENGTH } from '../names.ts';
 import { demand, examples, moduleArgument, namespaceSelectorOption, wholeNumberUpTo } from '../usage.ts';
-import { MIN_MEMORY_MI } from './deployment.ts';
+import { MIN_MEMORY_MI } from './heap.ts';
 
 interface Flags {
   readonly image?: string;

@@ -1,19 +1,11 @@
 import type { DeepPartial } from '@kubeactor/core';
 import type { Container, Deployment } from '@kubeactor/core/kinds';
+import { heapMi } from './heap.ts';
 import { labelsOf, type Installation } from './installation.ts';
 import { metricsPortOf } from './metrics.ts';
 import type { WebhookPodParts } from './webhooks.ts';
 
 const HEALTH_PORT = 8081;
-
-/** Node itself, the young generation and the sockets' buffers live outside the heap that the flag limits. */
-export const OFF_HEAP_MI = 128;
-export const MIN_MEMORY_MI = 2 * OFF_HEAP_MI;
-
-/** Under this limit V8 collects hard before the kernel would kill the container. */
-function heapMi(memoryMi: number): number {
-  return Math.min(Math.floor(memoryMi * 0.75), memoryMi - OFF_HEAP_MI);
-}
 
 /** It has no `command`: the image's entry point is a program that calls `run`, and gets these flags. */
 function containerOf(installation: Installation, webhook: WebhookPodParts | undefined): Container {

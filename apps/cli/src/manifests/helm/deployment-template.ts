@@ -1,5 +1,5 @@
 import type { Deployment } from '@kubeactor/core/kinds';
-import { OFF_HEAP_MI } from '../deployment.ts';
+import { heapMiInHelm } from '../heap.ts';
 import { templateOf } from './template-text.ts';
 
 /** Fields of the Pod that are values of the same name, and are left out while empty. */
@@ -17,12 +17,11 @@ const LAST_ARGUMENT = 'helm-stand-in-for-more-arguments';
 const IMAGE =
   '{{- with .Values.image }} {{ print .repository (empty .tag | ternary "" (print ":" .tag)) (empty .digest | ternary "" (print "@" .digest)) | quote }}{{ end }}';
 
-/** The same rule for the heap as `manifests` has. */
 const ENV = `
 {{- with dig "limits" "memory" "" (.Values.resources | default dict) }}
 {{- $mi := mulf (regexFind "^[0-9.]+" .) (hasSuffix "Gi" . | ternary 1024 1) | floor | int }}
             - name: NODE_OPTIONS
-              value: --max-old-space-size={{ min (div (mul $mi 3) 4) (sub $mi ${OFF_HEAP_MI}) }}
+              value: --max-old-space-size={{ ${heapMiInHelm('$mi')} }}
 {{- end }}
 {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}`;
 
