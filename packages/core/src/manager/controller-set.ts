@@ -5,6 +5,7 @@ import type { Runner, RunnerSettings } from '../controller/runner.ts';
 import { SingletonRunner } from '../controller/singleton-runner.ts';
 import type { Engine, StopReport } from '../engine/supervisor/engine.ts';
 import { ADOPT, type Adoptable, type Supervisor } from '../engine/supervisor/supervisor.ts';
+import type { Webhooks } from './webhooks.ts';
 
 /** An engine, whatever the values of its keys. */
 export type AnyEngine = Omit<Engine, 'pool' | 'enqueue'>;
@@ -16,10 +17,18 @@ export interface RunningController {
   stop(): Promise<StopReport>;
 }
 
-/** A manager's controllers and supervisors, by name. */
+interface AddedController {
+  readonly name: string;
+  /** For one that came after the manager's start had begun. If it rejects, the controller has been removed. */
+  readonly start: () => Promise<void>;
+  readonly stop: () => Promise<StopReport>;
+}
+
+/** A manager's controllers and supervisors, by name. It hands admissions on to the webhooks. */
 export class ControllerSet {
   readonly #connection: Connection;
   readonly #settings: RunnerSettings;
+  readonly #webhooks: Webhooks;
   readonly #engines = new Map<string, AnyEngine>();
   readonly #runners = new Set<Runner>();
   /** Those whose removal has begun. */
@@ -27,9 +36,10 @@ export class ControllerSet {
   /** Engines that were removed while a pass ignored its abort. Their keys must not go to another replica, or a successor. */
   #stuck: AnyEngine[] = [];
 
-  constructor(connection: Connection, settings: RunnerSettings) {
+  constructor(connection: Connection, settings: RunnerSettings, webhooks: Webhooks) {
     this.#connection = connection;
     this.#settings = settings;
+    this.#webhooks = webhooks;
   }
 
   get engines(): AnyEngine[] {
@@ -54,16 +64,20 @@ export class ControllerSet {
     return [...this.#engines.values(), ...this.#stuck].flatMap((engine) => engine.exclusiveKeys());
   }
 
-  /** The controller is not started. */
-  addController(controller: Controller): Runner {
-    const definition = definitionOf(controller);
-    this.#checkName(definition.name);
-    const runner = definition.kind
-      ? new ObjectRunner(definition, this.#connection, this.#settings)
-      : new SingletonRunner(definition, this.#connection, this.#settings);
-    this.#runners.add(runner);
-    this.#engines.set(runner.name, runner.engine);
-    return runner;
+  /** Takes a controller or an admission, and does not start it. */
+  add(controller: Controller): AddedController {
+    const removeAdmission = this.#webhooks.add(controller);
+    if (!removeAdmission) return this.#addRunner(controller);
+    return {
+      name: controller.name,
+      start: async () => {
+        this.#webhooks.warnIfUnserved();
+      },
+      stop: async () => {
+        removeAdmission();
+        return { stuck: [] };
+      },
+    };
   }
 
   /** The supervisor is not started. */
@@ -89,8 +103,34 @@ export class ControllerSet {
     await Promise.all(this.runners.map(start));
   }
 
+  /** Called when the keys that this replica holds have changed. */
+  reassign(): void {
+    for (const { actor } of this.#engines.values()) actor.send({ type: 'REASSIGN' });
+    for (const runner of this.#runners) runner.onReassign();
+  }
+
+  #addRunner(controller: Controller): AddedController {
+    const definition = definitionOf(controller);
+    this.#checkName(definition.name);
+    const runner = definition.kind
+      ? new ObjectRunner(definition, this.#connection, this.#settings)
+      : new SingletonRunner(definition, this.#connection, this.#settings);
+    this.#runners.add(runner);
+    this.#engines.set(runner.name, runner.engine);
+    let stopping: Promise<StopReport> | undefined;
+    const stop = (): Promise<StopReport> => (stopping ??= this.#remove(runner));
+    const start = async (): Promise<void> => {
+      await runner.engine.start().catch(async (error: unknown) => {
+        await stop();
+        throw error;
+      });
+      runner.onReassign();
+    };
+    return { name: runner.name, start, stop };
+  }
+
   /** Stops one controller, and then frees its name and its caches. */
-  async remove(runner: Runner): Promise<StopReport> {
+  async #remove(runner: Runner): Promise<StopReport> {
     const { engine } = runner;
     this.#removed.add(runner);
     runner.disconnect();
@@ -101,12 +141,6 @@ export class ControllerSet {
     else engine.actor.stop();
     runner.dispose();
     return report;
-  }
-
-  /** Called when the keys that this replica holds have changed. */
-  reassign(): void {
-    for (const { actor } of this.#engines.values()) actor.send({ type: 'REASSIGN' });
-    for (const runner of this.#runners) runner.onReassign();
   }
 
   #checkName(name: string): void {

@@ -87,15 +87,10 @@ export class Manager {
         },
       },
     };
-    this.#controllers = new ControllerSet(connection, this.#runnerSettings);
     // Reviews still come after a stop has ended the watches.
-    const reader = (): SharedClient['uncached'] => (this.isStopping ? this.#shared.uncached : this.client);
-    this.webhooks = new Webhooks(runtime, {
-      get: (kind, ref, options) => reader().get(kind, ref, options),
-      list: (kind, query) => reader().list(kind, query),
-    });
-    for (const controller of controllers)
-      if (!this.webhooks.add(controller)) this.#controllers.addController(controller);
+    this.webhooks = new Webhooks(runtime, () => (this.isStopping ? this.#shared.uncached : this.client));
+    this.#controllers = new ControllerSet(connection, this.#runnerSettings, this.webhooks);
+    for (const controller of controllers) this.#controllers.add(controller);
 
     this.#shared = new SharedClient(connection, maxWaitingStatusUpdates);
     this.client = this.#shared.client;
@@ -147,26 +142,9 @@ export class Manager {
    */
   async addController(controller: Controller): Promise<RunningController> {
     if (this.#stopping) throw new Error(`Cannot add ${controller.name}: the manager has stopped.`);
-    const removeAdmission = this.webhooks.add(controller);
-    if (removeAdmission) {
-      if (this.#isStarting) this.webhooks.warnIfUnserved();
-      const stop = async (): Promise<StopReport> => {
-        removeAdmission();
-        return { stuck: [] };
-      };
-      return { name: controller.name, stop };
-    }
-    const runner = this.#controllers.addController(controller);
-    let stopping: Promise<StopReport> | undefined;
-    const stop = (): Promise<StopReport> => (stopping ??= this.#controllers.remove(runner));
-    if (this.#isStarting) {
-      await runner.engine.start().catch(async (error: unknown) => {
-        await stop();
-        throw error;
-      });
-      runner.onReassign();
-    }
-    return { name: runner.name, stop };
+    const { name, start, stop } = this.#controllers.add(controller);
+    if (this.#isStarting) await start();
+    return { name, stop };
   }
 
   /** Why the process is not ready. Empty when it is. */

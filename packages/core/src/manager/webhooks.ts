@@ -54,9 +54,13 @@ export class Webhooks {
   /** By group and kind. */
   readonly #conversions = new Map<string, { readonly kind: Resource; readonly counts: Counts }>();
 
-  constructor(runtime: Runtime, reads: Reads) {
+  /** `reader` is asked for each read, since the answer may change while a review is under way. */
+  constructor(runtime: Runtime, reader: () => Reads) {
     this.#runtime = runtime;
-    this.#reads = reads;
+    this.#reads = {
+      get: (kind, ref, options) => reader().get(kind, ref, options),
+      list: (kind, query) => reader().list(kind, query),
+    };
   }
 
   get hooks(): Hook[] {
