@@ -12,7 +12,7 @@ import {
 import { createHttpCluster, remoteOpenerOf, systemClock } from '@kubeactor/node';
 import { expect, onTestFinished } from 'vitest';
 import { eventually } from '../../../test/support/eventually.ts';
-import { operatorOf } from '../src/module/operator.ts';
+import { operatorOf, type Operator } from '../src/module/operator.ts';
 import type { Change } from '../src/plan/changes.ts';
 import { diffOf } from '../src/plan/diff.ts';
 import { Passes } from '../src/plan/passes.ts';
@@ -148,7 +148,7 @@ export class PlanBench {
   async runFirstPasses(
     controllers: readonly Controller[],
     expected: number,
-    setup?: (manager: Manager) => void,
+    setup?: Operator['setup'],
   ): Promise<string[]> {
     const begun = new Set<string>();
     let ended = 0;
@@ -171,7 +171,7 @@ export class PlanBench {
       runtime,
     });
     try {
-      setup?.(manager);
+      await setup?.(Object.assign(manager, { inspectorUrl: undefined }));
       await manager.start();
       await eventually(() => expect(ended).toBe(expected));
     } finally {
