@@ -52,17 +52,19 @@ export class Rig {
   allowsMoves = true;
   readonly #actors: { actor: AnyActorRef; role: string }[] = [];
 
-  constructor(script: Script = () => HANG, random = seededRandom(1)) {
+  constructor(script: Script = () => HANG, random = seededRandom(1), { isObserved = true } = {}) {
     this.script = script;
     this.runtime = {
       clock: this.clock,
       random,
       logger: recordingLogger(this.logs),
       metrics: noMetrics,
-      observer: {
-        actorCreated: (actor, { role }) => void this.#actors.push({ actor, role }),
-        actorMoving: () => this.allowsMoves,
-      },
+      observer: isObserved
+        ? {
+            actorCreated: (actor, { role }) => void this.#actors.push({ actor, role }),
+            actorMoving: () => this.allowsMoves,
+          }
+        : undefined,
     };
   }
 

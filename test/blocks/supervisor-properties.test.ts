@@ -1,6 +1,7 @@
-import { exponentialBackoff, retryUpTo, TerminalError, type Supervisor } from '@kubeactor/core';
+import { exponentialBackoff, retryUpTo, TerminalError, tokenBucket, type Supervisor } from '@kubeactor/core';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { Actor } from 'xstate';
 import { HANG, Rig, type Call } from './rig.ts';
 
 const ENDINGS = {
@@ -31,7 +32,7 @@ type Drawn<A> = A extends fc.Arbitrary<infer T> ? T : never;
 
 /** A supervisor, and what a user may expect of it given the steps so far. */
 class Trial {
-  readonly rig = new Rig((call) => this.#onCall(call));
+  readonly rig: Rig;
   readonly supervisor: Supervisor;
   readonly violations: string[] = [];
   /** Keys whose last signal no pass has begun to serve. */
@@ -40,7 +41,8 @@ class Trial {
   readonly #workers: number;
   #enqueued = 0;
 
-  constructor(options: Drawn<typeof settings>) {
+  constructor(options: Drawn<typeof settings>, isObserved = true) {
+    this.rig = new Rig((call) => this.#onCall(call), undefined, { isObserved });
     this.#workers = options.workers;
     const timings = { timeoutMs: 500, shutdownTimeoutMs: 200, flushTimeoutMs: 100 };
     this.supervisor = this.rig.supervisor({ ...options, ...timings });
@@ -131,3 +133,42 @@ it('leaves no timer after a stop, and no actor once the passes have settled', ()
     for (const call of rig.open) await call.fail();
     expect([rig.clock.pendingTimers, rig.liveSyncers, rig.open.size]).toEqual([0, [], 0]);
   }));
+
+it('parks failing keys, and they then do all that they would have done with their actors', async () => {
+  const starts = vi.spyOn(Actor.prototype, 'start');
+  const fail = fc.record({ do: fc.constant('end'), index: fc.nat(3), ending: fc.constant('fail') } as const);
+  const steps = fc.array(fc.oneof({ weight: 3, arbitrary: step }, { weight: 1, arbitrary: fail }), {
+    maxLength: 80,
+    size: 'max',
+  });
+  let resumedActors = 0;
+
+  // An observer keeps every key from being parked.
+  async function play(
+    options: Drawn<typeof settings>,
+    isLimited: boolean,
+    taken: Drawn<typeof steps>,
+    isObserved: boolean,
+  ) {
+    const limiter = isLimited ? tokenBucket({ qps: 2, burst: 1 }) : undefined;
+    const trial = new Trial({ ...options, retry: { ...options.retry, limiter } as never }, isObserved);
+    const { rig, supervisor } = trial;
+    const seen = [];
+    starts.mockClear();
+    await supervisor.start();
+    for (const next of taken) {
+      await trial.take(next);
+      await rig.advance();
+      seen.push(supervisor.snapshot(), rig.clock.pendingTimers);
+    }
+    await trial.heal();
+    resumedActors += (isObserved ? -1 : 1) * starts.mock.calls.length;
+    return { seen, keys: rig.keys, times: rig.times, logs: rig.logs.map(({ message }) => message) };
+  }
+
+  const property = fc.asyncProperty(settings, fc.boolean(), steps, async (...drawn) => {
+    expect(await play(...drawn, false)).toEqual(await play(...drawn, true));
+  });
+  await fc.assert(property, { seed: 20_250_101, numRuns: 200 });
+  expect(resumedActors).toBeGreaterThan(500);
+});

@@ -24,7 +24,8 @@ export class Contender {
     const channel = command === process.execPath ? 'ipc' : 'ignore';
     const child = spawn(command, args, {
       stdio: ['ignore', 'pipe', 'pipe', channel],
-      env: { ...process.env, NODE_OPTIONS: '' },
+      // Extra certificates would have Node parse all of its own as it starts, which no side needs.
+      env: { ...process.env, NODE_OPTIONS: '', NODE_EXTRA_CA_CERTS: undefined },
     });
     this.#child = child;
     for (const stream of [child.stdout, child.stderr]) {

@@ -27,6 +27,12 @@ export async function engine(bench: Bench): Promise<Result[]> {
     'all keys': run('kubeactor-growth', many, 2 * many),
   });
 
+  const failingWork = `${formatNumber(many)} failing keys`;
+  const failing = await bench.alternate(failingWork, {
+    kubeactor: run('kubeactor-failing', many, 2 * many),
+    ...bench.earlierSide(run('kubeactor-failing', many, 2 * many, true)),
+  });
+
   const microseconds = (ms: number): string => `${formatNumber((ms * 1_000) / many, 1)} µs`;
   const phases = Object.entries(PHASES);
   return [
@@ -47,11 +53,11 @@ export async function engine(bench: Bench): Promise<Result[]> {
         `a key costs ${microseconds(ours.median('wallMs'))}, and a bare actor ${microseconds(bare.median('wallMs'))}.`,
       ],
     },
+    { work: failingWork, sides: Object.values(failing), targets: [memoryTarget(failing.kubeactor, 500)] },
     {
       work: growthWork,
       sides: [small, large],
       targets: [
-        memoryTarget(large, 500),
         ...phases.map(([phase, figure]): Target => ({
           what: `${phase} a key, against that at ${formatNumber(few)}`,
           measured: (large.ratio(figure, small) * few) / many,

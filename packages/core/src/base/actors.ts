@@ -13,8 +13,19 @@ import type { ActorPlace, Runtime } from './runtime.ts';
 
 type Scheduler = AnyActorRef['system']['scheduler'];
 
+/** Names a system's actors, so that a timer can outlive the actor that set it and reach its successor. */
+export interface Addresses<Address = string> {
+  addressOf(actor: AnyActorRef): Address;
+  deliver(address: Address, event: EventObject): void;
+}
+
+const DIRECT: Addresses<AnyActorRef> = {
+  addressOf: (actor) => actor,
+  deliver: (actor, event) => actor.send(event),
+};
+
 interface Timer {
-  readonly source: AnyActorRef;
+  readonly source: unknown;
   readonly id: string | undefined;
   readonly cancel: Cancel;
 }
@@ -23,13 +34,15 @@ interface Timer {
  * The delayed events of one XState system, on a Clock. A delay of Infinity sets no timer. XState's own scheduler
  * files each timer under a new property name, which costs about as much as all the rest of a pass.
  */
-class ClockScheduler implements Scheduler {
+export class ClockScheduler implements Scheduler {
   readonly #clock: Clock;
+  readonly #addresses: Addresses<unknown>;
   /** A list is enough: each key has its own system, with a timer or two. */
   #timers: Timer[] = [];
 
-  constructor(clock: Clock) {
+  constructor(clock: Clock, addresses: Addresses<unknown> = DIRECT) {
     this.#clock = clock;
+    this.#addresses = addresses;
   }
 
   schedule(
@@ -40,19 +53,20 @@ class ClockScheduler implements Scheduler {
     id: string | undefined,
   ): void {
     if (delayMs === Infinity) return;
+    const address = this.#addresses.addressOf(target);
     const cancel = this.#clock.after(Math.max(0, delayMs), () => {
       this.#timers = this.#timers.filter((timer) => timer.cancel !== cancel);
-      target.send(event);
+      this.#addresses.deliver(address, event);
     });
-    this.#timers = [...this.#timers, { source, id, cancel }];
+    this.#timers = this.#timers.concat({ source: this.#addresses.addressOf(source), id, cancel });
   }
 
   cancel(source: AnyActorRef, id: string): void {
-    this.#cancelWhere((timer) => timer.source === source && timer.id === id);
+    this.#cancelWhere((timer) => timer.id === id && timer.source === this.#addresses.addressOf(source));
   }
 
   cancelAll(source: AnyActorRef): void {
-    this.#cancelWhere((timer) => timer.source === source);
+    this.#cancelWhere((timer) => timer.source === this.#addresses.addressOf(source));
   }
 
   #cancelWhere(isMeant: (timer: Timer) => boolean): void {
@@ -72,10 +86,13 @@ export function rootActor<M extends AnyStateMachine>(
   input: InputFrom<M>,
   place: ActorPlace,
   onCrash: (error: unknown) => void,
-  inspect?: (event: InspectionEvent) => void,
+  {
+    inspect,
+    scheduler = new ClockScheduler(runtime.clock),
+  }: { inspect?: ((event: InspectionEvent) => void) | undefined; scheduler?: ClockScheduler } = {},
 ): Actor<M> {
-  const actor = createActor<AnyStateMachine>(machine, { input, inspect });
-  actor.system.scheduler = new ClockScheduler(runtime.clock);
+  const actor = createActor<AnyStateMachine>(machine, inspect ? { input, inspect } : { input });
+  actor.system.scheduler = scheduler;
   actor.subscribe({ error: onCrash });
   runtime.observer?.actorCreated?.(actor, place);
   return actor as Actor<M>;

@@ -1,9 +1,12 @@
-import type {
-  AnyActorScope,
-  AnyEventObject,
-  AnyMachineSnapshot,
-  AnyStateMachine,
-  AnyStateNode,
+import {
+  createActor,
+  type Actor,
+  type AnyActorRef,
+  type AnyActorScope,
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+  type AnyStateMachine,
+  type AnyStateNode,
 } from 'xstate';
 import { ensure } from './maps.ts';
 import { isTraceable, Tracer, type Args, type Route } from './memoized-routes.ts';
@@ -72,4 +75,23 @@ export function memoized<M extends AnyStateMachine>(machine: M): M {
   }
 
   return Object.assign(Object.create(machine) as M, { transition, getInitialSnapshot });
+}
+
+/**
+ * Makes actors that begin at a snapshot, with none of its entry actions run. XState's own way to restore one would
+ * walk all that the context refers to. The snapshot is a function of the new actor, since its children need a parent.
+ */
+export function resumable<M extends AnyStateMachine>(
+  machine: M,
+): (
+  snapshotOf: (self: AnyActorRef) => AnyMachineSnapshot,
+  child?: { id: string; parent: AnyActorRef },
+) => Actor<M> {
+  const restoreSnapshot = (
+    snapshotOf: (self: AnyActorRef) => AnyMachineSnapshot,
+    { self }: AnyActorScope,
+  ): AnyMachineSnapshot => snapshotOf(self);
+  const logic = Object.assign(Object.create(machine) as AnyStateMachine, { restoreSnapshot });
+  return (snapshotOf, child) =>
+    createActor<AnyStateMachine>(logic, { snapshot: snapshotOf as never, ...child }) as Actor<M>;
 }

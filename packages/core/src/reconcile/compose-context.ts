@@ -5,7 +5,7 @@ import { truncate } from '../base/truncate.ts';
 import { byController } from '../cache/query.ts';
 import { MAX_REASON_BYTES, type EventInput } from '../client/event-recorder.ts';
 import { ClientMethods } from '../client/methods.ts';
-import { clientOf } from '../client/plain-client.ts';
+import { clientOf, shortLived } from '../client/plain-client.ts';
 import { conditionOf, type ConditionInput } from '../client/status/conditions.ts';
 import { checkGrace } from '../engine/grace/expectations.ts';
 import type { Pass } from '../engine/syncer/pass.ts';
@@ -90,14 +90,18 @@ function commonContext(
   const { clock } = caller.environment.connection.runtime;
   const ctx: Record<string, unknown> = clientOf(methods, caller.follow, new WithLazySignal(caller.pass));
   ctx.key = caller.key;
-  ctx.remote = (source: RemoteSource) =>
-    caller.follow('remote', remoteClient(caller, methods, object, source));
-  ctx.effect = (name: string, run: (signal: AbortSignal) => unknown, options?: EffectOptions) =>
-    caller.follow('effect', runEffect(caller, name, run, options));
+  ctx.remote = shortLived((source: RemoteSource) =>
+    caller.follow('remote', remoteClient(caller, methods, object, source)),
+  );
+  ctx.effect = shortLived((name: string, run: (signal: AbortSignal) => unknown, options?: EffectOptions) =>
+    caller.follow('effect', runEffect(caller, name, run, options)),
+  );
   ctx.log = caller.log;
-  ctx.now = (): Date => new Date(clock.wallMs());
-  ctx.grace = (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
-    caller.follow('grace', grace(caller, action, graceMs, change));
+  ctx.now = shortLived((): Date => new Date(clock.wallMs()));
+  ctx.grace = shortLived(
+    (action: string, graceMs: number, change: () => boolean | Promise<boolean>): Promise<boolean> =>
+      caller.follow('grace', grace(caller, action, graceMs, change)),
+  );
   return ctx;
 }
 
@@ -106,10 +110,10 @@ export function taskContext(caller: PassCaller, leading: boolean): SingletonCont
   const { connection } = caller.environment;
   const ctx = commonContext(caller, new ClientMethods(connection, caller), undefined);
   ctx.leading = leading;
-  ctx.event = (object: KubeObject, event: EventInput): void => {
+  ctx.event = shortLived((object: KubeObject, event: EventInput): void => {
     if (leading) recordEvent(caller, object, event);
-  };
-  if (!leading) ctx.updateStatus = (): Promise<void> => Promise.resolve();
+  });
+  if (!leading) ctx.updateStatus = shortLived((): Promise<void> => Promise.resolve());
   return ctx as unknown as SingletonContext;
 }
 
@@ -129,20 +133,21 @@ export function objectContext(
       index: { indexer: byController, value: uid },
     });
   const ctx = commonContext(caller, methods, object);
-  ctx.prune = (...kinds: Resource[]) =>
-    caller.follow('prune', prune({ methods, owned, owns: defaults.owns, wanted: defaults.wanted }, kinds));
-  ctx.owned = (kind: Resource) => caller.follow('owned', owned(kind));
-  ctx.setStatus = (change: object): void => {
+  ctx.prune = shortLived((...kinds: Resource[]) =>
+    caller.follow('prune', prune({ methods, owned, owns: defaults.owns, wanted: defaults.wanted }, kinds)),
+  );
+  ctx.owned = shortLived((kind: Resource) => caller.follow('owned', owned(kind)));
+  ctx.setStatus = shortLived((change: object): void => {
     if (status.isClosed) caller.warnOfLateCall('setStatus');
     else status.add(change);
-  };
-  ctx.setCondition = (input: ConditionInput): void => {
+  });
+  ctx.setCondition = shortLived((input: ConditionInput): void => {
     if (status.isClosed) caller.warnOfLateCall('setCondition');
     else status.addCondition(conditionOf(input, generation, timestamp(connection.runtime.clock)));
-  };
-  ctx.flushStatus = () => caller.follow('flushStatus', status.flush());
-  ctx.event = (event: EventInput): void => {
+  });
+  ctx.flushStatus = shortLived(() => caller.follow('flushStatus', status.flush()));
+  ctx.event = shortLived((event: EventInput): void => {
     recordEvent(caller, object, event);
-  };
+  });
   return ctx as unknown as Context;
 }

@@ -115,7 +115,7 @@ export async function runStatechart<Input extends { readonly ctx: { readonly log
     return await new Promise<SyncResult>((resolve, reject) => {
       const place = { role: 'statechart', controller, key: pass.key } as const;
       const machine = withOutput(statechart as AnyStateMachine);
-      const actor = rootActor(runtime, machine, input, place, reject, inspect);
+      const actor = rootActor(runtime, machine, input, place, reject, { inspect });
       pass.signal.addEventListener('abort', () => {
         reject(pass.signal.reason as Error);
         actor.stop();

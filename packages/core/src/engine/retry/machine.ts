@@ -28,7 +28,8 @@ export interface RetryTimer {
   /** Whether a retry that is due now has to wait for a token. */
   mustQueue(): boolean;
   takeToken(): void;
-  joinQueue(onTurn: () => void): void;
+  /** Answered with TOKEN_GRANTED. */
+  joinQueue(): void;
   leaveQueue(): void;
 }
 
@@ -78,10 +79,7 @@ export const retryMachine = setup({
       turnAtMs: undefined,
     })),
     takeToken: ({ context }) => context.host?.timing.takeToken(),
-    joinQueue: ({ context, self }) =>
-      context.host?.timing.joinQueue(() => {
-        self.send({ type: 'TOKEN_GRANTED' });
-      }),
+    joinQueue: ({ context }) => context.host?.timing.joinQueue(),
     leaveQueue: ({ context }) => context.host?.timing.leaveQueue(),
     reportRetry: ({ context, event }) => {
       assertEvent(event, 'FAILED');

@@ -20,6 +20,11 @@ export interface TimingSettings {
   readonly growsOnSignal: boolean;
 }
 
+export interface TimingListener {
+  reportBrokenPolicy(fault: unknown): void;
+  grantToken(): void;
+}
+
 /**
  * Works out when one failing key is retried: after its backoff, and no sooner than the limiter allows.
  * The retry manager (machine.ts) holds the timer, and calls this.
@@ -27,16 +32,16 @@ export interface TimingSettings {
 export class RetryTiming implements RetryTimer {
   readonly #settings: TimingSettings;
   readonly #runtime: Runtime;
-  readonly #onBrokenPolicy: (fault: unknown) => void;
+  readonly #listener: TimingListener;
   readonly #rank: number;
   #failedAtMs = 0;
   #waitEndsAtMs = 0;
   #queued: QueuedRetry | undefined;
 
-  constructor(settings: TimingSettings, runtime: Runtime, onBrokenPolicy: (fault: unknown) => void) {
+  constructor(settings: TimingSettings, runtime: Runtime, listener: TimingListener) {
     this.#settings = settings;
     this.#runtime = runtime;
-    this.#onBrokenPolicy = onBrokenPolicy;
+    this.#listener = listener;
     this.#rank = settings.queue?.nextRank() ?? 0;
   }
 
@@ -64,8 +69,8 @@ export class RetryTiming implements RetryTimer {
     this.#settings.queue?.takeFreeToken(this.#failedAtMs);
   }
 
-  joinQueue(onTurn: () => void): void {
-    this.#queued = new QueuedRetry(this.#rank, onTurn);
+  joinQueue(): void {
+    this.#queued = new QueuedRetry(this.#rank, () => this.#listener.grantToken());
     this.#settings.queue?.add(this.#queued);
   }
 
@@ -93,7 +98,7 @@ export class RetryTiming implements RetryTimer {
       if (!Number.isFinite(waitMs)) throw new RangeError(`It asked for a wait of ${waitMs} ms.`);
       return { delayMs, waitMs, turnAtMs: this.#failedAtMs + turnInMs };
     } catch (fault) {
-      this.#onBrokenPolicy(fault);
+      this.#listener.reportBrokenPolicy(fault);
       const delayMs = FALLBACK.delayMs(history, random);
       return { delayMs, waitMs: delayMs, turnAtMs };
     }

@@ -43,6 +43,8 @@ export class KeyPool<V> implements SyncerOwner<V> {
   readonly #pending = new Map<string, WakeReason>();
   /** In the order in which they fell idle. */
   readonly #idle = new LinkedList<KeySyncer<V>>();
+  /** The failing keys that wait and still have their actors. */
+  readonly #failing = new Set<KeySyncer<V>>();
   /** The syncers that were stopped while their key was removed or lost, until their pass settles. */
   readonly #releasing = new Set<KeySyncer<V>>();
   /** Set during a drain: the keys that were signalled before it began, and so may still join the queue, once each. */
@@ -68,7 +70,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
     }
     const earlier = this.#pending.get(key);
     if (!earlier || (earlier.bulk && !signal.bulk)) this.#pending.set(key, signal);
-    syncer.actor.send({ type: 'SYNC' });
+    syncer.actors.send({ type: 'SYNC' });
   }
 
   remove(key: string): void {
@@ -115,7 +117,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
     this.queue.clear();
     this.#pending.clear();
     this.wakeups.clear();
-    for (const syncer of this.syncers.values()) syncer.actor.send({ type: 'STOP' });
+    for (const syncer of this.syncers.values()) syncer.actors.send({ type: 'STOP' });
   }
 
   abortAll(why: AbortCause): void {
@@ -147,6 +149,13 @@ export class KeyPool<V> implements SyncerOwner<V> {
     if (this.#idle.size > this.#settings.maxIdleKeys) this.#dispose(this.#idle.first ?? syncer);
   }
 
+  /** The key that is parked is the one that has just come to rest, since actors that die young are cheap to collect. */
+  syncerWaits(syncer: KeySyncer<V>, isWaiting: boolean): void {
+    if (!isWaiting) this.#failing.delete(syncer);
+    else if (this.#failing.size < this.#settings.maxIdleKeys) this.#failing.add(syncer);
+    else syncer.park();
+  }
+
   syncerStopped(syncer: KeySyncer<V>): void {
     this.#dispose(syncer);
     const wantedAgain = this.#takePending(syncer.key);
@@ -170,7 +179,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
   #create(key: string): KeySyncer<V> {
     const syncer = new KeySyncer(key, this.#config, this);
     this.syncers.set(key, syncer);
-    syncer.actor.send({ type: 'START' });
+    syncer.actors.send({ type: 'START' });
     return syncer;
   }
 
@@ -185,7 +194,7 @@ export class KeyPool<V> implements SyncerOwner<V> {
     }
     this.syncers.delete(oldKey);
     this.syncers.set(key, syncer);
-    syncer.actor.send({ type: 'SYNC' });
+    syncer.actors.send({ type: 'SYNC' });
     return syncer;
   }
 
@@ -211,13 +220,14 @@ export class KeyPool<V> implements SyncerOwner<V> {
       return;
     }
     this.#releasing.add(syncer);
-    syncer.actor.send({ type: 'STOP' });
+    syncer.actors.send({ type: 'STOP' });
   }
 
   #dispose(syncer: KeySyncer<V>): void {
     this.syncers.delete(syncer.key);
     this.#idle.delete(syncer);
-    syncer.actor.stop();
+    this.#failing.delete(syncer);
+    syncer.actors.syncer.stop();
     if (this.#releasing.delete(syncer)) this.#reportReleased(syncer.key);
   }
 

@@ -1,4 +1,3 @@
-import { dotted } from '../../base/actors.ts';
 import { isoTimeAt, type Clock } from '../../base/clock.ts';
 import { ensure } from '../../base/maps.ts';
 import type { ControllerGauges } from '../../base/metrics.ts';
@@ -93,9 +92,8 @@ export function poolGauges<V>(
   };
   let loopingKeys = 0;
   for (const syncer of pool.syncers.values()) {
-    const retry = syncer.actor.getSnapshot().context.retry;
     count('syncer', syncer.state);
-    count('retry', retry && dotted(retry.getSnapshot().value));
+    count('retry', syncer.actors.retry?.state);
     count('status', syncer.pass && extras?.statusOf(syncer.key));
     if (syncer.isLooping) loopingKeys++;
   }

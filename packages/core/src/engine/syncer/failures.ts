@@ -1,22 +1,27 @@
 import type { RetryContext, RetryHost } from '../retry/machine.ts';
-import { RetryTiming } from '../retry/timing.ts';
+import { RetryTiming, type TimingListener } from '../retry/timing.ts';
 import { messageOf, refuseAsync, stackOf, TerminalError } from '../../base/errors.ts';
 import { notify, type SyncerConfig } from './options.ts';
 
+export interface FailingKey<V> {
+  readonly key: string;
+  readonly value: V | undefined;
+  /** Tells its retry manager that its turn in the retry queue has come. */
+  grantToken(): void;
+}
+
 /** One key's failures in a row: asks `retry.when` whether to retry each, and logs it. `timing` says when. */
-export class Failures<V> implements RetryHost {
+export class Failures<V> implements RetryHost, TimingListener {
   readonly timing: RetryTiming;
   readonly #config: SyncerConfig<V>;
   readonly #key: string;
-  readonly #value: () => V | undefined;
+  readonly #failing: FailingKey<V>;
 
-  constructor(config: SyncerConfig<V>, key: string, value: () => V | undefined) {
+  constructor(config: SyncerConfig<V>, failing: FailingKey<V>) {
     this.#config = config;
-    this.#key = key;
-    this.#value = value;
-    this.timing = new RetryTiming(config.retry, config.runtime, (fault) => {
-      this.#reportBrokenPolicy(fault);
-    });
+    this.#key = failing.key;
+    this.#failing = failing;
+    this.timing = new RetryTiming(config.retry, config.runtime, this);
   }
 
   get maxRetries(): number {
@@ -35,11 +40,11 @@ export class Failures<V> implements RetryHost {
     const history = { count, elapsedMs, startedAt: new Date(Math.round(runtime.clock.wallMs() - elapsedMs)) };
     try {
       // A policy in JavaScript may answer with any falsy value.
-      const verdict: unknown = retry.when({ key: this.#key, value: this.#value() }, error, history);
+      const verdict: unknown = retry.when({ key: this.#key, value: this.#failing.value }, error, history);
       refuseAsync('retry.when', verdict);
       return Boolean(verdict);
     } catch (fault) {
-      this.#reportBrokenPolicy(fault);
+      this.reportBrokenPolicy(fault);
       return true;
     }
   }
@@ -50,7 +55,8 @@ export class Failures<V> implements RetryHost {
     const where = { controller: name, key: this.#key };
     if (willRetry) metrics.retryScheduled();
     runtime.logger.error(`The pass failed (${willRetry ? 'will retry' : 'will not retry'})`, {
-      ...where,
+      controller: name,
+      key: this.#key,
       error: messageOf(error),
       ...(willRetry && { retryInMs: Math.round(waitMs) }),
       ...stackOf(error),
@@ -59,7 +65,11 @@ export class Failures<V> implements RetryHost {
       notify(runtime.logger, 'onFailure', where, () => onFailure(this.#key, error, { willRetry }));
   }
 
-  #reportBrokenPolicy(fault: unknown): void {
+  grantToken(): void {
+    this.#failing.grantToken();
+  }
+
+  reportBrokenPolicy(fault: unknown): void {
     const { name, runtime } = this.#config;
     runtime.logger.error('The retry policy failed, so the key will be retried', {
       controller: name,

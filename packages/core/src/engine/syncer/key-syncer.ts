@@ -1,7 +1,4 @@
-import type { Actor } from 'xstate';
 import { ListNode } from '../../base/linked-list.ts';
-import { dotted, rootActor } from '../../base/actors.ts';
-import { memoized } from '../../base/memoized.ts';
 import { isoTimeAt } from '../../base/clock.ts';
 import { messageOf, TerminalError } from '../../base/errors.ts';
 import type { PassOutcome } from '../../base/metrics.ts';
@@ -10,10 +7,9 @@ import { inSpan, type Span } from '../../base/tracer.ts';
 import type { KeySnapshot } from './snapshot.ts';
 import type { SyncerConfig } from './options.ts';
 import { Failures } from './failures.ts';
-import { LOOP_THRESHOLD, syncerMachine, type SyncerEvent, type SyncerHost } from './machine.ts';
+import { KeyActors, type ActorsHost } from './key-actors.ts';
+import { LOOP_THRESHOLD, type SyncerEvent } from './machine.ts';
 import { mistakeIn, Pass, requeueDelayOf, type AbortCause } from './pass.ts';
-
-const LOGIC = memoized(syncerMachine);
 
 /** Whoever runs a syncer: a supervisor's pool, or the handle of a lone one. */
 export interface SyncerOwner<V> {
@@ -23,6 +19,8 @@ export interface SyncerOwner<V> {
   releaseWorker(syncer: KeySyncer<V>): void;
   wakeAfter(key: string, delayMs: number): void;
   syncerIdle(syncer: KeySyncer<V>): void;
+  /** Whether the key fails, has no pass under way, and is handling no event. Only then may it be parked. */
+  syncerWaits(syncer: KeySyncer<V>, isWaiting: boolean): void;
   syncerStopped(syncer: KeySyncer<V>): void;
   /** The actor is dead and no pass is under way. */
   syncerCrashed(syncer: KeySyncer<V>): void;
@@ -34,15 +32,15 @@ const SUCCEEDED = { type: 'SUCCEEDED' } as const;
 const REQUEUED = { type: 'REQUEUED' } as const;
 
 /** A syncer actor, and the passes that it runs. */
-export class KeySyncer<V> extends ListNode implements SyncerHost {
+export class KeySyncer<V> extends ListNode implements ActorsHost {
   key: string;
-  readonly actor: Actor<typeof syncerMachine>;
+  readonly actors: KeyActors;
   /** The pass under way. */
   pass: Pass<V> | undefined;
   readonly #config: SyncerConfig<V>;
   readonly #owner: SyncerOwner<V>;
   #cause = '';
-  #lastPass: Pass<V> | undefined;
+  #lastPass: Pick<Pass, 'cause' | 'steps' | 'graces'> | undefined;
   #lastEndedAtMs = 0;
   #lastError: string | undefined;
   #failures: Failures<V> | undefined;
@@ -53,19 +51,15 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     this.#config = config;
     this.#owner = owner;
     const place = { role: 'syncer', controller: config.name, key } as const;
-    this.actor = rootActor(config.runtime, LOGIC, { host: this }, place, (error) => {
-      this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
-      this.#failures?.timing.leaveQueue();
-      if (!this.pass) owner.syncerCrashed(this);
-    }).start();
+    this.actors = new KeyActors(config.runtime, this, place);
   }
 
   get state(): string {
-    return dotted(this.actor.getSnapshot().value);
+    return this.actors.state;
   }
 
   get isLooping(): boolean {
-    return this.actor.getSnapshot().context.requeues >= LOOP_THRESHOLD;
+    return this.actors.requeues >= LOOP_THRESHOLD;
   }
 
   get timeoutMs(): number {
@@ -88,7 +82,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     const { observer } = runtime;
     if (
       observer?.actorCreated &&
-      !observer.actorMoving?.(this.actor, { role: 'syncer', controller: name, key })
+      !observer.actorMoving?.(this.actors.syncer, { role: 'syncer', controller: name, key })
     )
       return false;
     this.key = key;
@@ -96,19 +90,45 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     return true;
   }
 
+  /** Gives up the actors until the next event. An observer holds on to those that it has been shown. */
+  park(): void {
+    if (this.#config.runtime.observer?.actorCreated) return;
+    const last = this.#lastPass;
+    this.#lastPass = last && { cause: last.cause, steps: last.steps, graces: last.graces };
+    this.actors.park();
+  }
+
+  crashed(error: unknown): void {
+    this.#log('error', 'A syncer crashed, and will be replaced', { error: messageOf(error) });
+    this.#failures?.timing.leaveQueue();
+    if (!this.pass) this.#owner.syncerCrashed(this);
+  }
+
+  failingKeyRests(isResting: boolean): void {
+    this.#owner.syncerWaits(this, isResting && !this.pass);
+  }
+
   grantWorker(cause: string): void {
     this.#cause = cause;
-    this.actor.send({ type: 'WORKER_READY' });
+    this.actors.send({ type: 'WORKER_READY' });
   }
 
   abortPass(why: AbortCause): void {
     if (!this.pass) return;
     this.#abort(this.pass, why);
-    this.actor.send({ type: 'ABORTED' });
+    this.actors.send({ type: 'ABORTED' });
+  }
+
+  get value(): V | undefined {
+    return this.#owner.valueFor(this.key);
+  }
+
+  grantToken(): void {
+    this.actors.deliver('retry', { type: 'TOKEN_GRANTED' });
   }
 
   retryHost(): Failures<V> {
-    return (this.#failures = new Failures(this.#config, this.key, () => this.#owner.valueFor(this.key)));
+    return (this.#failures = new Failures(this.#config, this));
   }
 
   reportRecovered(failingSinceMs: number): void {
@@ -122,7 +142,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
 
   startPass(): void {
     const { clock, observer, tracer } = this.#config.runtime;
-    const pass = new Pass(this.key, this.#owner.valueFor(this.key), this.#cause, clock.monotonicMs());
+    const pass = new Pass(this.key, this.value, this.#cause, clock.monotonicMs());
     if (observer?.passEnded) pass.writes = [];
     if (observer?.wantsDetails) pass.details = new PassDetails();
     this.pass = this.#lastPass = pass;
@@ -165,7 +185,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     const { clock } = this.#config.runtime;
     const { state, pass } = this;
     const last = this.#lastPass;
-    const retry = this.actor.getSnapshot().context.retry?.getSnapshot();
+    const { retry } = this.actors;
     const nextMs = Math.min(
       wakeAtMs,
       state === 'running.backingOff' ? (this.#failures?.timing.dueAtMs ?? Infinity) : Infinity,
@@ -175,7 +195,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
       state,
       ...(last && { cause: last.cause }),
       ...(pass && { syncingSince: isoTimeAt(clock, pass.startedAtMs) }),
-      ...(retry && { retry: { state: dotted(retry.value), count: retry.context.count } }),
+      ...(retry && { retry }),
       ...(this.#lastError !== undefined && { lastError: this.#lastError }),
       ...(nextMs < Infinity && { nextWakeAt: isoTimeAt(clock, nextMs) }),
       ...(this.isLooping && { looping: true }),
@@ -255,7 +275,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     });
 
     this.#owner.releaseWorker(this);
-    const snapshot = this.actor.getSnapshot();
+    const snapshot = this.actors.syncer.getSnapshot();
     if (snapshot.status !== 'active') {
       this.#owner.syncerCrashed(this);
       return outcome;
@@ -270,7 +290,7 @@ export class KeySyncer<V> extends ListNode implements SyncerHost {
     } else if (failed) {
       this.#log('debug', 'The pass ended on its abort', { error: this.#lastError });
     }
-    this.actor.send(ending);
+    this.actors.send(ending);
     return outcome;
   }
 

@@ -50,9 +50,9 @@ export function newSyncer(
 
   let cause = 'start';
   const signal = (why: string): boolean => {
-    const isNew = syncer.actor.getSnapshot().can({ type: 'SYNC' });
+    const isNew = syncer.actors.syncer.getSnapshot().can({ type: 'SYNC' });
     if (isNew) cause = why;
-    syncer.actor.send({ type: 'SYNC' });
+    syncer.actors.send({ type: 'SYNC' });
     return isNew;
   };
   const wakeups = new Wakeups(runtime.clock, () => {
@@ -78,12 +78,13 @@ export function newSyncer(
       wakeups.schedule(key, delayMs);
     },
     syncerIdle: () => undefined,
+    syncerWaits: () => undefined,
     syncerStopped: dropTimers,
     syncerCrashed(crashed) {
       syncer = new KeySyncer(key, config, owner);
       if (!crashed.state.startsWith('running')) return;
       cause = 'crash';
-      syncer.actor.send({ type: 'START' });
+      syncer.actors.send({ type: 'START' });
       // The pause keeps a crash that repeats from spinning.
       scheduler.cancel();
       wakeups.schedule(key, config.reconcilePeriodMs);
@@ -97,7 +98,7 @@ export function newSyncer(
         const doing = syncer.state === 'shuttingDown' ? 'still shutting down' : 'already running';
         throw new Error(`Cannot start the syncer of ${key}: it is ${doing}.`);
       }
-      syncer.actor.send({ type: 'START' });
+      syncer.actors.send({ type: 'START' });
       // The first pass starts before this returns, so a `sync()` right after it asks for a second one.
       scheduler.cancel();
       syncer.grantWorker('start');
@@ -105,7 +106,7 @@ export function newSyncer(
     sync: () => signal('signal'),
     stop() {
       dropTimers();
-      syncer.actor.send({ type: 'STOP' });
+      syncer.actors.send({ type: 'STOP' });
     },
     isStopped: () => !syncer.state.startsWith('running'),
     isShuttingDown: () => syncer.state === 'shuttingDown',
