@@ -3,24 +3,25 @@ import type { Clock } from '@kubeactor/core';
 /** Node fires a timer at once when its delay is longer than this, about 25 days. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+function startTimer(fire: () => void, waitMs: number, isBackground: boolean): NodeJS.Timeout {
+  const timer = setTimeout(fire, Math.min(Math.max(Math.ceil(waitMs), 0), MAX_TIMER_MS));
+  return isBackground ? timer.unref() : timer;
+}
+
 export const systemClock: Clock = {
   monotonicMs: () => performance.now(),
   wallMs: () => Date.now(),
 
   after(delayMs, callback, options) {
     const dueMs = performance.now() + delayMs;
-    let timer: NodeJS.Timeout;
-    const arm = (waitMs: number): void => {
-      timer = setTimeout(fire, Math.min(Math.max(Math.ceil(waitMs), 0), MAX_TIMER_MS));
-      if (options?.background) timer.unref();
-    };
+    const isBackground = options?.background === true;
     // Node's timers can also fire a millisecond early, and whoever wakes must find the time passed.
     const fire = (): void => {
       const remainingMs = dueMs - performance.now();
-      if (remainingMs > 0) arm(remainingMs);
+      if (remainingMs > 0) timer = startTimer(fire, remainingMs, isBackground);
       else callback();
     };
-    arm(delayMs);
+    let timer = startTimer(fire, delayMs, isBackground);
     return () => {
       clearTimeout(timer);
     };

@@ -93,6 +93,7 @@ export async function parseObject(
 ): Promise<{ object: KubeObject; invalid?: InvalidObjectError }> {
   const object = clone(stored);
   if (isTooDeep(stored)) return { object, invalid: new InvalidObjectError(tooDeepMessage(stored)) };
+  if (!kind.definition) return { object };
   const issues = (await parseFields(kind, object)).map(({ field, message }) => `${field}: ${message}`);
   if (issues.length === 0) return { object };
   const message = `${kind.kind} ${keyOf(object.metadata)} is not valid: ${issues.slice(0, MAX_ISSUES).join('; ')}`;

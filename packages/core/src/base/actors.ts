@@ -28,6 +28,7 @@ interface Timer {
   readonly source: unknown;
   readonly id: string | undefined;
   readonly cancel: Cancel;
+  older: Timer | undefined;
 }
 
 /**
@@ -37,8 +38,8 @@ interface Timer {
 export class ClockScheduler implements Scheduler {
   readonly #clock: Clock;
   readonly #addresses: Addresses<unknown>;
-  /** A list is enough: each key has its own system, with a timer or two. */
-  #timers: Timer[] = [];
+  /** A chain is enough: each key has its own system, with a timer or two. */
+  #newest: Timer | undefined;
 
   constructor(clock: Clock, addresses: Addresses<unknown> = DIRECT) {
     this.#clock = clock;
@@ -55,24 +56,31 @@ export class ClockScheduler implements Scheduler {
     if (delayMs === Infinity) return;
     const address = this.#addresses.addressOf(target);
     const cancel = this.#clock.after(Math.max(0, delayMs), () => {
-      this.#timers = this.#timers.filter((timer) => timer.cancel !== cancel);
+      this.#remove(timer);
       this.#addresses.deliver(address, event);
     });
-    this.#timers = this.#timers.concat({ source: this.#addresses.addressOf(source), id, cancel });
+    const timer = { source: this.#addresses.addressOf(source), id, cancel, older: this.#newest };
+    this.#newest = timer;
   }
 
-  cancel(source: AnyActorRef, id: string): void {
-    this.#cancelWhere((timer) => timer.id === id && timer.source === this.#addresses.addressOf(source));
+  /** With no `id`, it cancels all of the source's timers. */
+  cancel(source: AnyActorRef, id?: string): void {
+    const address = this.#addresses.addressOf(source);
+    for (let timer = this.#newest; timer; timer = timer.older) {
+      if (timer.source !== address || (id !== undefined && timer.id !== id)) continue;
+      timer.cancel();
+      this.#remove(timer);
+    }
   }
 
   cancelAll(source: AnyActorRef): void {
-    this.#cancelWhere((timer) => timer.source === this.#addresses.addressOf(source));
+    this.cancel(source);
   }
 
-  #cancelWhere(isMeant: (timer: Timer) => boolean): void {
-    if (this.#timers.length === 0) return;
-    for (const timer of this.#timers) if (isMeant(timer)) timer.cancel();
-    this.#timers = this.#timers.filter((timer) => !isMeant(timer));
+  #remove(timer: Timer): void {
+    if (this.#newest === timer) this.#newest = timer.older;
+    for (let newer = this.#newest; newer; newer = newer.older)
+      if (newer.older === timer) newer.older = timer.older;
   }
 }
 

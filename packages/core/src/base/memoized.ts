@@ -17,7 +17,8 @@ function holds({ answers }: Route, args: Args): boolean {
 }
 
 function leafOf({ _nodes: nodes }: AnyMachineSnapshot): AnyStateNode | undefined {
-  return nodes.find((node) => node.type === 'atomic');
+  for (const node of nodes) if (node.type === 'atomic') return node;
+  return undefined;
 }
 
 /**

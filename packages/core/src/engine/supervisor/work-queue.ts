@@ -62,19 +62,22 @@ export class WorkQueue {
       : (this.#changes.first ?? this.#bulk.first);
     if (!entry) return undefined;
     this.#changesInARow = entry.signal.bulk || !this.#bulk.first ? 0 : this.#changesInARow + 1;
-    this.delete(entry.key);
+    this.#remove(entry);
     return entry;
   }
 
   delete(key: string): void {
     const entry = this.#entries.get(key);
-    if (!entry) return;
-    this.#entries.delete(key);
-    this.#laneOf(entry).delete(entry);
+    if (entry) this.#remove(entry);
   }
 
   clear(): void {
     for (const key of this.#entries.keys()) this.delete(key);
+  }
+
+  #remove(entry: QueuedKey): void {
+    this.#entries.delete(entry.key);
+    this.#laneOf(entry).delete(entry);
   }
 
   #laneOf(entry: QueuedKey): LinkedList<QueuedKey> {
