@@ -48,16 +48,17 @@ function copyTemplate(): Promise<void> {
   return cp(join(ROOT, 'apps/cli/src/init/template'), join(DIST, 'template'), { recursive: true });
 }
 
-/** Nothing reads it, but build scripts written for 0.1 copy it. */
-async function writeDashboard(): Promise<void> {
+/** The dashboard's licences. Its other files are in the code, but build scripts written for 0.1 copy this folder. */
+async function writeNotices(): Promise<void> {
   const folder = join(DIST, 'dashboard');
   await mkdir(folder, { recursive: true });
-  for (const [name, contents] of dashboard) await writeFile(join(folder, name), contents);
+  for (const [name, contents] of dashboard)
+    if (name.endsWith('.txt')) await writeFile(join(folder, name), contents);
 }
 
 const [codeOnlyInto] = process.argv.slice(2);
 if (codeOnlyInto) await bundleCode(codeOnlyInto, dashboard);
 else {
   await rm(DIST, { recursive: true, force: true });
-  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(), writeDashboard()]);
+  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(), writeNotices()]);
 }

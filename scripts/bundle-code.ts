@@ -1,8 +1,10 @@
 // The package's JavaScript: ES modules that share their chunks, and a CommonJS copy of them.
-import { cp, readdir, readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
+import { isBuiltin } from 'node:module';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build, type Metafile, type Plugin } from 'esbuild';
+import { libraryOf, writeLicenses } from './licenses.ts';
 import { DEPENDENCIES, ENTRIES, resolveFile, ROOT } from './package.ts';
 
 type Files = ReadonlyMap<string, Uint8Array>;
@@ -11,17 +13,22 @@ type Files = ReadonlyMap<string, Uint8Array>;
 const PROGRAMS: Record<string, string> = { cli: 'apps/cli/src/main.ts' };
 
 const ON_DEMAND = 'on-demand.cjs';
+/** The dashboard's files, gzipped. As CommonJS, one file serves both copies of the code. */
+const DASHBOARD = 'dashboard.cjs';
 /**
  * Libraries that no user's code meets. What we use of them is copied in, which keeps the install small and the
  * start quick. So is the little of rxjs that core uses.
  */
 const COPIED =
-  /^(@marcbachmann\/cel-js|@peculiar\/.*|asn1js|diff|fast-check|lru-cache|pure-rand|pvtsutils|pvutils|re2js|rxjs|tslib)$/;
+  /^(@marcbachmann\/cel-js|@peculiar\/.*|asn1js|commander|diff|fast-check|lru-cache|pure-rand|pvtsutils|pvutils|re2js|rxjs|tslib|yaml)$/;
+
+/** What a plain operator loads on demand. Each is copied into one file, which loads in less than half the time of its many. */
+const ONE_FILE_EACH = ['winston', 'yaml'];
 
 const RXJS = dirname(resolveFile('rxjs/package.json'));
 
 /** Where the package differs from its source, so that it starts quickly and survives a user's bundler. */
-const packaging = (dashboard: Files): Plugin => ({
+const packaging: Plugin = {
   name: 'packaging',
   setup(bundler) {
     bundler.onResolve({ filter: /^rxjs$/ }, ({ importer }) =>
@@ -31,16 +38,28 @@ const packaging = (dashboard: Files): Plugin => ({
     );
     // Inside an ES module its `require` would be one that no bundler follows.
     bundler.onResolve({ filter: /on-demand\.cjs$/ }, () => ({ path: `./${ON_DEMAND}`, external: true }));
+    // Nor could a copied CommonJS library `require` Node's own modules there, so they are imported for it.
+    bundler.onResolve({ filter: /^[^.]/ }, ({ path, kind }) =>
+      kind === 'require-call' && isBuiltin(path)
+        ? { path: path.replace(/^node:/, ''), namespace: 'built-in' }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'built-in' }, ({ path }) => ({
+      // Importing `node:process` would open standard input.
+      contents:
+        path === 'process'
+          ? 'module.exports = globalThis.process;'
+          : `import builtIn from 'node:${path}'; module.exports = builtIn;`,
+    }));
     bundler.onLoad({ filter: /server.page-files\.ts$/ }, () => {
-      const packed = [...dashboard].map(([name, bytes]) => [name, gzipSync(bytes).toString('base64')]);
       const contents = `
         import { gunzipSync } from 'node:zlib';
-        const packed = ${JSON.stringify(packed)};
+        import { packed } from './${DASHBOARD}';
         export const pageFiles = () => new Map(packed.map(([name, text]) => [name, gunzipSync(Buffer.from(text, 'base64'))]));`;
       return { contents };
     });
   },
-});
+};
 
 export async function bundleCode(dist: string, dashboard: Files): Promise<void> {
   const { metafile } = await build({
@@ -52,31 +71,51 @@ export async function bundleCode(dist: string, dashboard: Files): Promise<void> 
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
-    sourcemap: true,
-    sourcesContent: false,
     mainFields: ['module', 'main'],
-    external: DEPENDENCIES,
-    plugins: [packaging(dashboard)],
+    external: [...DEPENDENCIES, `./${DASHBOARD}`],
+    plugins: [packaging],
     metafile: true,
   });
-  await writeLicenses(dist, Object.keys(metafile.inputs));
-  await cp(join(ROOT, 'packages/node/src', ON_DEMAND), join(dist, ON_DEMAND));
+  checkCopied(metafile);
+  const lateInputs = await bundleOnDemand(dist);
+  await writeLicenses(dist, [...Object.keys(metafile.inputs), ...lateInputs]);
+  await packDashboard(dist, dashboard);
   await copyAsCommonJs(dist, filesOfEntries(metafile));
 }
 
-async function writeLicenses(dist: string, inputs: readonly string[]): Promise<void> {
-  const folders = new Set(
-    inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-  );
-  const texts = [...folders].sort().map(async (folder) => {
-    const name = folder.replace(/^.*node_modules\//, '');
-    if (!COPIED.test(name))
+function packDashboard(dist: string, dashboard: Files): Promise<void> {
+  const packed = [...dashboard].map(([name, bytes]) => [name, gzipSync(bytes).toString('base64')]);
+  return writeFile(join(dist, DASHBOARD), `exports.packed = ${JSON.stringify(packed)};\n`);
+}
+
+function checkCopied({ inputs }: Metafile): void {
+  for (const name of Object.keys(inputs).map(libraryOf))
+    if (name && !COPIED.test(name))
       throw new Error(`${name} is imported, but is not in the root package.json's dependencies`);
-    const file = (await readdir(join(ROOT, folder))).find((each) => /^licen[cs]e/i.test(each));
-    if (!file) throw new Error(`${name} has no licence to ship with it`);
-    return `${name}\n\n${await readFile(join(ROOT, folder, file), 'utf8')}`;
-  });
-  await writeFile(join(dist, 'third-party-licenses.txt'), (await Promise.all(texts)).join('\n\n-----\n\n'));
+}
+
+/** Resolves to the files that were copied in. */
+async function bundleOnDemand(dist: string): Promise<string[]> {
+  const options = {
+    absWorkingDir: ROOT,
+    outdir: dist,
+    outExtension: { '.js': '.cjs' },
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+  } as const;
+  const leaveOut: Plugin = {
+    name: 'leave-out',
+    setup(bundler) {
+      bundler.onResolve({ filter: /^[^./]/ }, ({ path }) => ({
+        path: ONE_FILE_EACH.includes(path) ? `./${path}.cjs` : path,
+        external: true,
+      }));
+    },
+  };
+  await build({ ...options, entryPoints: [join(ROOT, 'packages/node/src', ON_DEMAND)], plugins: [leaveOut] });
+  const entryPoints = ONE_FILE_EACH.map((name) => ({ in: name, out: name }));
+  return Object.keys((await build({ ...options, entryPoints, metafile: true })).metafile.inputs);
 }
 
 /** The public entries, and the chunks that they lead to. */
@@ -106,14 +145,14 @@ async function copyAsCommonJs(dist: string, files: string[]): Promise<void> {
       {
         name: 'keep-chunks',
         setup(bundler) {
-          bundler.onResolve({ filter: /^\.\// }, ({ path, resolveDir, kind }) =>
-            resolveDir === dist && kind !== 'entry-point' ? { path, external: true } : undefined,
-          );
+          bundler.onResolve({ filter: /^\.\// }, ({ path, resolveDir, kind }) => {
+            if (resolveDir !== dist || kind === 'entry-point') return undefined;
+            return { path: path.endsWith('.cjs') ? `../${basename(path)}` : path, external: true };
+          });
         },
       },
     ],
   });
-  await cp(join(dist, ON_DEMAND), join(outdir, ON_DEMAND));
   for (const name of ENTRIES)
     await writeFile(join(outdir, `${name}.d.ts`), `export * from '../${name}.js';\n`);
   await writeFile(join(outdir, 'package.json'), '{ "type": "commonjs" }\n');

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { installProgram } from '../support/control-plane.ts';
@@ -16,8 +16,11 @@ describe('installed from the tarball, and compiled under strict', () => {
     await project.install(await tarball());
   }, INSTALL_TIMEOUT_MS);
 
-  const sourcesOf = (file: string): string[] =>
-    project.readJson<{ sources: string[] }>(`${DIST}/${basename(file)}.map`).sources;
+  /** esbuild heads the code of each source file with its path. */
+  function sourcesOf(file: string): string[] {
+    const code = readFileSync(join(project.folder, DIST, basename(file)), 'utf8');
+    return [...new Set(code.match(/(?<=^\/\/ )(apps|packages|node_modules|src)\/\S+$/gm))];
+  }
 
   async function effectsOfImporting(entry: string): Promise<{ started: string[]; code: string[] }> {
     const output = await project.node('import-effects.js', entry);
@@ -36,7 +39,7 @@ describe('installed from the tarball, and compiled under strict', () => {
     const { started, code } = await effectsOfImporting('kubeactor');
 
     expect(started).toEqual([]);
-    expect(code).toContain('../packages/core/src/manager/manager.ts');
+    expect(code).toContain('packages/core/src/manager/manager.ts');
     expect(
       code.filter((file) =>
         /packages\/(testing|inspector)|apps\/|@statelyai|crd\/built-in|re2js|@peculiar|cel-js|fast-check/.test(
@@ -48,26 +51,46 @@ describe('installed from the tarball, and compiled under strict', () => {
       (file) => /^file:.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? [],
     );
     // The program itself imports zod first.
-    expect([...new Set(libraries)].sort()).toEqual(['kubeactor', 'xstate', 'yaml', 'zod']);
+    expect([...new Set(libraries)].sort()).toEqual(['kubeactor', 'xstate', 'zod']);
   });
 
   it('importing the kinds loads no client-node code', async () => {
     const { code } = await effectsOfImporting('kubeactor/kinds');
 
-    expect(code).toContain('../packages/core/src/api/kinds/built-in.generated.ts');
+    expect(code).toContain('packages/core/src/api/kinds/built-in.generated.ts');
     expect(code.filter((file) => file.includes('client-node'))).toEqual([]);
   });
 
   it('importing the schemas loads no library', async () => {
     const { code } = await effectsOfImporting('kubeactor/schemas');
 
-    expect(code).toContain('../packages/core/src/crd/built-in/schemas.generated.ts');
+    expect(code).toContain('packages/core/src/crd/built-in/schemas.generated.ts');
     // The program itself imports zod first.
     expect(code.filter((file) => /node_modules\/(?!zod\/)/.test(file))).toEqual([]);
   });
 
   it('serves the dashboard from its own files', async () => {
     expect(JSON.parse(await project.node('dashboard.js'))).toEqual([200, 200, 200, 200, 200]);
+  });
+
+  it('installs no library that it has copied in, and takes less than 7 MB itself', () => {
+    const folder = join(project.folder, DIST);
+    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
+    const installed = readdirSync(join(project.folder, 'node_modules'));
+    const licenses = readFileSync(join(folder, 'third-party-licenses.txt'), 'utf8').split('\n');
+
+    for (const library of ['commander', 'yaml']) {
+      expect(installed).not.toContain(library);
+      expect(licenses).toContain(library);
+    }
+    expect(files.reduce((sum, file) => sum + statSync(join(folder, file)).size, 0)).toBeLessThan(7e6);
+  });
+
+  it('has what programs written for 0.1 import without declaring it, and the folder that they copy', async () => {
+    const libraries = ['@kubernetes/client-node', '@statelyai/inspect', 'prom-client', 'rxjs', 'winston'];
+
+    await project.node('--eval', libraries.map((name) => `require.resolve('${name}');`).join(''));
+    expect(readdirSync(join(project.folder, DIST, 'dashboard'))).toContain('notice.txt');
   });
 
   it('imports no file inside another package, and never calls createRequire', () => {
@@ -83,7 +106,7 @@ describe('installed from the tarball, and compiled under strict', () => {
       ([, name = '']) => name,
     );
 
-    expect(imported).toEqual(expect.arrayContaining(['xstate', 'winston', 'socks']));
+    expect(imported).toEqual(expect.arrayContaining(['xstate', 'prom-client', 'socks']));
     expect(imported.filter((name) => /^(@[^/]+\/)?[^@/]+\//.test(name))).toEqual([]);
     expect(code.split('\n').filter((line) => line.includes('createRequire'))).toEqual([]);
   });
@@ -102,7 +125,7 @@ describe('installed from the tarball, and compiled under strict', () => {
     const files = readdirSync(join(project.folder, DIST)).filter((file) => file.endsWith('.js'));
     const sources = files.flatMap(sourcesOf);
 
-    expect(sources).toContain('../packages/core/src/api/api-error.ts');
+    expect(sources).toContain('packages/core/src/api/api-error.ts');
     expect(sources).toEqual([...new Set(sources)]);
   });
 

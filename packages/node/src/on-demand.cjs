@@ -4,3 +4,4 @@ exports.loadOpenTelemetry = () => require('@opentelemetry/api');
 exports.loadPromClient = () => require('prom-client');
 exports.loadRxjs = () => require('rxjs');
 exports.loadWinston = () => require('winston');
+exports.loadYaml = () => require('yaml');

@@ -2,3 +2,4 @@ export function loadOpenTelemetry(): typeof import('@opentelemetry/api');
 export function loadPromClient(): typeof import('prom-client');
 export function loadRxjs(): typeof import('rxjs');
 export function loadWinston(): typeof import('winston');
+export function loadYaml(): typeof import('yaml');

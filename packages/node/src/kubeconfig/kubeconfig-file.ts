@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isJsonObject, type JsonObject } from '@kubeactor/core';
-import { parseDocument } from 'yaml';
+import { loadYaml } from '../on-demand.cjs';
 import { textOfFile } from '../text.ts';
 import type { ClusterEntry, Entries, UserEntry } from './target.ts';
 
@@ -61,7 +61,7 @@ function readFile(path: string): KubeconfigFile {
 }
 
 function parse(path: string, text: string): KubeconfigFile {
-  const document = parseDocument(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
+  const document = loadYaml().parseDocument(text, { merge: true, uniqueKeys: false, logLevel: 'silent' });
   // The parser's own message quotes the line, which may hold a token.
   const error = document.errors.find(({ code }) => code !== 'MULTIPLE_DOCS');
   if (error) {

@@ -1,0 +1,20 @@
+// The licences of the libraries that the build copies into the package.
+import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ROOT } from './package.ts';
+
+const folderOf = (path: string): string | undefined => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0];
+
+/** The name of the library that a file belongs to, if it is not ours. */
+export const libraryOf = (path: string): string | undefined =>
+  folderOf(path)?.replace(/^.*node_modules\//, '');
+
+export async function writeLicenses(dist: string, inputs: readonly string[]): Promise<void> {
+  const folders = new Set(inputs.flatMap((path) => folderOf(path) ?? []));
+  const texts = [...folders].sort().map(async (folder) => {
+    const file = (await readdir(join(ROOT, folder))).find((each) => /^licen[cs]e/i.test(each));
+    if (!file) throw new Error(`${folder} has no licence to ship with it`);
+    return `${libraryOf(folder) ?? folder}\n\n${await readFile(join(ROOT, folder, file), 'utf8')}`;
+  });
+  await writeFile(join(dist, 'third-party-licenses.txt'), (await Promise.all(texts)).join('\n\n-----\n\n'));
+}
