@@ -1,3 +1,4 @@
+import { extended } from '../base/json.ts';
 import { ApiError } from './api-error.ts';
 import type { ListRequest } from './cluster.ts';
 import type { KubeObject } from './object.ts';
@@ -50,7 +51,7 @@ export async function listQuickly(
   onObject: OnObject,
   restart: () => void,
 ): Promise<string> {
-  const probe = await source.list({ ...request, limit: 1 }, onObject);
+  const probe = await source.list(extended(request, { limit: 1 }), onObject);
   if (!probe.continue) return probe.resourceVersion;
   try {
     restart();

@@ -4,7 +4,7 @@ import type { CacheSettings, Resource } from '../api/resource.ts';
 import { labelSelectorOf, type FieldSelector, type LabelSelector } from '../api/selector.ts';
 import { typed } from '../api/validation.ts';
 import { messageOf } from '../base/errors.ts';
-import { clone } from '../base/json.ts';
+import { clone, extended } from '../base/json.ts';
 import type { Logger } from '../base/logger.ts';
 import { ensure } from '../base/maps.ts';
 import type { Cache } from './cache.ts';
@@ -71,7 +71,7 @@ export function searchOf(query: Query, kinds: readonly [Resource, ...Resource[]]
       `${kind} has no index named ${JSON.stringify(name)}. Declare it with cached(${kind}, { indexes }), and query it as index: { name, value }.`,
     );
   }
-  return { ...search, index: { indexer: guard(kinds[0], name, indexer, logger), value } };
+  return extended(search, { index: { indexer: guard(kinds[0], name, indexer, logger), value } });
 }
 
 /** The cache's own field selector has been judged by the server, on fields that the cache may not keep. */

@@ -7,7 +7,7 @@ import type { ListWatch } from '../api/resource.ts';
 import { dotted, rootActor } from '../base/actors.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf, toError } from '../base/errors.ts';
-import { isEqual } from '../base/json.ts';
+import { extended, isEqual } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Ingest } from './ingest.ts';
 import { informerMachine, type InformerEvent, type InformerHost } from './machine.ts';
@@ -142,7 +142,7 @@ export class Reflector implements InformerHost {
         known?.metadata.resourceVersion === object.metadata.resourceVersion && isEqual(known, object);
       listed.set(key, isKnown ? known : object);
     };
-    const version = await listQuickly(source, { ...this.scope, signal }, add, () => {
+    const version = await listQuickly(source, extended(this.scope, { signal }), add, () => {
       listed.clear();
     });
     signal.throwIfAborted();
@@ -170,7 +170,7 @@ export class Reflector implements InformerHost {
     let isOpen = false;
     try {
       const subscription = source
-        .watch({ ...this.scope, resourceVersion: this.store.version ?? '', timeoutSeconds })
+        .watch(extended(this.scope, { resourceVersion: this.store.version ?? '', timeoutSeconds }))
         .subscribe({
           next: (event) => {
             this.#heardAtMs = this.answeredAtMs = clock.monotonicMs();

@@ -138,8 +138,9 @@ export class MemoryCluster implements Cluster {
 
   /** `request`, with no wait, no webhook and no way to call it off. */
   answer(request: ExtendedRequest): ExtendedAnswer {
-    const { object, ...rest } = this.#execute(request);
-    return { ...rest, object: object && { ...clone(object), apiVersion: apiVersionOf(request.type) } };
+    const answer = this.#execute(request);
+    const { object } = answer;
+    return { ...answer, object: object && { ...clone(object), apiVersion: apiVersionOf(request.type) } };
   }
 
   list(request: ListRequest, onObject: (object: KubeObject) => void): Promise<ListPage> {

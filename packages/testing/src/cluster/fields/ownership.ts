@@ -1,4 +1,4 @@
-import { isEqual, type ManagedFieldsEntry } from '@kubeactor/core';
+import { extended, isEqual, type ManagedFieldsEntry } from '@kubeactor/core';
 import type { Cause } from '../refusals.ts';
 import type { Shape } from '../schema/shape.ts';
 import {
@@ -39,7 +39,7 @@ function reassign(entries: Entries, writer: Writer, fields: FieldSet, changes: F
   const held = fromFieldsV1(former);
   const isSame = held.size === fields.size && [...fields].every((path) => held.has(path));
   if (fields.size > 0)
-    result.push({ ...writer, fieldsType: 'FieldsV1', fieldsV1: isSame ? former : toFieldsV1(fields) });
+    result.push(extended(writer, { fieldsType: 'FieldsV1', fieldsV1: isSame ? former : toFieldsV1(fields) }));
   return result.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 }
 
