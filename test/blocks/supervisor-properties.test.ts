@@ -2,7 +2,7 @@ import { exponentialBackoff, retryUpTo, TerminalError, tokenBucket, type Supervi
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
 import { Actor } from 'xstate';
-import { HANG, Rig, type Call } from './rig.ts';
+import { HANG, poison, Rig, type Call } from './rig.ts';
 
 const ENDINGS = {
   succeed: (call: Call) => call.succeed(),
@@ -171,4 +171,15 @@ it('parks failing keys, and they then do all that they would have done with thei
   });
   await fc.assert(property, { seed: 20_250_101, numRuns: 200 });
   expect(resumedActors).toBeGreaterThan(500);
+});
+
+it('replaces a parked key whose retry manager crashes, as it does any other', async () => {
+  const rig = new Rig(undefined, undefined, { isObserved: false });
+  await rig.running(['a'], { maxIdleKeys: 0, reconcilePeriodMs: 60_000 });
+  await rig.last.fail();
+  await rig.advance(1_000);
+  await rig.last.fail(poison());
+  expect([rig.calls.length, rig.logged(/crashed/).length]).toEqual([2, 1]);
+  await rig.advance(60_000);
+  expect(rig.keys).toEqual(['a', 'a', 'a']);
 });

@@ -4,6 +4,9 @@ import { selfTimed, using, type Bench } from '../harness/scenario.ts';
 /** Ten times the keys would cost 1× each if the growth were linear, and 10× if it were quadratic. */
 const LINEAR = 2;
 
+/** V8 lets garbage grow to four times the live heap while it has room, so this shows what the keys need. */
+const CAPPED = { nodeFlags: ['--max-old-space-size=256'], profile: false };
+
 const PHASES = { Creating: 'createMs', Failing: 'failMs', Stopping: 'stopMs' };
 
 /** A supervisor with no I/O: beside a bare XState program, and beside itself at a tenth of the keys. */
@@ -30,7 +33,10 @@ export async function engine(bench: Bench): Promise<Result[]> {
   const failingWork = `${formatNumber(many)} failing keys`;
   const failing = await bench.alternate(failingWork, {
     kubeactor: run('kubeactor-failing', many, 2 * many),
-    ...bench.earlierSide(run('kubeactor-failing', many, 2 * many, true)),
+    'heap capped': () =>
+      using(bench.start('kubeactor-failing', { count: many }, CAPPED), (contender) =>
+        selfTimed(contender, 2 * many),
+      ),
   });
 
   const microseconds = (ms: number): string => `${formatNumber((ms * 1_000) / many, 1)} µs`;

@@ -1,7 +1,7 @@
 import { MAX_NESTING } from '../api/nesting.ts';
 import type { ObjectMeta, Ref } from '../api/object.ts';
 import { apiVersionOf, isReview, isSecret, type ResourceType } from '../api/resource.ts';
-import { clone, isJsonObject, setField, type JsonObject } from '../base/json.ts';
+import { clone, extended, isJsonObject, setField, type JsonObject } from '../base/json.ts';
 
 /** An object on its way to the server. */
 export interface Manifest extends JsonObject {
@@ -81,7 +81,7 @@ export function manifestOf(type: ResourceType, body: object, defaults?: Ref): Ma
     throw new Error(`A ${type.kind} needs metadata.name, or metadata.generateName.`);
   const namespace = namespaceFor(type, name, given, defaults?.namespace);
   Object.assign(metadata, name !== undefined && { name }, namespace !== undefined && { namespace });
-  return Object.assign(copy, { apiVersion: apiVersionOf(type), kind: type.kind, metadata });
+  return extended(copy, { apiVersion: apiVersionOf(type), kind: type.kind, metadata });
 }
 
 function base64Of(text: string): string {

@@ -75,7 +75,7 @@ export interface ControllerOptions<
   readonly filter?: (object: View) => boolean;
   /** How many objects are reconciled at once. 8 by default. */
   readonly workers?: number;
-  /** Beyond this many idle keys, the longest idle lose their actors until their next change. 1,000 by default. */
+  /** Beyond this many idle keys, the longest idle lose their actors until their next change. As many failing keys keep theirs. 1,000 by default. */
   readonly maxIdleKeys?: number;
 }
 

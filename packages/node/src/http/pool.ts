@@ -33,8 +33,11 @@ export class Pool implements ConnectionOwner {
   }
 
   send(exchange: Exchange): void {
-    for (let connection; (connection = this.#idle.pop()); connection.destroy()) {
-      if (!connection.isUsable) continue;
+    for (let connection; (connection = this.#idle.pop());) {
+      if (!connection.isUsable) {
+        connection.destroy();
+        continue;
+      }
       if (!connection.carry(exchange)) this.#idle.push(connection);
       return;
     }

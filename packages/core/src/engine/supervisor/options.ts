@@ -24,7 +24,7 @@ export interface SupervisorOptions<V = unknown> extends SyncOptions<V> {
   readonly periodic?: Periodic<{ readonly signal: AbortSignal }> | undefined;
   /** Followed from the end of `waitFor` to the stop. */
   readonly sources?: readonly Subscribable<SourceItem<V>>[] | undefined;
-  /** Beyond this many idle keys, the longest idle lose their actors until their next signal. 1,000 by default. */
+  /** Beyond this many idle keys, the longest idle lose their actors until their next signal. As many failing keys keep theirs. 1,000 by default. */
   readonly maxIdleKeys?: number | undefined;
   /** How long `waitFor` may take. 2 minutes by default. */
   readonly cacheSyncTimeoutMs?: number | undefined;
