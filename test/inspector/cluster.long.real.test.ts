@@ -5,7 +5,7 @@ import { defineAdmission, defineController, defineResource, optional, toCrd } fr
 import { ConfigMap } from 'kubeactor/kinds';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { issueCertificate } from '../../packages/node/src/webhook/issue.ts';
+import { issueCertificate } from '../../packages/node/src/certificates/issue.ts';
 import { openNamespace, operatorOn } from '../dependencies/operator.ts';
 import { controlPlane, freePort, installCrd } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';

@@ -4,7 +4,7 @@ import { createManager, TerminalError, type ManagerOptions } from 'kubeactor';
 import { expect, it, vi } from 'vitest';
 import type { SnapshotPage } from '../../packages/inspector/src/report/snapshot-page.ts';
 import { LazyInspector } from '../../packages/node/src/observability/inspection.ts';
-import { parseInspectorAddress } from '../../packages/node/src/observability/address.ts';
+import { parseInspectorAddress } from '../../packages/node/src/listener/address.ts';
 import { eventually } from '../support/eventually.ts';
 import { startScript } from '../support/process.ts';
 import { inspected, newCluster, statusOf, viewer } from './scene.ts';

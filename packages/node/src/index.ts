@@ -11,5 +11,5 @@ export { parseDuration } from './process/duration.ts';
 export { run, type RunOptions } from './process/run.ts';
 export { textOfFile } from './text.ts';
 export { parseUntrustedKubeconfig } from './kubeconfig/kubeconfig-file.ts';
-export { issueCertificate } from './webhook/issue.ts';
+export { issueCertificate } from './certificates/issue.ts';
 export { activeTracer } from './observability/tracing.ts';

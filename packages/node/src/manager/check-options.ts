@@ -5,7 +5,7 @@ import {
   INSPECTOR_ADDRESS_FORMS,
   parseAddress,
   parseInspectorAddress,
-} from '../observability/address.ts';
+} from '../listener/address.ts';
 import { tokenFault } from '../observability/inspection.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../observability/logger.ts';
 import { flagOf, UsageError } from '../process/flags.ts';

@@ -8,13 +8,14 @@ import {
   type Webhooks,
 } from '@kubeactor/core';
 import { createHttpCluster, type HttpCluster } from '../http/http-cluster.ts';
-import { type Endpoint, type Listening, metricsPage, probes, serve } from '../observability/endpoints.ts';
+import type { Listening } from '../listener/listen.ts';
+import { type Endpoint, metricsPage, probes, serve } from '../observability/endpoints.ts';
 import { LazyInspector } from '../observability/inspection.ts';
 import { createRegistry, type MetricsRegistry, PrometheusMetrics } from '../observability/prometheus.ts';
-import { WebhookServer } from '../webhook/server.ts';
-import { webhookSettingsOf } from '../webhook/settings.ts';
 import { metricsProtection } from '../observability/secure-metrics.ts';
 import { loadRxjs } from '../on-demand.cjs';
+import { WebhookServer } from '../webhook/server.ts';
+import { webhookSettingsOf } from '../webhook/settings.ts';
 import { checkOptions } from './check-options.ts';
 import { leaseOf } from './lease.ts';
 import type { Manager } from './manager.ts';
@@ -22,7 +23,7 @@ import type { ManagerOptions } from './options.ts';
 import { remoteOpenerOf } from './remotes.ts';
 import { runtimeOf } from './runtime.ts';
 
-/** Core's manager, with the sockets, servers and metrics that it does not know of, and that end with it. */
+/** Adds I/O to core's manager: the HTTP client, the servers and the metrics. It closes them when that stops. */
 export class NodeManager implements Manager {
   readonly done: Promise<void>;
   /** Absent when nobody asked for metrics, which then cost nothing. */
@@ -60,7 +61,10 @@ export class NodeManager implements Manager {
     const onAttempt = metrics?.requestEnded.bind(metrics);
     const shared = { logger: runtime.logger, onAttempt };
     const cluster: Cluster = options.cluster ?? (this.#http = createHttpCluster({ ...options, ...shared }));
-    const lease = leaseOf(options, () => this.#http?.target.namespace);
+    // A function, so that the kubeconfig is read only if a Lease or the webhooks' Secret needs its namespace.
+    const ownNamespace = (): string =>
+      options.leaderElectResourceNamespace ?? (this.#http?.target.namespace || 'default');
+    const lease = leaseOf(options, ownNamespace);
     this.#core = new CoreManager({
       ...options,
       cluster,
@@ -70,7 +74,7 @@ export class NodeManager implements Manager {
     });
 
     const { webhooks } = this.#core;
-    const webhookSettings = webhookSettingsOf(options, webhooks, () => this.#http?.target.namespace);
+    const webhookSettings = webhookSettingsOf(options, webhooks, ownNamespace);
     webhooks.carrier = this.#webhookServer =
       webhookSettings &&
       new WebhookServer(webhookSettings, {
@@ -86,7 +90,7 @@ export class NodeManager implements Manager {
       : undefined;
     if (this.registry) this.#endpoints.push(metricsPage(metricsBindAddress, this.registry, protection));
     this.#closed = this.#closeAfterCore();
-    // A lost Lease rejects it at once, while passes may still be ending.
+    // When the Lease is lost, `done` rejects at once, without waiting for the passes to end or the servers to close.
     this.done = this.#core.done.then(() => this.#closed).then(() => this.#opening);
     // The reason has been logged, and a caller who never looks at `done` must not crash for it.
     this.done.catch(() => undefined);

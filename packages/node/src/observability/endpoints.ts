@@ -1,9 +1,7 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import { type AddressInfo, isIPv6, type Socket } from 'node:net';
-import { Server as TlsServer } from 'node:tls';
 import type { Manager } from '@kubeactor/core';
-import { type BindAddress, parseAddress } from './address.ts';
+import { parseAddress } from '../listener/address.ts';
+import { listen, type Listening } from '../listener/listen.ts';
 import type { MetricsRegistry } from './prometheus.ts';
 
 export interface Page {
@@ -27,11 +25,6 @@ export interface Endpoint {
   readonly address: string;
   readonly routes: Routes;
   readonly protection?: Protection | undefined;
-}
-
-export interface Listening {
-  readonly url: string;
-  close(): Promise<void>;
 }
 
 const OK: Page = { code: 200, body: 'ok\n' };
@@ -79,12 +72,6 @@ function send(
   response.writeHead(code, { 'content-type': contentType, 'x-content-type-options': 'nosniff' }).end(body);
 }
 
-async function close(server: Server, sockets: Iterable<Socket>): Promise<void> {
-  const closed = once(server.close(), 'close');
-  for (const socket of sockets) socket.destroy();
-  await closed;
-}
-
 /** Resolves to `undefined` for an address that is off. */
 export async function serve(endpoint: Endpoint): Promise<Listening | undefined> {
   const bind = parseAddress(endpoint.address);
@@ -94,30 +81,4 @@ export async function serve(endpoint: Endpoint): Promise<Listening | undefined> 
     void pageFor(endpoint, request).then((page) => send(response, page));
   });
   return listen(server, bind, endpoint);
-}
-
-export async function listen(
-  server: Server,
-  bind: BindAddress,
-  { purpose, address }: Omit<Endpoint, 'routes'>,
-): Promise<Listening> {
-  try {
-    await once(server.listen(bind), 'listening');
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    const fault = code === 'EADDRINUSE' ? 'the port is in use' : `it cannot be bound (${code})`;
-    throw new Error(
-      `Cannot serve ${purpose} on ${address}: ${fault}. Choose another address, or 0 for off.`,
-      { cause: error },
-    );
-  }
-  const { address: host, port } = server.address() as AddressInfo;
-  const scheme = server instanceof TlsServer ? 'https' : 'http';
-  // A socket that has not finished its TLS handshake is not yet one of the HTTP server's connections.
-  const sockets = new Set<Socket>();
-  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
-  return {
-    url: `${scheme}://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-    close: () => close(server, sockets),
-  };
 }

@@ -9,8 +9,8 @@ import type {
 } from '@kubeactor/core';
 import type { Inspector } from '@kubeactor/inspector';
 import type { AnyActorRef } from 'xstate';
-import { parseInspectorAddress } from './address.ts';
-import { listen, type Listening } from './endpoints.ts';
+import { parseInspectorAddress } from '../listener/address.ts';
+import { listen, type Listening } from '../listener/listen.ts';
 
 export interface InspectorOptions {
   /**

@@ -1,8 +1,8 @@
 import { createServer } from 'node:https';
 import { hostname } from 'node:os';
 import type { Cluster, Runtime } from '@kubeactor/core';
-import { CertificateFiles } from '../webhook/certificate-files.ts';
-import { issueCertificate } from '../webhook/issue.ts';
+import { CertificateFiles } from '../certificates/certificate-files.ts';
+import { issueCertificate } from '../certificates/issue.ts';
 import type { Protection } from './endpoints.ts';
 import { MetricsGuard } from './metrics-guard.ts';
 

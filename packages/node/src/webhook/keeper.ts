@@ -19,8 +19,8 @@ import {
   Subject,
 } from '@kubeactor/core';
 import { CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
-import { CertificateFiles, type FileCertificates } from './certificate-files.ts';
-import type { KeyPair } from './key-pair.ts';
+import { CertificateFiles, type FileCertificates } from '../certificates/certificate-files.ts';
+import type { KeyPair } from '../certificates/key-pair.ts';
 import { Objects } from './objects.ts';
 import { Publisher } from './publish.ts';
 import type { Registration, WebhookSettings } from './settings.ts';
@@ -43,7 +43,7 @@ export interface KeeperSettings extends Pick<WebhookSettings, 'certPath' | 'regi
 const named = (kind: Resource, name: string): Resource =>
   cached(kind, { metadataOnly: true, fieldSelector: { 'metadata.name': name } });
 
-/** Keeps the server supplied with a certificate, and the API server trusting it. In the cluster, that is a controller's job. */
+/** Gives the webhook server its certificate. A singleton controller keeps the Secret and each caBundle up to date. */
 export class CertificateKeeper {
   readonly #settings: KeeperSettings;
   readonly #wakes = new Subject<void>();
@@ -63,7 +63,7 @@ export class CertificateKeeper {
   async start(signal: AbortSignal): Promise<void> {
     const { certPath, registration, runtime, serve } = this.#settings;
     if (certPath !== undefined) {
-      this.#files = new CertificateFiles(certPath, runtime);
+      this.#files = new CertificateFiles(certPath, runtime, 'webhooks');
       await this.#files.follow((certificates) => {
         serve(certificates.serving);
         this.#fromFiles = certificates;

@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { issueCertificate } from './issue.ts';
-import { certificateOf, expiryMs, issuersIn, type KeyPair } from './key-pair.ts';
+import { issueCertificate } from '../certificates/issue.ts';
+import { certificateOf, expiryMs, issuersIn, type KeyPair } from '../certificates/key-pair.ts';
 
 // A renewal takes three writes of the Secret, any of which any replica may make:
 //

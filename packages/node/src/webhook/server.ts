@@ -1,9 +1,7 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
-import type { Socket } from 'node:net';
 import {
-  deferred,
   dotted,
   rootActor,
   webhookServerMachine,
@@ -14,11 +12,11 @@ import {
   type WebhooksSnapshot,
 } from '@kubeactor/core';
 import { waitFor, type Actor } from 'xstate';
-import { listen } from '../observability/endpoints.ts';
+import { expiryMs, type KeyPair } from '../certificates/key-pair.ts';
+import { listen, type Listening } from '../listener/listen.ts';
 import type { WebhookMetrics } from '../observability/prometheus.ts';
 import type { Answer } from './answers.ts';
 import { CertificateKeeper } from './keeper.ts';
-import { expiryMs, type KeyPair } from './key-pair.ts';
 import { answerRequest, routeAt } from './routes.ts';
 import type { WebhookSettings } from './settings.ts';
 
@@ -44,10 +42,9 @@ export class WebhookServer implements WebhookCarrier {
   readonly #keeper: CertificateKeeper;
   readonly #actor: Actor<typeof webhookServerMachine>;
   readonly #https = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_TIMEOUT_MS });
-  /** The server's own list leaves out those that have not finished their TLS handshake. */
-  readonly #sockets = new Set<Socket>();
   #certificate: { readonly pair: KeyPair; readonly expiresAtMs: number } | undefined;
-  #binding: Promise<unknown> | undefined;
+  /** Resolves to undefined if the port could not be bound. */
+  #binding: Promise<Listening | undefined> | undefined;
   #failure: unknown;
 
   constructor(settings: WebhookSettings, { webhooks, cluster, runtime, metrics }: Surroundings) {
@@ -59,9 +56,6 @@ export class WebhookServer implements WebhookCarrier {
     this.#keeper = new CertificateKeeper({ ...settings, cluster, runtime, webhooks, serve });
     this.#https.on('request', (request: IncomingMessage, response: ServerResponse) => {
       this.#respond(request, response).catch(() => response.destroy());
-    });
-    this.#https.on('connection', (socket: Socket) => {
-      this.#sockets.add(socket.once('close', () => this.#sockets.delete(socket)));
     });
     const reportFailure = (error: unknown): void => void (this.#failure ??= error);
     const host = {
@@ -126,11 +120,8 @@ export class WebhookServer implements WebhookCarrier {
   }
 
   async #close(): Promise<void> {
-    await this.#binding;
-    const closed = deferred();
-    this.#https.close(() => closed.resolve());
-    for (const socket of this.#sockets) socket.destroy();
-    await Promise.all([closed.promise, this.#keeper.stop()]);
+    const listening = await this.#binding;
+    await Promise.all([listening?.close(), this.#keeper.stop()]);
   }
 
   #useCertificate(pair: KeyPair): void {

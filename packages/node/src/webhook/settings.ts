@@ -1,4 +1,3 @@
-import { isIP } from 'node:net';
 import {
   admissionOf,
   hashText,
@@ -13,7 +12,8 @@ import {
   type WebhookScope,
   type Webhooks,
 } from '@kubeactor/core';
-import { parseAddress, type BindAddress } from '../observability/address.ts';
+import { withoutBrackets } from '../kubeconfig/proxy.ts';
+import { parseAddress, type BindAddress } from '../listener/address.ts';
 
 export interface WebhookOptions {
   /** Where to serve admission and conversion over HTTPS, as `:9443`. `0`, the default, is off. */
@@ -48,7 +48,6 @@ export interface WebhookSettings {
 type Options = WebhookOptions &
   EngineSettings & {
     readonly leaderElectResourceName?: string | undefined;
-    readonly leaderElectResourceNamespace?: string | undefined;
     readonly healthProbeBindAddress?: string | undefined;
   };
 
@@ -88,7 +87,7 @@ function defaultName({ controllers }: Options, webhooks: Webhooks): string {
 function registrationOf(
   options: Options,
   webhooks: Webhooks,
-  contextNamespace: () => string | undefined,
+  ownNamespace: () => string,
 ): Registration | undefined {
   const service = options.webhookService ? parseService(options.webhookService) : undefined;
   const named = (owner: ServiceName): Pick<Registration, 'secret' | 'configuration'> => {
@@ -105,14 +104,12 @@ function registrationOf(
     };
   if (!options.webhookUrl) return undefined;
 
-  const namespace = options.leaderElectResourceNamespace ?? (contextNamespace() || 'default');
+  const namespace = ownNamespace();
   const name = `${options.leaderElectResourceName ?? defaultName(options, webhooks)}-webhook`;
-  const { hostname } = new URL(options.webhookUrl);
-  const bare = hostname.replace(/^\[|\]$/g, '');
   return {
     ...named({ namespace, name }),
     address: { url: options.webhookUrl.replace(/\/$/, '') },
-    host: isIP(bare) ? bare : hostname,
+    host: withoutBrackets(new URL(options.webhookUrl).hostname),
     scope: {
       // `default` is where a process outside the cluster lands when nobody chose, and where its user tries things out.
       ownNamespace: namespace === 'default' ? undefined : namespace,
@@ -121,11 +118,11 @@ function registrationOf(
   };
 }
 
-/** Undefined when no port is asked for. `contextNamespace` is called only if it is needed, since it reads the kubeconfig. */
+/** Undefined when no port is asked for. `ownNamespace` gives the namespace of the Secret, if there is no Service. */
 export function webhookSettingsOf(
   options: Options,
   webhooks: Webhooks,
-  contextNamespace: () => string | undefined,
+  ownNamespace: () => string,
 ): WebhookSettings | undefined {
   const { webhookBindAddress: bindAddress = '0', healthProbeBindAddress = '0' } = options;
   const bind = parseAddress(bindAddress);

@@ -19,7 +19,7 @@ export class CertificateFiles {
   #cancel: Cancel | undefined;
   #isStopped = false;
 
-  constructor(folder: string, runtime: Runtime, purpose: 'webhooks' | 'metrics' = 'webhooks') {
+  constructor(folder: string, runtime: Runtime, purpose: 'webhooks' | 'metrics') {
     this.#purpose = purpose;
     this.#folder = folder;
     this.#runtime = runtime;
