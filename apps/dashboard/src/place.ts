@@ -4,7 +4,7 @@ import { useLayoutEffect } from 'preact/hooks';
 
 interface Place {
   readonly scrollY: number;
-  /** The address by which the entry was left. */
+  /** The URL that the user went on to. Its link gets the focus again after Back. */
   readonly leftFor: string;
 }
 

@@ -22,7 +22,7 @@ export async function demo(flags: Flags, signal: AbortSignal, defer: Defer): Pro
   const { cluster, namespace, isThrowaway } = stage;
   signal.throwIfAborted();
 
-  // It plays the user, so that the dashboard shows the operators alone.
+  // The demo's own writes go through a second manager, so that the dashboard shows only the operators' work.
   const user = createManager({ cluster, logger, controllers: [] });
   defer(() => user.stop());
   await user.start();

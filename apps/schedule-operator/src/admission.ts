@@ -2,7 +2,7 @@ import { defineAdmission } from 'kubeactor';
 import { nextTimeMs } from './cron.ts';
 import { Schedule } from './schedule.ts';
 
-/** A Job's name has at most 63 characters, of which the time takes 11. */
+/** A Job's name has at most 63 characters. As for a CronJob, 11 are kept for the suffix with the time. */
 const MAX_NAME_LENGTH = 52;
 const POD = 'spec.jobTemplate.spec.template.spec';
 

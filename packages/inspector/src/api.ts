@@ -7,12 +7,12 @@ import type {
   EventRecord,
   KeySnapshot,
   LeadershipSnapshot,
-  ManagerSnapshot,
   ObjectFacts,
   PassRecord,
   Related,
   RemoteSnapshot,
   WatchSnapshot,
+  WebhooksSnapshot,
   WriteChanges,
 } from '@kubeactor/core';
 import type { Chart } from './chart/chart.ts';
@@ -126,8 +126,6 @@ export interface Run {
 }
 
 export type ReviewCounts = Readonly<Record<'reviews' | 'denials' | 'failures', number>>;
-
-type WebhooksSnapshot = NonNullable<ManagerSnapshot['webhooks']>;
 
 export interface WebhooksView extends Omit<WebhooksSnapshot, 'hooks'> {
   /** `recent` and the rate are of the last five minutes. */

@@ -11,7 +11,7 @@ export interface ParsedFieldSelector extends Selector {
   readonly fields: readonly string[];
 }
 
-/** For a field that only a cache can select by, one that is left out equals any of these. */
+/** When a cache selects by a field that the server cannot, an object that lacks the field matches any of these. */
 const ZERO_VALUES = ['', 'false', '0'];
 
 /**
@@ -77,7 +77,7 @@ function isInSchema({ definition }: Resource, field: string): boolean | undefine
   }
 }
 
-/** So alike that one is the other, misspelt. */
+/** A field whose name is at least this like a known one is taken for a misspelling of it. */
 const TYPO_LIKENESS = 0.8;
 
 /**

@@ -1,6 +1,6 @@
 import { describeObject, type KubeObject } from './object.ts';
 
-/** The server accepts ten times as many levels, and copying or comparing those would overflow the stack. */
+/** The most levels of maps and lists in an object. The server accepts 10,000, which would overflow the stack in a copy. */
 export const MAX_NESTING = 1_000;
 
 /** Whether maps and lists are nested more than `levels` deep. It stops there, so a cycle is safe. */

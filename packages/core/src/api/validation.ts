@@ -43,8 +43,8 @@ export function untrimmed(kind: Resource): Resource {
 }
 
 /**
- * Gives a copy its spec as the schema's output, which is what the kind's type promises to whoever reads it.
- * One that does not fit keeps its spec as stored: leaving it out would tell a reader that it was deleted.
+ * Parses a copy's spec in place, so that it has the defaults and the type that the kind promises. An object that
+ * does not fit the schema is returned unparsed: leaving it out would tell a reader that it was deleted.
  */
 export function typed<T extends KubeObject | undefined>(kind: Resource, copy: T): T {
   const result = typedWhenReady(kind, copy);

@@ -14,12 +14,12 @@ import {
   type AdmissionUser,
   type MatchCondition,
 } from '../webhook/admission.ts';
-import { isKind, type Controller, type Permission } from './definition.ts';
+import { assertKind, type Controller, type Permission } from './definition.ts';
 
 /** What an admission's handlers get beside the object. It cannot write, since the request may yet be refused. */
 export interface AdmissionContext<T extends KubeObject = KubeObject> {
   readonly operation: AdmissionOperation;
-  /** The stored object, on an update or a deletion. If its spec no longer fits the schema, that is as stored. */
+  /** The stored object, on an update or a deletion. A spec that no longer fits the schema is given unparsed. */
   readonly old: T | undefined;
   readonly user: AdmissionUser;
   readonly dryRun: boolean;
@@ -123,10 +123,7 @@ export function defineAdmission<T extends KubeObject>(
   kind: Resource<T, KubeObject>,
   options: NoInfer<AdmissionOptions<T>> = {},
 ): Controller {
-  if (!isKind(kind))
-    throw new TypeError(
-      'defineAdmission needs a kind first: one from defineResource, or from kubeactor/kinds.',
-    );
+  assertKind('defineAdmission', kind);
   const { name = kind.kind.toLowerCase(), rbac, mutate, validate } = options as unknown as AdmissionOptions;
   const owner = `Admission ${name}`;
   const requirementsOf = (option: 'namespaceSelector' | 'objectSelector'): LabelRequirement[] | undefined => {
@@ -150,7 +147,7 @@ export function defineAdmission<T extends KubeObject>(
   };
   const problem = problemOf(admission);
   if (problem) throw new TypeError(`${owner}: ${problem}.`);
-  // To code that reads a controller's definition, this is one that watches nothing.
+  // The definition has no kind and no watches, so code that expects a controller starts no cache for it.
   return {
     name,
     '~definition': withWarnings({ name, rbac, admission }, unknownOptions(owner, options, OPTIONS)),

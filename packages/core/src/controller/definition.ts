@@ -69,13 +69,13 @@ export interface ControllerOptions<
   /** The field managers of an earlier operator, such as `manager`. Their fields on a child become ours when it is applied. */
   readonly formerManagers?: readonly string[];
   readonly watches?: readonly Watch[];
-  /** Keeps `Ready`, `Reconciling`, `Stalled` and `observedGeneration` as kstatus reads them. One that the pass sets itself wins. */
+  /** Keeps `Ready`, `Reconciling`, `Stalled` and `observedGeneration` as kstatus reads them. A condition that the pass sets itself is left as it is. */
   readonly standardConditions?: boolean;
   /** Objects that it refuses are not reconciled. */
   readonly filter?: (object: View) => boolean;
   /** How many objects are reconciled at once. 8 by default. */
   readonly workers?: number;
-  /** Beyond this many idle keys, the longest idle lose their actors until their next change. As many failing keys keep theirs. 1,000 by default. */
+  /** About this many idle keys keep their actors, and as many failing ones: 1,000 by default. The others get new actors when they next run. */
   readonly maxIdleKeys?: number;
 }
 
@@ -113,6 +113,12 @@ export function definitionOf(controller: Controller): Definition {
 
 export function isKind(value: unknown): value is Resource {
   return typeof (value as Partial<Resource> | undefined)?.plural === 'string';
+}
+
+/** `caller` names the public function in the error. */
+export function assertKind(caller: string, value: unknown): void {
+  if (!isKind(value))
+    throw new TypeError(`${caller} needs a kind first: one from defineResource, or from kubeactor/kinds.`);
 }
 
 const COMMON_OPTIONS = [
@@ -156,11 +162,11 @@ function misspeltOptions(owner: string, options: CommonOptions, known: readonly 
 
 /** The mistakes in a controller's definition, and in those of its kinds, that do not keep it from running. */
 export function definitionWarnings(definition: Definition): string[] {
-  const kinds = [...watchedKinds(definition), ...(definition.rbac ?? []).map(({ kind }) => kind)];
-  return [definition, ...kinds].flatMap(warningsOf);
+  return [definition, ...namedKinds(definition)].flatMap(warningsOf);
 }
 
-function finish(definition: Definition, given: CommonOptions, known: readonly string[]): Controller {
+/** Checks the options that controllers and singletons share, and wraps the definition. */
+function toController(definition: Definition, given: CommonOptions, known: readonly string[]): Controller {
   const { name, reconcile, debounce, resyncMs = 0 } = definition;
   const owner = `Controller ${name}`;
   if (typeof name !== 'string' || name.includes('/') || !isQualifiedName(name)) {
@@ -184,10 +190,7 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
   kind: Resource<T, View>,
   options: NoInfer<ControllerOptions<T, View>>,
 ): Controller {
-  if (!isKind(kind))
-    throw new TypeError(
-      'defineController needs a kind first: one from defineResource, or from kubeactor/kinds.',
-    );
+  assertKind('defineController', kind);
   const {
     name = kind.kind.toLowerCase(),
     finalizer = `kubeactor.dev/${name}`,
@@ -196,7 +199,7 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
     watches = [],
     formerManagers = [],
   } = options;
-  const controller = finish(
+  const controller = toController(
     { ...(options as unknown as ControllerOptions), kind, name, finalizer },
     options,
     CONTROLLER_OPTIONS,
@@ -222,13 +225,18 @@ export function defineController<T extends KubeObject, View extends KubeObject>(
 
 /** Describes a controller with one key and no object, for when many kinds feed one rebuild. It runs once at the start. */
 export function defineSingleton(options: SingletonOptions): Controller {
-  const controller = finish({ ...options, kind: undefined }, options, SINGLETON_OPTIONS);
+  const controller = toController({ ...options, kind: undefined }, options, SINGLETON_OPTIONS);
   if (!(options.watches ?? []).every((entry) => isKind(entry) || 'subscribe' in entry)) {
     throw new TypeError(
       `Controller ${options.name}: everything in a singleton's watches must be a kind or an Observable.`,
     );
   }
   return controller;
+}
+
+/** The kinds that a controller watches, and those in its `rbac`. */
+export function namedKinds(definition: Definition): Resource[] {
+  return [...watchedKinds(definition), ...(definition.rbac ?? []).map(({ kind }) => kind)];
 }
 
 /** Every kind that a controller needs a cache of. Its own comes first. */

@@ -22,7 +22,7 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
   readonly #cache: Cache;
   readonly #notes: KeyNotes;
   readonly #mappings: ReadonlyMap<Cache, readonly Mapping[]>;
-  /** When a key entered or left the selectors. It looked deleted on the way, and so lost its grace stamps. */
+  /** When each key last entered or left the selectors. That looks like a deletion, which drops its grace stamps. */
   readonly #crossedAtMs = new Map<string, number>();
   #unmatchedSearch: AbortController | undefined;
 
@@ -35,7 +35,7 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
     super(definition, connection, settings, (environment) =>
       objectPasses({ environment, options: definition, cache, notes }),
     );
-    // The runner has taken its own count of this cache by now.
+    // The base class has acquired this cache too, and keeps it running.
     connection.caches.release(cache);
     this.#cache = cache;
     this.#notes = notes;
@@ -118,7 +118,8 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
       for (const key of [...reflector.store.objects.all.keys(), ...outside]) this.remove(key);
     } else if (cache === this.#cache && type === 'synced') this.#searchForUnmatched();
     else if (type === 'synced') {
-      // Its keys may have read this kind from the server meanwhile, and no event tells of what went since.
+      // A namespace has joined. Until this cache listed it, its keys read this kind from the server, and an object
+      // that was deleted in between makes no event. So each of them gets another pass.
       const keys = this.#cache.reflectorFor(namespace)?.store.objects.all.keys() ?? [];
       const wanted =
         this.definition.kind.scope === 'Cluster' ? [] : [...keys].filter((key) => this.wants(key));
@@ -202,7 +203,7 @@ export class ObjectRunner extends Runner<ObjectDefinition> {
 
   #dismissUnmatched(key: string): void {
     this.#notes.outsideSelectors.delete(key);
-    // Removing the key would abort the very pass that is ending, which does it no harm.
+    // Removing the key aborts the pass that called this. That is harmless, since the pass has done its work.
     if (!this.#cache.get(refOfKey(key))) this.remove(key);
   }
 

@@ -82,7 +82,10 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
         ...(definition.kind
           ? { workers: definition.workers, maxIdleKeys: definition.maxIdleKeys }
           : { workers: 1 }),
-        ...{ name, retry, timeoutMs, reconcilePeriodMs },
+        name,
+        retry,
+        timeoutMs,
+        reconcilePeriodMs,
         sync: passesOf(this),
         init: init && (({ signal }) => runTask(this, init, this.#passUnder(signal))),
         periodic: periodic && {
@@ -111,9 +114,11 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
     );
   }
 
+  /** Whether a change to this object of this cache would wake the key. */
   abstract wakes(key: string, cache: Cache, object: KubeObject): boolean;
   /** Every key that should have a pass. */
   protected abstract keys(): Iterable<string>;
+  /** Whether the key should be reconciled at all. */
   protected abstract wants(key: string): boolean;
   /** Called when a namespace has joined or left, or a watch has listed or failed. */
   protected abstract onNews(cache: Cache, news: CacheNews): void;
@@ -189,7 +194,7 @@ export abstract class Runner<D extends Definition = Definition> implements PassE
   async #connect(signal: AbortSignal): Promise<void> {
     await Promise.all(this.group.caches.map((cache) => cache.sync()));
     if (signal.aborted) return;
-    // Nothing that came before needs routing, since every key is about to get a pass.
+    // Changes from before this subscription can be ignored, since every key is about to get a pass.
     for (const cache of this.group.caches) {
       this.#subscriptions.push(
         cache.changes.subscribe((change) => {

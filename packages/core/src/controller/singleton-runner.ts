@@ -10,7 +10,7 @@ import { Runner, type RunnerSettings } from './runner.ts';
 export class SingletonRunner extends Runner<SingletonOptions> {
   /** Set when it runs on every replica, and so has to ask before each write. */
   readonly #leads: HoldsKey | undefined;
-  /** Since when it has led without a break, in that case. */
+  /** With `leaderOnly: false`: since when this replica has led without a break. */
   #leadingSinceMs: number | undefined;
 
   constructor(definition: SingletonOptions, connection: Connection, settings: RunnerSettings) {
@@ -28,9 +28,9 @@ export class SingletonRunner extends Runner<SingletonOptions> {
   }
 
   override heldSinceMs(key: string): number {
-    // It can lead for a moment before it is told so.
-    const untoldMs = this.#leads?.(key) ? this.connection.runtime.clock.monotonicMs() : -Infinity;
-    return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? untoldMs);
+    // The replica can be the leader for a moment before `onReassign` is called.
+    const fallbackMs = this.#leads?.(key) ? this.connection.runtime.clock.monotonicMs() : -Infinity;
+    return Math.max(super.heldSinceMs(key), this.#leadingSinceMs ?? fallbackMs);
   }
 
   onReassign(): void {

@@ -2,7 +2,7 @@ import type { Attempt } from './lease-client.ts';
 
 export interface LeadershipSnapshot {
   readonly mode: 'leader' | 'shard';
-  /** The state of the election machine, or of the shard coordinator. */
+  /** The state of the coordinator's machine, such as `running.standby.waiting`. */
   readonly state: string;
   readonly identity: string;
   /** Who held the Lease when it was last read. */

@@ -175,7 +175,8 @@ export class ShardProtocol implements Protocol {
       const { name } = lease.metadata;
       const observed = observeLease(lease, earlier.get(name), clock.monotonicMs());
       this.#observed.set(name, observed);
-      // A list that was requested before the expiry may have missed a renewal. A Lease with our identity is a failed try's.
+      // A list that was requested before the expiry may have missed a renewal.
+      // Another Lease with our identity is left over from a failed attempt to join.
       if (observed.expiresAtMs <= askedAtMs || lease.spec?.holderIdentity === identity) dead.push(name);
       else this.#others.set(name, observed);
     }

@@ -23,9 +23,9 @@ export interface Related {
   /** The object's key, or what a list asks for. */
   readonly name: string;
   readonly cluster: string | undefined;
-  /** Absent if no cache has it. */
+  /** Absent if no cache holds the object. */
   readonly object: ObjectFacts | undefined;
-  /** Whether a cache that would have it does not. */
+  /** True if a cache covers the object's kind and namespace, and the object is not in it. */
   readonly isMissing: boolean;
   /** The other keys that reconcile it, or its owner. */
   readonly keys: readonly KeyName[];
@@ -182,7 +182,9 @@ export class Introspection {
     const owner = object && this.#ownerOf(object);
     const keys = cluster ? [] : [lead, ...(owner ? [owner] : [])].flatMap((each) => this.#keysFor(each));
     return {
-      ...{ kind, name, cluster },
+      kind,
+      name,
+      cluster,
       object: object && factsOf(object),
       isMissing: !object && caches.some((cache) => !cache.isSelective && cache.storesFor(ref.namespace)),
       keys: keys.filter((other) => other.controller !== subject.controller || other.key !== subject.key),

@@ -87,7 +87,7 @@ export class Manager {
         },
       },
     };
-    // Reviews still come after a stop has ended the watches.
+    // Reviews still arrive during a stop, when the caches no longer follow the server, so their reads then bypass them.
     this.webhooks = new Webhooks(runtime, () => (this.isStopping ? this.#shared.uncached : this.client));
     this.#controllers = new ControllerSet(connection, this.#runnerSettings, this.webhooks);
     for (const controller of controllers) this.#controllers.add(controller);
@@ -196,7 +196,7 @@ export class Manager {
     return new Introspection(this.#connection, this.#controllers);
   }
 
-  /** `snapshot` only counts these, since most have no actor yet. */
+  /** The keys that wait for a worker. `snapshot` gives only their number. */
   queuedKeys(controller: string): Iterable<string> {
     return this.#controllers.engine(controller)?.queuedKeys() ?? [];
   }

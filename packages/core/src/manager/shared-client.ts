@@ -69,7 +69,7 @@ export class SharedClient {
     return informerOver(cache, kind, synced, runtime.logger);
   }
 
-  /** Rejects the `synced` of each informer that never will. */
+  /** Rejects the `synced` promise of each informer that has not synced yet. */
   stop(): void {
     this.#stopped.promise.catch(() => undefined);
     this.#stopped.reject(new Error('The manager stopped before the informer had synced.'));

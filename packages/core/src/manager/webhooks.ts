@@ -5,7 +5,7 @@ import type { Runtime } from '../base/runtime.ts';
 import { inSpan } from '../base/tracer.ts';
 import { warningsOf } from '../base/spelling.ts';
 import { admissionOf } from '../controller/define-admission.ts';
-import { definitionOf, watchedKinds, type Controller } from '../controller/definition.ts';
+import { definitionOf, namedKinds, type Controller } from '../controller/definition.ts';
 import { convertingVersions, convertObject } from '../crd/convert.ts';
 import { hooksOf, type AdmissionRequest, type Hook } from '../webhook/admission.ts';
 import type { Reads } from '../webhook/handler-context.ts';
@@ -37,6 +37,10 @@ export interface WebhookCarrier {
   unready?(): string[];
   snapshot?(): Omit<WebhooksSnapshot, 'hooks'>;
 }
+
+/** An object that is created with `generateName` has no name yet. */
+const keyOfRequest = ({ namespace, name }: AdmissionRequest): string =>
+  keyOf({ namespace, name: name ?? '' });
 
 class Counts {
   reviews = 0;
@@ -75,14 +79,13 @@ export class Webhooks {
     return this.#hooks.get(path)?.hook;
   }
 
-  /** Takes on the conversions of a controller's kinds. For an admission, returns the function that removes it again. */
+  /** Registers the conversions of a controller's kinds. An admission's hooks are registered too, and the result removes them. */
   add(controller: Controller): (() => void) | undefined {
     const [definition, admission] = [definitionOf(controller), admissionOf(controller)];
     const hooks = admission ? hooksOf(admission) : [];
     if (admission && this.hooks.some((hook) => hook.admission.name === admission.name))
       throw new Error(`Two admissions are named ${admission.name}. Give one of them another name.`);
-    for (const kind of [...watchedKinds(definition), ...(definition.rbac ?? []).map((rule) => rule.kind)])
-      this.addKind(kind);
+    for (const kind of namedKinds(definition)) this.addKind(kind);
     if (!admission) return undefined;
     for (const warning of [definition, admission.kind].flatMap(warningsOf))
       this.#runtime.logger.warn(warning);
@@ -120,7 +123,7 @@ export class Webhooks {
       this.#runtime.logger.error(`The ${hook.phase} of admission ${name} failed`, {
         webhook: hook.name,
         operation: request.operation,
-        key: keyOf({ namespace: request.namespace, name: request.name ?? '' }),
+        key: keyOfRequest(request),
         failurePolicy,
         error,
         ...(!isSecret(kind) && stackOf(cause)),
@@ -150,7 +153,7 @@ export class Webhooks {
     const span = this.#runtime.tracer?.()?.startReview(`${hook.phase} ${name}`, {
       'kubeactor.kind': kind.kind,
       'kubeactor.operation': request.operation,
-      'kubeactor.key': keyOf({ namespace: request.namespace, name: request.name ?? '' }),
+      'kubeactor.key': keyOfRequest(request),
     });
     if (!span) return review(hook, request, reads, this.#runtime);
     return inSpan(span, async () => {

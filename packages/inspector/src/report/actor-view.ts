@@ -59,8 +59,8 @@ export function statechartView(history: KeyHistory | undefined): ActorView | und
 }
 
 /**
- * A key's machines: the user's first, then the retry manager while there is one, then the other two unless the key
- * has been deleted.
+ * A key's machines: the user's statechart, the retry manager while there is one, and then the syncer and the status
+ * handler unless the key has been deleted.
  */
 export function keyViews(
   roots: readonly Root[],

@@ -4,7 +4,7 @@ import { ACTIVITY_MS } from './activity.ts';
 import { healthsOf, unreadyCondition } from './health.ts';
 import type { History } from './history.ts';
 
-export const ASLEEP: KeySnapshot = { state: 'asleep' };
+const ASLEEP: KeySnapshot = { state: 'asleep' };
 const QUEUED: KeySnapshot = { state: 'queued' };
 
 /** Whether the engine has nothing for a key: no actor, no place in the queue and no wake-up. */

@@ -5,9 +5,9 @@ import { passView } from './pass-view.ts';
 import { withRun } from './statechart-run.ts';
 
 export const PASSES_PER_KEY = 20;
-/** For one controller. Past it, each key's share shrinks; half of it is the most keys that survive that. */
+/** For one controller. Past this many passes, the oldest are dropped until at most half are left. */
 export const MAX_PASSES = 60_000;
-/** So that a start or a resync of many keys does not push out the failures and the writes. */
+/** Past this many keys, a new key gets a history only if its pass did something. A resync then pushes out no failure. */
 export const MAX_UNEVENTFUL_KEYS = 20_000;
 export const MAX_DELETED_KEYS = 200;
 

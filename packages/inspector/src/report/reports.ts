@@ -30,13 +30,15 @@ export interface KeyQuery {
   readonly limit: number;
 }
 
+type Counts = Pick<Overview['controllers'][number], 'counts' | 'shares'>;
+
 /** Every key that is known, at one moment. */
 interface Census {
   readonly countedAtMs: number;
   readonly snapshot: ManagerSnapshot;
   /** By their first health, then by controller, then by name. */
   readonly rows: readonly KeyRow[];
-  readonly counts: ReadonlyMap<string, Pick<Overview['controllers'][number], 'counts' | 'shares'>>;
+  readonly counts: ReadonlyMap<string, Counts>;
   readonly troubled: readonly KeyRow[];
 }
 
@@ -45,7 +47,7 @@ const TROUBLED_SHOWN = 6;
 /** A key's own page has room for more of its error than the table and the history have. */
 const WHOLE_ERROR_BYTES = 32_000;
 
-function countsOf(rows: readonly KeyRow[]): Pick<Overview['controllers'][number], 'counts' | 'shares'> {
+function countsOf(rows: readonly KeyRow[]): Counts {
   return {
     counts: countHealths(rows, ({ healths }) => healths),
     shares: countHealths(rows, ({ health }) => [health]),
@@ -100,7 +102,11 @@ export class Reports {
     const { controllers, watches, remotes = [], leadership } = snapshot;
     return {
       controllers: Object.entries(controllers).map(([name, { state, workers, busy, queued }]) => ({
-        ...{ name, state, workers, busy, queued },
+        name,
+        state,
+        workers,
+        busy,
+        queued,
         ...this.#facts.controller(name),
         ...(counts.get(name) ?? countsOf([])),
         activity: this.#historyOf(name).activity.read(this.#clock.wallMs()),

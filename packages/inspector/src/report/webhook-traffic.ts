@@ -1,13 +1,11 @@
-import type { Cancel, Clock, ManagerSnapshot } from '@kubeactor/core';
+import type { Cancel, Clock, WebhooksSnapshot } from '@kubeactor/core';
 import type { ReviewCounts, WebhooksView } from '../api.ts';
 import { ACTIVITY_MS } from './activity.ts';
-
-type Snapshot = ManagerSnapshot['webhooks'];
 
 interface Sample {
   /** By the monotonic clock. */
   readonly atMs: number;
-  readonly hooks: NonNullable<Snapshot>['hooks'];
+  readonly hooks: WebhooksSnapshot['hooks'];
 }
 
 const SAMPLE_PERIOD_MS = 5_000;
@@ -15,13 +13,13 @@ const ZERO: ReviewCounts = { reviews: 0, denials: 0, failures: 0 };
 
 /** Turns the webhooks' running totals into figures for the last five minutes, by noting them now and then. */
 export class WebhookTraffic {
-  readonly #snapshot: () => Snapshot;
+  readonly #snapshot: () => WebhooksSnapshot | undefined;
   readonly #clock: Clock;
   /** Oldest first. */
   readonly #samples: Sample[] = [];
   #cancel: Cancel | undefined;
 
-  constructor(snapshot: () => Snapshot, clock: Clock) {
+  constructor(snapshot: () => WebhooksSnapshot | undefined, clock: Clock) {
     this.#snapshot = snapshot;
     this.#clock = clock;
   }

@@ -1,7 +1,7 @@
 import { type ConnectionOptions, createSecureContext } from 'node:tls';
 import type { Logger } from '@kubeactor/core';
 import { headerLines } from '../http/headers.ts';
-import { type HttpsOptions, Signer } from './signer.ts';
+import { type HttpsOptions, CredentialReader } from './credential-reader.ts';
 import type { Target } from './target.ts';
 
 export interface Credentials {
@@ -63,7 +63,7 @@ function tlsOf({ ca, cert, key, servername, rejectUnauthorized }: HttpsOptions):
 /** Keeps a target's credentials fresh. However many requests want them, one read runs at a time. */
 export class CredentialStore {
   readonly #source: string;
-  readonly #signer: Signer;
+  readonly #reader: CredentialReader;
   readonly #settings: CredentialSettings;
   #timeoutMs: number;
   /** Ends the read that is under way. */
@@ -77,7 +77,7 @@ export class CredentialStore {
 
   constructor(target: Target, settings: CredentialSettings) {
     this.#source = target.source;
-    this.#signer = new Signer(target, settings.logger);
+    this.#reader = new CredentialReader(target, settings.logger);
     this.#settings = settings;
     this.#timeoutMs = settings.requestTimeoutMs;
   }
@@ -96,7 +96,7 @@ export class CredentialStore {
     if (performance.now() - this.#rejectedAtMs < MIN_RENEWAL_GAP_MS) return;
     this.#rejectedAtMs = performance.now();
     this.#isRejected = true;
-    this.#signer.forget();
+    this.#reader.forget();
   }
 
   /** Resolves to the very same object if nothing has changed. */
@@ -121,7 +121,7 @@ export class CredentialStore {
       this.#timeoutMs = Math.max(Math.min(this.#timeoutMs * 2, MAX_READ_TIMEOUT_MS), requestTimeoutMs);
     }, this.#timeoutMs);
     try {
-      const options = await this.#signer.read(reading.signal);
+      const options = await this.#reader.read(reading.signal);
       this.#timeoutMs = requestTimeoutMs;
       return options;
     } finally {

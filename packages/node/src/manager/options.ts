@@ -2,12 +2,12 @@ import type { Clock, Cluster, EngineSettings, Logger, Random } from '@kubeactor/
 import type { TargetOptions } from '../kubeconfig/find-target.ts';
 import type { KubeConfigLike } from '../kubeconfig/target.ts';
 import type { InspectorOptions } from '../observability/inspection.ts';
-import type { LogOptions } from '../observability/logger.ts';
+import type { LoggerOptions } from '../observability/logger.ts';
 import type { MetricsRegistry } from '../observability/prometheus.ts';
 import type { WebhookOptions } from '../webhook/settings.ts';
 
-/** What stands in for the world. Tests replace these. */
-export interface RuntimeOptions extends LogOptions {
+/** The logger, the metrics, the clock and the random numbers. Each has a default. */
+export interface RuntimeOptions extends LoggerOptions {
   /** pino, winston, or anything with winston's four methods. `logLevel` and `logFormat` then do nothing. */
   readonly logger?: Logger | undefined;
   /** A prom-client registry to put the metrics in. Several managers may share one. */

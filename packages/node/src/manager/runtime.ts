@@ -4,7 +4,7 @@ import { loggerOf } from '../observability/logger.ts';
 import { activeTracer, withTraceIds } from '../observability/tracing.ts';
 import type { RuntimeOptions } from './options.ts';
 
-/** The real world, wherever the options name no other. */
+/** Fills in the system's clock, `Math.random` and the default logger where the options give none. */
 export function runtimeOf(options: RuntimeOptions, metrics: Metrics = noMetrics): Runtime {
   return {
     clock: options.clock ?? systemClock,

@@ -2,9 +2,9 @@ import { pino } from 'pino';
 import { PassThrough } from 'node:stream';
 import type { Logger } from '@kubeactor/core';
 import { expect, it } from 'vitest';
-import { createDefaultLogger, loggerOf, type LogOptions } from './logger.ts';
+import { createDefaultLogger, loggerOf, type LoggerOptions } from './logger.ts';
 
-function capture(log: (logger: Logger) => void, options: LogOptions = {}, isTTY = false): string {
+function capture(log: (logger: Logger) => void, options: LoggerOptions = {}, isTTY = false): string {
   const stream = Object.assign(new PassThrough(), { isTTY });
   log(createDefaultLogger(options, stream));
   return String(stream.read() ?? '');

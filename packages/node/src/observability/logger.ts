@@ -5,7 +5,7 @@ import { loadWinston } from '../on-demand.cjs';
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 export const LOG_FORMATS = ['json', 'text'] as const;
 
-export interface LogOptions {
+export interface LoggerOptions {
   /** `info` by default. */
   readonly logLevel?: (typeof LOG_LEVELS)[number] | undefined;
   /** By default `text` on a terminal, and `json` lines elsewhere. */
@@ -61,7 +61,7 @@ function createWinston(isText: boolean, stream: NodeJS.WritableStream): winston.
 
 /** A winston logger that writes to standard error. A line below the level costs one empty call. */
 export function createDefaultLogger(
-  { logLevel = 'info', logFormat }: LogOptions = {},
+  { logLevel = 'info', logFormat }: LoggerOptions = {},
   stream: NodeJS.WritableStream & { readonly isTTY?: boolean } = process.stderr,
 ): Logger {
   const isText = logFormat ? logFormat === 'text' : stream.isTTY === true;
@@ -118,7 +118,7 @@ function fromPino(logger: PinoLike): Logger {
 }
 
 /** The user's logger, or else the default one. */
-export function loggerOf(options: LogOptions & { readonly logger?: Logger | undefined }): Logger {
+export function loggerOf(options: LoggerOptions & { readonly logger?: Logger | undefined }): Logger {
   const given: object | undefined = options.logger;
   return given && isPino(given) ? fromPino(given) : (options.logger ?? createDefaultLogger(options));
 }

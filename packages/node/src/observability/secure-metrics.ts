@@ -8,7 +8,7 @@ import { MetricsGuard } from './metrics-guard.ts';
 
 const DAY_MS = 86_400_000;
 
-/** `--metrics-secure`. With no folder, the certificate is one that nobody has signed for, made at each start. */
+/** `--metrics-secure`. With no folder, a certificate is made at each start, under a CA that no client knows. */
 export function metricsProtection(
   cluster: Cluster,
   runtime: Runtime,

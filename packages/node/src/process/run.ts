@@ -31,7 +31,7 @@ function managerFor(options: ManagerOptions): NodeManager {
   try {
     return new NodeManager(options);
   } catch (error) {
-    // The engine's word for settings that do not fit together, such as the Lease's three times.
+    // Core throws a RangeError for settings that do not fit together, such as the Lease's three durations.
     throw error instanceof RangeError ? new UsageError(error.message) : error;
   }
 }

@@ -21,7 +21,7 @@ import {
 import { CustomResourceDefinition, Secret } from '@kubeactor/core/kinds';
 import { CertificateFiles, type FileCertificates } from '../certificates/certificate-files.ts';
 import type { KeyPair } from '../certificates/key-pair.ts';
-import { Objects } from './objects.ts';
+import { DirectClient } from './direct-client.ts';
 import { Publisher } from './publish.ts';
 import type { Registration, WebhookSettings } from './settings.ts';
 import { SharedSecret } from './shared-secret.ts';
@@ -93,9 +93,9 @@ export class CertificateKeeper {
 
   #managerFor(registration: Registration): Manager {
     const { cluster, runtime, webhooks, certPath } = this.#settings;
-    const objects = new Objects(cluster);
-    const publisher = new Publisher(objects, registration, webhooks, warnOnceWith(runtime.logger));
-    const secret = certPath === undefined ? new SharedSecret(objects, registration, runtime) : undefined;
+    const client = new DirectClient(cluster);
+    const publisher = new Publisher(client, registration, webhooks, warnOnceWith(runtime.logger));
+    const secret = certPath === undefined ? new SharedSecret(client, registration, runtime) : undefined;
     const controller = defineSingleton({
       name: 'webhook-certificates',
       resyncMs: RESYNC_MS,

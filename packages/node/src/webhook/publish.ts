@@ -12,7 +12,7 @@ import {
   CustomResourceDefinition,
   type ValidatingWebhookConfiguration as Configuration,
 } from '@kubeactor/core/kinds';
-import type { Objects } from './objects.ts';
+import type { DirectClient } from './direct-client.ts';
 import type { Registration } from './settings.ts';
 
 /** Brings one object in line with a caBundle, unless it has changed since it was read. Resolves to whether it wrote. */
@@ -30,15 +30,15 @@ function isAt({ url, service }: WebhookAddress, config: ClientConfig | undefined
 
 /** The objects that tell the API server to call this server, and whom to trust: two configurations, and CRDs. */
 export class Publisher {
-  readonly #objects: Objects;
+  readonly #client: DirectClient;
   readonly #registration: Registration;
   readonly #webhooks: Webhooks;
   readonly #warnOnce: WarnOnce;
   /** What this replica last applied. Applying only what is new to it keeps two releases from undoing each other. */
   readonly #applied = new Map<Phase, string>();
 
-  constructor(objects: Objects, registration: Registration, webhooks: Webhooks, warnOnce: WarnOnce) {
-    this.#objects = objects;
+  constructor(client: DirectClient, registration: Registration, webhooks: Webhooks, warnOnce: WarnOnce) {
+    this.#client = client;
     this.#registration = registration;
     this.#webhooks = webhooks;
     this.#warnOnce = warnOnce;
@@ -65,7 +65,7 @@ export class Publisher {
   async #readConfiguration(phase: Phase): Promise<Publish> {
     const { address, configuration: name, scope } = this.#registration;
     const type = CONFIGURATION_KINDS[phase] as Resource<Configuration>;
-    const stored = await this.#objects.get(type, { name });
+    const stored = await this.#client.get(type, { name });
     const resourceVersion = stored?.metadata.resourceVersion ?? '';
 
     const setCaBundle: Publish = async (caBundle) => {
@@ -75,7 +75,7 @@ export class Publisher {
       );
       if (stale.length === 0) return false;
       for (const { clientConfig } of stale) clientConfig.caBundle = caBundle;
-      await this.#objects.patch(type, { name }, resourceVersion, { webhooks: entries });
+      await this.#client.patch(type, { name }, resourceVersion, { webhooks: entries });
       return true;
     };
     if (address.service) {
@@ -96,8 +96,8 @@ export class Publisher {
       const wanted = configurationWith(caBundle);
       const text = JSON.stringify(configurationWith() ?? null);
       if (this.#applied.get(phase) === text && (stored || !wanted)) return setCaBundle(caBundle);
-      if (wanted) await this.#objects.apply(type, stored ? { name, resourceVersion } : { name }, wanted);
-      else if (stored) await this.#objects.delete(type, { name });
+      if (wanted) await this.#client.apply(type, stored ? { name, resourceVersion } : { name }, wanted);
+      else if (stored) await this.#client.delete(type, { name });
       this.#applied.set(phase, text);
       return Boolean(wanted ?? stored);
     };
@@ -105,7 +105,7 @@ export class Publisher {
 
   async #readCrd(kind: Resource): Promise<Publish> {
     const name = qualifiedName(kind);
-    const crd = await this.#objects.get(CustomResourceDefinition, { name });
+    const crd = await this.#client.get(CustomResourceDefinition, { name });
     const clientConfig = crd?.spec.conversion?.webhook?.clientConfig;
     const isOurs = isAt(this.#registration.address, clientConfig);
     if (crd && !isOurs) {
@@ -116,7 +116,7 @@ export class Publisher {
     return async (caBundle) => {
       if (!crd || !isOurs || caBundle === undefined || clientConfig?.caBundle === caBundle) return false;
       const spec = { conversion: { webhook: { clientConfig: { caBundle } } } };
-      await this.#objects.patch(CustomResourceDefinition, { name }, crd.metadata.resourceVersion, { spec });
+      await this.#client.patch(CustomResourceDefinition, { name }, crd.metadata.resourceVersion, { spec });
       return true;
     };
   }

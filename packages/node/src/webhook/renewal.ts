@@ -77,7 +77,7 @@ export function nextStep(
   publishedForMs: number,
 ): RenewalStep {
   if (!canServe(next ?? serving, host, nowMs)) return { name: 'publish', waitMs: 0 };
-  // Waiting protects only a certificate that works.
+  // If the present certificate no longer works, nothing is gained by waiting to switch.
   if (next)
     return { name: 'switch', waitMs: canServe(serving, host, nowMs) ? PUBLISH_MS - publishedForMs : 0 };
   if (bundle !== issuersIn(bundle, serving)) return { name: 'drop', waitMs: SWITCH_MS - publishedForMs };

@@ -1,6 +1,6 @@
 import { isEqual, keyOf, type Runtime } from '@kubeactor/core';
 import { Secret } from '@kubeactor/core/kinds';
-import type { Objects } from './objects.ts';
+import type { DirectClient } from './direct-client.ts';
 import {
   afterStep,
   nextStep,
@@ -22,7 +22,7 @@ const STEP_MESSAGES: Readonly<Record<RenewalStep['name'], string>> = {
  * resourceVersion that it read, so of two that race, one loses and reads the winner's.
  */
 export class SharedSecret {
-  readonly #objects: Objects;
+  readonly #client: DirectClient;
   readonly #registration: Registration;
   readonly #runtime: Runtime;
   #latest: Certificates | undefined;
@@ -30,8 +30,8 @@ export class SharedSecret {
   /** By this replica's own monotonic clock, so that the waits of a renewal do not rest on clocks agreeing. */
   #publishedAtMs: number | undefined;
 
-  constructor(objects: Objects, registration: Registration, runtime: Runtime) {
-    this.#objects = objects;
+  constructor(client: DirectClient, registration: Registration, runtime: Runtime) {
+    this.#client = client;
     this.#registration = registration;
     this.#runtime = runtime;
   }
@@ -40,10 +40,10 @@ export class SharedSecret {
   async read(): Promise<Certificates> {
     const { secret: ref } = this.#registration;
     // An apply, unlike a create, is something that RBAC can limit to one name.
-    const secret = (await this.#objects.get(Secret, ref)) ?? (await this.#objects.apply(Secret, ref, {}));
+    const secret = (await this.#client.get(Secret, ref)) ?? (await this.#client.apply(Secret, ref, {}));
     this.#resourceVersion = secret.metadata.resourceVersion;
     const stored = readCertificates(secret.data);
-    // A Secret that was deleted comes back with a renewal begun, and with what is still being served.
+    // A Secret that was deleted is filled with the certificate that is still being served, and a renewal begins.
     if (!stored) return this.#take('publish');
     if (!isEqual(stored, this.#latest)) this.#publishedAtMs = undefined;
     return (this.#latest = stored);
@@ -68,7 +68,7 @@ export class SharedSecret {
     const { secret: ref, host } = this.#registration;
     const certificates = await afterStep(step, this.#latest, host, clock.wallMs());
     const data = secretDataOf(certificates);
-    const { metadata } = await this.#objects.patch(Secret, ref, this.#resourceVersion, { data });
+    const { metadata } = await this.#client.patch(Secret, ref, this.#resourceVersion, { data });
     this.#resourceVersion = metadata.resourceVersion;
     logger.info(STEP_MESSAGES[step], { secret: keyOf(ref) });
     this.#publishedAtMs = undefined;

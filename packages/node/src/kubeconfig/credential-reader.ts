@@ -92,7 +92,7 @@ async function optionsFrom(
 }
 
 /** Reads a target's credentials: from its files, from its plugin, or from a user's own KubeConfig. */
-export class Signer {
+export class CredentialReader {
   readonly #target: Target;
   readonly #logger: Logger;
   /** The plugin's last answer, which is kept until it expires or the server refuses it. */
