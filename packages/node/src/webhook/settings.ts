@@ -133,7 +133,7 @@ export function webhookSettingsOf(
     bind,
     bindAddress,
     certPath: options.webhookCertPath,
-    registration: registrationOf(options, webhooks, contextNamespace),
+    registration: registrationOf(options, webhooks, ownNamespace),
     lingerMs: isBalanced ? Math.min(LINGER_MS, options.shutdownTimeoutMs ?? LINGER_MS) : 0,
   };
 }
