@@ -69,7 +69,7 @@ export type {
 
 // Admission webhooks
 export { defineAdmission } from '@kubeactor/core';
-export type { AdmissionContext, AdmissionOptions, WebhooksSnapshot } from '@kubeactor/core';
+export type { AdmissionContext, AdmissionOptions } from '@kubeactor/core';
 
 // Failed requests
 export { ApiError, isAlreadyExists, isConflict, isNotFound } from '@kubeactor/core';
@@ -83,16 +83,13 @@ export type {
   Informer,
   InformerChange,
   KeySnapshot,
-  LeadershipSnapshot,
   LogFields,
   Logger,
   ManagerSnapshot,
-  RemoteSnapshot,
   RunningController,
   StatusWriter,
   StopReport,
   SupervisorSnapshot,
-  WatchSnapshot,
 } from '@kubeactor/core';
 
 // A cluster, or a source of one kind, of your own
