@@ -23,12 +23,14 @@ function readOptions(): Omit<SoakOptions, 'logFolder'> {
 }
 
 async function soak(options: Omit<SoakOptions, 'logFolder'>): Promise<boolean> {
-  const plane = await LocalControlPlane.start();
+  const [home, remote] = await Promise.all([LocalControlPlane.start(), LocalControlPlane.start()]);
   const logFolder = mkdtempSync(join(tmpdir(), 'kubeactor-soak-'));
   console.log(
     `Soaking ${options.objects} objects for ${options.minutes} min with seed ${options.seed}. Logs: ${logFolder}`,
   );
-  const findings = await new Soak(plane, { ...options, logFolder }).run().finally(() => plane.stop());
+  const findings = await new Soak({ home, remote }, { ...options, logFolder })
+    .run()
+    .finally(() => Promise.all([home.stop(), remote.stop()]));
   for (const { passed, text } of findings) console.log(`${passed ? 'PASS' : 'FAIL'} ${text}`);
   const passed = findings.every((finding) => finding.passed);
   if (passed) rmSync(logFolder, { recursive: true });

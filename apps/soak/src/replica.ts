@@ -2,12 +2,15 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { type FaultProxy, startProxy, type Upstream } from '@kubeactor/testing/control-plane/fault-proxy';
+import { freePort } from '@kubeactor/testing/control-plane/free-port';
+import { REMOTE } from './counter.ts';
 import type { HeapSample } from './verdict.ts';
 
 export const LEASE_DURATION_MS = 8_000;
 
 const FLAGS = [
   '--leader-elect',
+  '--leader-elect-resource-name=soak',
   `--leader-elect-lease-duration=${LEASE_DURATION_MS}ms`,
   '--leader-elect-renew-deadline=6s',
   '--leader-elect-retry-period=1s',
@@ -15,10 +18,21 @@ const FLAGS = [
   '--shutdown-timeout=5s',
 ];
 
-/** One process's life. Each has its own proxy, so every request is known to be that process's. */
+/** What a replica connects to. */
+export interface Surroundings {
+  readonly home: Upstream;
+  readonly remote: Upstream;
+  /** Where the API server sends its reviews. */
+  readonly webhookUrl: string;
+}
+
+/** One process's life. It has its own proxy to each cluster, so every request is known to be that process's. */
 export interface Life {
   readonly child: ChildProcess;
   readonly proxy: FaultProxy;
+  readonly remoteProxy: FaultProxy;
+  readonly webhookPort: number;
+  readonly probePort: number;
   readonly heap: HeapSample[];
 }
 
@@ -28,8 +42,8 @@ export class Replica {
   readonly #running: Promise<void>;
   #isStopping = false;
 
-  constructor(plane: Upstream, logFile: string) {
-    this.#running = this.#keepAlive(plane, logFile);
+  constructor(surroundings: Surroundings, logFile: string) {
+    this.#running = this.#keepAlive(surroundings, logFile);
   }
 
   get current(): Life | undefined {
@@ -42,25 +56,29 @@ export class Replica {
     await this.#running;
   }
 
-  async #keepAlive(plane: Upstream, logFile: string): Promise<void> {
+  async #keepAlive({ home, remote, webhookUrl }: Surroundings, logFile: string): Promise<void> {
     const log = openSync(logFile, 'a');
+    const [webhookPort, probePort] = [await freePort(), await freePort()];
     while (!this.#isStopping) {
-      const proxy = await startProxy(plane);
+      const [proxy, remoteProxy] = [await startProxy(home), await startProxy(remote)];
       if (!this.#isStopping) {
-        const child = fork(
-          new URL('operator.ts', import.meta.url),
-          ['--kubeconfig', proxy.kubeconfig, ...FLAGS],
-          {
-            execArgv: ['--expose-gc', '--import', import.meta.resolve('tsx')],
-            stdio: ['ignore', log, log, 'ipc'],
-          },
-        );
+        const addresses = [
+          `--kubeconfig=${proxy.kubeconfig}`,
+          `--remote=${REMOTE}=${remoteProxy.kubeconfig}`,
+          `--webhook-url=${webhookUrl}`,
+          `--webhook-bind-address=127.0.0.1:${webhookPort}`,
+          `--health-probe-bind-address=127.0.0.1:${probePort}`,
+        ];
+        const child = fork(new URL('operator.ts', import.meta.url), [...addresses, ...FLAGS], {
+          execArgv: ['--expose-gc', '--import', import.meta.resolve('tsx')],
+          stdio: ['ignore', log, log, 'ipc'],
+        });
         const heap: HeapSample[] = [];
         child.on('message', (bytes: number) => heap.push({ atMs: performance.now(), bytes }));
-        this.lives.push({ child, proxy, heap });
+        this.lives.push({ child, proxy, remoteProxy, webhookPort, probePort, heap });
         await once(child, 'exit');
       }
-      await proxy.close();
+      await Promise.all([proxy.close(), remoteProxy.close()]);
     }
     closeSync(log);
   }

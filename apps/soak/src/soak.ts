@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
 import { seededRandom } from '@kubeactor/testing';
-import { FATAL, type Harm, SURVIVABLE } from './faults.ts';
+import { FATAL, type Harm, type Planes, SURVIVABLE } from './faults.ts';
 import { type Life, Replica } from './replica.ts';
 import { auditWrites, heapTrend } from './verdict.ts';
+import { startWebhookService } from './webhook-service.ts';
 import { Workload } from './workload.ts';
 
 export interface SoakOptions {
@@ -34,25 +34,28 @@ function lastRenewalMs({ proxy }: Life): number {
 
 /** One run. The seed fixes the order of faults and of changes; the machine decides how they interleave. */
 export class Soak {
-  readonly #plane: LocalControlPlane;
+  readonly #planes: Planes;
   readonly #options: SoakOptions;
   readonly #random: () => number;
   readonly #workload: Workload;
   #replicas: Replica[] = [];
   #faults = 0;
 
-  constructor(plane: LocalControlPlane, options: SoakOptions) {
-    this.#plane = plane;
+  constructor(planes: Planes, options: SoakOptions) {
+    this.#planes = planes;
     this.#options = options;
     this.#random = seededRandom(options.seed);
-    this.#workload = new Workload(plane, options.objects, seededRandom(options.seed + 1));
+    this.#workload = new Workload(planes, options.objects, seededRandom(options.seed + 1));
   }
 
   async run(): Promise<Finding[]> {
     const { minutes, objects, logFolder } = this.#options;
     await this.#workload.install();
-    this.#replicas = ['a', 'b'].map((name) => new Replica(this.#plane, join(logFolder, `${name}.log`)));
+    const service = await startWebhookService(() => this.#replicas.flatMap(({ current }) => current ?? []));
+    const surroundings = { ...this.#planes, webhookUrl: service.url };
+    this.#replicas = ['a', 'b'].map((name) => new Replica(surroundings, join(logFolder, `${name}.log`)));
     try {
+      await this.#workload.untilWebhooksAnswer();
       const unready = await this.#converge();
       if (unready.length > 0)
         return [{ passed: false, text: `No convergence even before the faults: ${unready[0]}` }];
@@ -74,10 +77,12 @@ export class Soak {
       return [
         { passed: left.length === 0, text: convergence },
         this.#judgeWrites(),
+        this.#judgeAdmissions(),
         ...this.#judgeHeaps(calmFromMs, calmToMs),
       ];
     } finally {
       await Promise.all(this.#replicas.map((replica) => replica.stop()));
+      service.close();
     }
   }
 
@@ -103,7 +108,7 @@ export class Soak {
           console.log(
             `${new Date().toISOString().slice(11, 19)} ${hitsLeader ? 'leader ' : 'standby'} ${card[0]}`,
           );
-          await card[1](victim, this.#plane);
+          await card[1](victim, this.#planes);
           this.#faults++;
         }
         await sleep(1_000 + this.#random() * 4_000);
@@ -124,13 +129,24 @@ export class Soak {
 
   #judgeWrites(): Finding {
     const lives = this.#replicas.flatMap(({ lives }) => lives);
-    const { writes, leaders, deposed } = auditWrites(lives.map(({ proxy }) => proxy.requests));
+    const { writes, leaders, deposed } = auditWrites(
+      lives.map(({ proxy, remoteProxy }) => [...proxy.requests, ...remoteProxy.requests]),
+    );
     const examples = deposed
       .slice(0, 5)
       .map(({ verb, url }) => `; ${verb} ${url}`)
       .join('');
     const text = `${deposed.length} of ${writes} writes came from a process without the Lease (${lives.length} processes, ${leaders} leaders)`;
     return { passed: deposed.length === 0, text: text + examples };
+  }
+
+  #judgeAdmissions(): Finding {
+    const { stamped, denied, unanswered, wrong } = this.#workload.admissions;
+    const counts = `The webhooks stamped ${stamped} writes and denied ${denied}, no replica answered for ${unanswered}`;
+    return {
+      passed: wrong.length === 0 && stamped > 0 && denied > 0,
+      text: [`${counts}, and ${wrong.length} were judged wrongly`, ...wrong.slice(0, 5)].join('; '),
+    };
   }
 
   #judgeHeaps(fromMs: number, toMs: number): Finding[] {

@@ -1,8 +1,8 @@
-import type { ConfigMap } from 'kubeactor/kinds';
+import type { ConfigMap, Secret } from 'kubeactor/kinds';
 import { expect, it } from 'vitest';
 import { describeRequest, type ProxiedRequest } from '@kubeactor/testing/control-plane/proxied-request';
-import type { Counter } from './counter.ts';
-import { auditWrites, heapTrend, unconverged } from './verdict.ts';
+import { STAMP, type Counter } from './counter.ts';
+import { AdmissionTally, auditWrites, heapTrend, unconverged } from './verdict.ts';
 
 const write = (atMs: number): ProxiedRequest => ({
   ...describeRequest('POST', '/api/v1/namespaces/a/configmaps', ''),
@@ -40,18 +40,48 @@ it('names each object that has not converged', () => {
   const counter = (name: string, value = 1): Counter =>
     ({
       metadata: { name, uid: name, generation: 1 },
-      spec: { value: 1 },
+      spec: { value: 1, source: 'shared' },
       status: { value, observedGeneration: 1 },
     }) as Counter;
-  const child = (name: string, value = '1'): ConfigMap =>
-    ({ metadata: { name, ownerReferences: [{ uid: name }] }, data: { value } }) as unknown as ConfigMap;
-  const counters = [counter('good'), counter('stale', 0), counter('childless'), counter('drifted')];
-  expect(
-    unconverged(counters, [child('good'), child('stale'), child('drifted', '2'), child('gone')]),
-  ).toEqual([
-    'stale has an old status',
+  const map = (name: string, data = {}): ConfigMap =>
+    ({
+      metadata: { name, ownerReferences: [{ uid: name }] },
+      data: { value: '1', source: 'new', ...data },
+    }) as unknown as ConfigMap;
+  const faults = unconverged({
+    counters: [
+      ...['good', 'childless', 'drifted', 'unwoken', 'uncopied'].map((name) => counter(name)),
+      counter('stale', 0),
+    ],
+    sources: [{ metadata: { name: 'shared' }, data: { text: 'new' } } as unknown as Secret],
+    children: [
+      ...['good', 'stale', 'uncopied', 'gone'].map((name) => map(name)),
+      map('drifted', { value: '2' }),
+      map('unwoken', { source: 'old' }),
+    ],
+    copies: [map('good'), map('gone')],
+  });
+  expect(faults).toEqual([
     'childless has no child of its own',
     'drifted has a wrong child',
+    'unwoken has a wrong child',
+    'uncopied has no true copy',
+    'stale has an old status',
     'gone left its child behind',
+    'gone left its copy behind',
   ]);
+});
+
+it('finds a write that got past the webhooks, and a good one that they denied', () => {
+  const stored = (value: number, stamp: string): Counter =>
+    ({ metadata: { name: 'a', annotations: { [STAMP]: stamp } }, spec: { value } }) as unknown as Counter;
+  const tally = new AdmissionTally();
+  tally.accepted(stored(1, '1'));
+  tally.accepted(stored(2, '1'));
+  tally.accepted(stored(-1, '-1'));
+  tally.failed(-1, 'webhook denied the request');
+  tally.failed(1, 'webhook denied the request');
+  tally.failed(1, 'failed calling webhook');
+  tally.failed(1, 'not found');
+  expect(tally).toMatchObject({ stamped: 1, denied: 1, unanswered: 1, wrong: { length: 3 } });
 });

@@ -1,6 +1,6 @@
-import type { ConfigMap, Lease } from 'kubeactor/kinds';
+import type { ConfigMap, Lease, Secret } from 'kubeactor/kinds';
 import type { ProxiedRequest } from '@kubeactor/testing/control-plane/fault-proxy';
-import type { Counter } from './counter.ts';
+import { STAMP, type Counter } from './counter.ts';
 
 export interface HeapSample {
   readonly atMs: number;
@@ -8,21 +8,65 @@ export interface HeapSample {
   readonly bytes: number;
 }
 
+/** What the two clusters hold. */
+export interface Contents {
+  readonly counters: readonly Counter[];
+  readonly sources: readonly Secret[];
+  readonly children: readonly ConfigMap[];
+  /** In the remote cluster. */
+  readonly copies: readonly ConfigMap[];
+}
+
+const byName = <T extends { metadata: { name: string } }>(objects: readonly T[]): Map<string, T> =>
+  new Map(objects.map((object) => [object.metadata.name, object]));
+
 /** What is wrong, object by object. Empty once everything has converged. */
-export function unconverged(counters: readonly Counter[], children: readonly ConfigMap[]): string[] {
-  const unclaimed = new Map(children.map((child) => [child.metadata.name, child]));
-  const faults = counters.flatMap(({ metadata, spec, status }) => {
+export function unconverged(contents: Contents): string[] {
+  const [counters, sources] = [byName(contents.counters), byName(contents.sources)];
+  const [children, copies] = [byName(contents.children), byName(contents.copies)];
+  const faults = contents.counters.flatMap(({ metadata, spec, status }) => {
     const { name, uid, generation, deletionTimestamp } = metadata;
-    const child = unclaimed.get(name);
-    unclaimed.delete(name);
+    const isRight = (map: ConfigMap | undefined): boolean =>
+      map?.data?.value === String(spec.value) &&
+      map.data.source === (sources.get(spec.source)?.data?.text ?? 'missing');
     if (deletionTimestamp) return `${name} is still terminating`;
     if (status?.value !== spec.value || status.observedGeneration !== generation)
       return `${name} has an old status`;
-    if (child?.metadata.ownerReferences?.[0]?.uid !== uid) return `${name} has no child of its own`;
-    return child.data?.value === String(spec.value) ? [] : `${name} has a wrong child`;
+    if (children.get(name)?.metadata.ownerReferences?.[0]?.uid !== uid)
+      return `${name} has no child of its own`;
+    if (!isRight(children.get(name))) return `${name} has a wrong child`;
+    return isRight(copies.get(name)) ? [] : `${name} has no true copy`;
   });
-  return [...faults, ...[...unclaimed.keys()].map((name) => `${name} left its child behind`)];
+  const leftBehind = (what: string, maps: Map<string, ConfigMap>): string[] =>
+    [...maps.keys()].filter((name) => !counters.has(name)).map((name) => `${name} left its ${what} behind`);
+  return [...faults, ...leftBehind('child', children), ...leftBehind('copy', copies)];
 }
+
+/** Counts how the API server answered the users' writes of Counters, all of which go through the webhooks. */
+export class AdmissionTally {
+  stamped = 0;
+  denied = 0;
+  unanswered = 0;
+  readonly wrong: string[] = [];
+
+  accepted({ metadata, spec }: Counter): void {
+    if (spec.value >= 0 && metadata.annotations?.[STAMP] === String(spec.value)) this.stamped++;
+    else
+      this.wrong.push(
+        `${metadata.name} was let in with ${spec.value}, stamped ${metadata.annotations?.[STAMP]}`,
+      );
+  }
+
+  failed(value: number, message: string): void {
+    if (message.includes('failed calling webhook')) this.unanswered++;
+    if (!message.includes('denied the request')) return;
+    if (value < 0) this.denied++;
+    else this.wrong.push(message);
+  }
+}
+
+/** Every replica keeps the webhooks' certificate and their configurations, leader or not. */
+const NEEDS_NO_LEASE = /^(secrets|(mutating|validating)webhookconfigurations)$/;
 
 interface WriteAudit {
   readonly writes: number;
@@ -35,7 +79,9 @@ interface WriteAudit {
 export function auditWrites(processes: readonly (readonly ProxiedRequest[])[]): WriteAudit {
   const timeline = processes
     .flatMap((requests, sender) =>
-      requests.filter(({ isWrite }) => isWrite).map((request) => ({ sender, request })),
+      requests
+        .filter(({ isWrite, resource }) => isWrite && !NEEDS_NO_LEASE.test(resource))
+        .map((request) => ({ sender, request })),
     )
     .sort((a, b) => a.request.atMs - b.request.atMs);
   const leaders = new Set<number>();

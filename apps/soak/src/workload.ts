@@ -1,68 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { toCrd } from 'kubeactor';
-import type { ConfigMap } from 'kubeactor/kinds';
+import type { ConfigMap, Secret } from 'kubeactor/kinds';
 import { adminRequest } from '@kubeactor/testing/control-plane/admin';
-import type { LocalControlPlane } from '@kubeactor/testing/control-plane/local-control-plane';
-import { Counter } from './counter.ts';
-import { unconverged } from './verdict.ts';
+import { Counter, STAMP } from './counter.ts';
+import type { Planes } from './faults.ts';
+import { AdmissionTally, unconverged } from './verdict.ts';
 
 const COUNTERS = '/apis/soak.example.com/v1/namespaces/default/counters';
-const CHILDREN = '/api/v1/namespaces/default/configmaps';
+const CONFIG_MAPS = '/api/v1/namespaces/default/configmaps';
+const SECRETS = '/api/v1/namespaces/default/secrets';
 
-/** The users: they edit, delete and replace Counters, and meddle with the children. No proxy is in their way. */
+const COUNTERS_PER_SOURCE = 20;
+const WEBHOOK_TIMEOUT_MS = 60_000;
+
+type Change = (name: string, slot: number) => Promise<unknown>;
+
+/** The users: they edit, delete and replace Counters and Secrets, and meddle with what the operator makes. No proxy is in their way. */
 export class Workload {
   /** Changes that the server accepted. */
   changes = 0;
-  readonly #plane: LocalControlPlane;
+  readonly admissions = new AdmissionTally();
+  readonly #planes: Planes;
   readonly #random: () => number;
   readonly #names: string[];
   #serial = 0;
 
-  constructor(plane: LocalControlPlane, objects: number, random: () => number) {
-    this.#plane = plane;
+  /** Each change, after its share in a hundred. */
+  readonly #mix: readonly (readonly [number, Change])[] = [
+    [62, (name) => this.#edit(name, { value: ++this.#serial }).catch(() => this.#create(name))],
+    [4, (name) => this.#edit(name, { value: ++this.#serial, source: this.#someSource() })],
+    [3, (name) => this.#edit(name, { value: -1 })],
+    [1.5, () => this.#rotate(this.#someSource())],
+    [0.5, () => this.#send('home', 'DELETE', `${SECRETS}/${this.#someSource()}`)],
+    [4, (name) => this.#send('home', 'PATCH', `${CONFIG_MAPS}/${name}`, { data: { value: 'drifted' } })],
+    [4, (name) => this.#send('home', 'DELETE', `${CONFIG_MAPS}/${name}`)],
+    [3, (name) => this.#send('remote', 'PATCH', `${CONFIG_MAPS}/${name}`, { data: { value: 'drifted' } })],
+    [3, (name) => this.#send('remote', 'DELETE', `${CONFIG_MAPS}/${name}`)],
+    // A later edit brings the name back, with a new UID.
+    [5, (name) => this.#send('home', 'DELETE', `${COUNTERS}/${name}`)],
+    // Ever new names show up whatever the operator keeps for keys that have gone.
+    [10, (name, slot) => this.#replace(name, slot)],
+  ];
+
+  constructor(planes: Planes, objects: number, random: () => number) {
+    this.#planes = planes;
     this.#random = random;
     this.#names = Array.from({ length: objects }, () => this.#newName());
   }
 
   async install(): Promise<void> {
-    await this.#plane.kubectl(['create', '--filename=-'], JSON.stringify(toCrd(Counter)));
-    await this.#plane.kubectl(['wait', '--for=condition=Established', 'crd/counters.soak.example.com']);
-    for (const name of this.#names) await this.#create(name);
+    const { home } = this.#planes;
+    await home.kubectl(['create', '--filename=-'], JSON.stringify(toCrd(Counter)));
+    await home.kubectl(['wait', '--for=condition=Established', 'crd/counters.soak.example.com']);
   }
 
-  /** One random change. It may fail, as when the server is down or the object is on its way out. */
-  async change(): Promise<void> {
-    const slot = Math.floor(this.#random() * this.#names.length);
-    const name = this.#names[slot] ?? '';
-    const dice = this.#random();
-    try {
-      if (dice < 0.75) {
-        const edit = { spec: { value: ++this.#serial } };
-        await this.#send('PATCH', `${COUNTERS}/${name}`, edit).catch(() => this.#create(name));
-      } else if (dice < 0.8) {
-        await this.#send('PATCH', `${CHILDREN}/${name}`, { data: { value: 'drifted' } });
-      } else if (dice < 0.85) {
-        await this.#send('DELETE', `${CHILDREN}/${name}`);
-      } else if (dice < 0.9) {
-        // A later edit brings the name back, with a new UID.
-        await this.#send('DELETE', `${COUNTERS}/${name}`);
-      } else {
-        // Ever new names show up whatever the operator keeps for keys that have gone.
-        await this.#send('DELETE', `${COUNTERS}/${name}`);
-        await this.#create((this.#names[slot] = this.#newName()));
-      }
-      this.changes++;
-    } catch {
-      // The verdict is on what the server holds, so a change that failed only goes uncounted.
+  /** The operator registers its own webhooks, and until then the server lets anything in. */
+  async untilWebhooksAnswer(): Promise<void> {
+    const tryOut = (value: number): Promise<string> =>
+      this.#send('home', 'POST', `${COUNTERS}?dryRun=All`, this.#counter('trial', value)).catch(String);
+    for (const untilMs = performance.now() + WEBHOOK_TIMEOUT_MS; ; await sleep(500)) {
+      const [good, bad] = [await tryOut(0), await tryOut(-1)];
+      if (good.includes(STAMP) && bad.includes('denied the request')) return;
+      if (performance.now() > untilMs)
+        throw new Error(`The webhooks never answered. The server said: ${bad}`);
     }
   }
 
-  /** Brings back any Counter that is missing, and says what the operator has yet to put right. */
+  /** One random change. It may fail, as when a server is down or the object is on its way out. */
+  async change(): Promise<void> {
+    const slot = Math.floor(this.#random() * this.#names.length);
+    let dice = this.#random() * 100;
+    const chosen = this.#mix.find(([share]) => (dice -= share) < 0);
+    try {
+      await chosen?.[1](this.#names[slot] ?? '', slot);
+      this.changes++;
+    } catch {
+      // The verdict is on what the servers hold, so a change that failed only goes uncounted.
+    }
+  }
+
+  /** Creates any Counter that is missing, and says what the operator has yet to put right. */
   async outstanding(): Promise<string[]> {
-    const counters = await this.#list<Counter>(COUNTERS);
+    const counters = await this.#list<Counter>('home', COUNTERS);
     const present = new Set(counters.map(({ metadata }) => metadata.name));
     const missing = this.#names.filter((name) => !present.has(name));
-    for (const name of missing) await this.#create(name);
-    const faults = unconverged(counters, await this.#list<ConfigMap>(CHILDREN));
+    // One that no webhook answers for is still missing next time.
+    for (const name of missing) await this.#create(name).catch(() => undefined);
+    const faults = unconverged({
+      counters,
+      sources: await this.#list<Secret>('home', SECRETS),
+      children: await this.#list<ConfigMap>('home', CONFIG_MAPS),
+      copies: await this.#list<ConfigMap>('remote', CONFIG_MAPS),
+    });
     return [...faults, ...missing.map((name) => `${name} is new`)];
   }
 
@@ -70,21 +99,49 @@ export class Workload {
     return `counter-${++this.#serial}`;
   }
 
-  #create(name: string): Promise<string> {
-    const counter = {
-      apiVersion: 'soak.example.com/v1',
-      kind: 'Counter',
-      metadata: { name },
-      spec: { value: 0 },
-    };
-    return this.#send('POST', COUNTERS, counter);
+  #someSource(): string {
+    return `source-${Math.floor((this.#random() * this.#names.length) / COUNTERS_PER_SOURCE)}`;
   }
 
-  async #list<T>(path: string): Promise<T[]> {
-    return (JSON.parse(await this.#send('GET', path)) as { items: T[] }).items;
+  #counter(name: string, value: number): { spec: Counter['spec'] } & Record<string, unknown> {
+    const spec = { value, source: this.#someSource() };
+    return { apiVersion: 'soak.example.com/v1', kind: 'Counter', metadata: { name }, spec };
   }
 
-  #send(method: string, path: string, body?: object): Promise<string> {
-    return adminRequest(this.#plane, method, path, body);
+  #create(name: string): Promise<void> {
+    return this.#writeCounter('POST', COUNTERS, this.#counter(name, 0));
+  }
+
+  #edit(name: string, spec: { value: number; source?: string }): Promise<void> {
+    return this.#writeCounter('PATCH', `${COUNTERS}/${name}`, { spec });
+  }
+
+  async #replace(name: string, slot: number): Promise<void> {
+    await this.#send('home', 'DELETE', `${COUNTERS}/${name}`);
+    await this.#create((this.#names[slot] = this.#newName()));
+  }
+
+  #rotate(name: string): Promise<string> {
+    const secret = { metadata: { name }, stringData: { text: String(++this.#serial) } };
+    return this.#send('home', 'PATCH', `${SECRETS}/${name}`, secret).catch(() =>
+      this.#send('home', 'POST', SECRETS, secret),
+    );
+  }
+
+  async #writeCounter(method: string, path: string, body: { spec: { value: number } }): Promise<void> {
+    try {
+      this.admissions.accepted(JSON.parse(await this.#send('home', method, path, body)) as Counter);
+    } catch (error) {
+      this.admissions.failed(body.spec.value, String(error));
+      throw error;
+    }
+  }
+
+  async #list<T>(cluster: keyof Planes, path: string): Promise<T[]> {
+    return (JSON.parse(await this.#send(cluster, 'GET', path)) as { items: T[] }).items;
+  }
+
+  #send(cluster: keyof Planes, method: string, path: string, body?: object): Promise<string> {
+    return adminRequest(this.#planes[cluster], method, path, body);
   }
 }
