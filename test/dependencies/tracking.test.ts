@@ -9,6 +9,7 @@ import { ConfigMap, Pod, Secret } from 'kubeactor/kinds';
 import { createTestEnv, simulate, type TestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
 import { Gadget } from '../support/gadget.ts';
+import { seededRuns } from '../support/simulation.ts';
 import { createWorld } from '../support/world.ts';
 
 const track = { track: true };
@@ -121,7 +122,7 @@ describe.for([{ owns: [] }, { owns: [Secret, Pod] }])(
           await env.delete(Secret, 't');
           await secret(env, 's', '3');
         },
-        runs: Number(process.env.SIMULATION_RUNS ?? 80),
+        ...seededRuns(80),
       });
       expect(report.faults).toBeGreaterThan(0);
     });

@@ -2,11 +2,12 @@ import { cached, defineController, defineSingleton, type Controller } from '@kub
 import { ConfigMap, Pod, Secret } from '@kubeactor/core/kinds';
 import { simulate, type TestEnv } from '@kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { seededRuns } from '../support/simulation.ts';
 import { greet, Greeting, greetings } from './greeting.ts';
 
 // Sound controllers that lean on the engine's guarantees. A failure here is a bug in the engine.
 
-const RUNS = Number(process.env.SIMULATION_RUNS ?? 60);
+const { runs, seed } = seededRuns(60);
 
 const passes = async (
   controllers: Controller[],
@@ -17,9 +18,10 @@ const passes = async (
     controllers: () => controllers,
     scenario,
     invariant: async (cluster) => (await cluster.list(Pod)).length <= maxPods,
-    runs: RUNS,
+    runs,
+    seed,
   });
-  expect(report.runs).toBe(RUNS);
+  expect(report.runs).toBe(runs);
 };
 
 describe('under faults, the engine', () => {

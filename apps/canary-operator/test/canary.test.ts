@@ -3,6 +3,7 @@ import { deploymentStandIn } from '@kubeactor/testing';
 import { Deployment, Service } from 'kubeactor/kinds';
 import { createTestEnv, simulate, type ClusterView, type TestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { seededRuns } from '../../../test/support/simulation.ts';
 import { Canary, CANARY_LABEL } from '../src/canary.ts';
 import canaries from '../src/controllers.ts';
 import { holderOf, SAVED_SELECTOR } from '../src/traffic.ts';
@@ -195,8 +196,14 @@ describe('under simulated faults', () => {
       await env.advance(LONG_MS);
     };
 
-    expect(
-      (await simulate({ rbac: true, strict: true, controllers, scenario, invariant, runs: 50 })).faults,
-    ).toBeGreaterThan(0);
+    const { faults } = await simulate({
+      rbac: true,
+      strict: true,
+      controllers,
+      scenario,
+      invariant,
+      ...seededRuns(50),
+    });
+    expect(faults).toBeGreaterThan(0);
   });
 });

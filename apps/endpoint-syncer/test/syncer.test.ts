@@ -3,6 +3,7 @@ import type { Client, DeepPartial, Permission } from 'kubeactor';
 import { ConfigMap, EndpointSlice, Service } from 'kubeactor/kinds';
 import { createTestEnv, simulate, type TestEnv, type TestEnvOptions } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { seededRuns } from '../../../test/support/simulation.ts';
 import { EXPOSE } from '../src/exposure.ts';
 import type { PoolStore } from '../src/pool-folder.ts';
 import { rbac as declared } from '../src/controllers.ts';
@@ -211,6 +212,7 @@ describe('the endpoint syncer', () => {
       await env.delete(EndpointSlice, 'web-1');
     };
 
-    expect((await simulate({ setup, scenario, rbac, strict: true })).faults).toBeGreaterThan(0);
+    const { faults } = await simulate({ setup, scenario, rbac, strict: true, ...seededRuns(100) });
+    expect(faults).toBeGreaterThan(0);
   });
 });

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Job } from 'kubeactor/kinds';
 import { checkConversions, createTestEnv, simulate, type TestEnv } from 'kubeactor/testing';
 import { expect, it } from 'vitest';
+import { seededRuns } from '../../../test/support/simulation.ts';
 import controllers from '../src/controllers.ts';
 import { Schedule } from '../src/schedule.ts';
 
@@ -79,12 +80,12 @@ it('keeps its history limits, and makes up only for the latest missed run', asyn
   expect(await runs(env, startMs)).toEqual([20, 30, 1_040]);
 });
 
-it('never runs two Jobs at once under Replace, whatever fails', async () => {
+it('never runs two Jobs at once with Replace, under simulated faults', async () => {
   const { faults } = await simulate({
     controllers: () => controllers,
     rbac: true,
     strict: true,
-    runs: 20,
+    ...seededRuns(20),
     async scenario(env) {
       await apply(env, { schedule: { minute: '0' }, concurrencyPolicy: 'Replace' });
       await env.advance(130 * MINUTE_MS);

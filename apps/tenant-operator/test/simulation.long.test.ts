@@ -1,17 +1,18 @@
 import { Secret } from 'kubeactor/kinds';
 import { simulate } from 'kubeactor/testing';
 import { expect, it } from 'vitest';
+import { seededRuns } from '../../../test/support/simulation.ts';
 import { MemoryAccounts } from '../src/accounts.ts';
 import { tenantsOf } from '../src/controllers.ts';
 import { ServiceMonitor } from '../src/namespace.ts';
 import { Tenant } from '../src/tenant.ts';
 import { applySample, madeIn, moveCopyTo, remotes } from './shop.ts';
 
-const RUNS = Number(process.env.SIMULATION_RUNS ?? 150);
+const { runs, seed } = seededRuns(150);
 
 it.for(['kept', 'deleted'])(
-  'ends up the same whatever goes wrong, if the Tenant is %s',
-  { timeout: 600_000 },
+  'ends up the same under simulated faults, if the Tenant is %s',
+  { timeout: runs * 4_000 },
   async (fate) => {
     const accounts = new MemoryAccounts();
     const report = await simulate({
@@ -20,7 +21,8 @@ it.for(['kept', 'deleted'])(
       strict: true,
       world: accounts,
       remotes,
-      runs: RUNS,
+      runs,
+      seed,
       healMs: 60_000,
       async scenario(env) {
         await applySample(env);
@@ -36,6 +38,6 @@ it.for(['kept', 'deleted'])(
           expect(await madeIn(cluster.remote(name), Secret), `an unrecorded copy in ${name}`).toEqual([]);
       },
     });
-    expect(report.runs).toBe(RUNS);
+    expect(report.runs).toBe(runs);
   },
 );

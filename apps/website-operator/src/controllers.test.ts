@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { ConfigMap, Deployment, Service } from 'kubeactor/kinds';
 import { createTestEnv, simulate, type ClusterView, type TestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { seededRuns } from '../../../test/support/simulation.ts';
 import controllers from './controllers.ts';
 import { ROUTES } from './routes.ts';
 import { Website } from './website.ts';
@@ -92,12 +93,12 @@ describe('the Website controller', () => {
     });
   });
 
-  it('ends the same under crashes, lag and errors, and never routes to a Website that is gone', async () => {
+  it('ends the same under simulated faults, and never routes to a Website that is gone', async () => {
     const { faults } = await simulate({
       controllers: () => controllers,
       rbac: true,
       strict: true,
-      runs: 50,
+      ...seededRuns(50),
       async scenario(env) {
         await publish(env, 'blog', 'blog.example.com');
         await publish(env, 'shop', 'shop.example.com');
