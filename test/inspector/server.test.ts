@@ -1,6 +1,6 @@
 import { silentLogger } from '@kubeactor/core';
-import type { KeyPage, Overview } from '@kubeactor/inspector/api';
-import { createManager, TerminalError, type ManagerOptions } from 'kubeactor';
+import type { KeyDetail, KeyPage, Overview } from '@kubeactor/inspector/api';
+import { createManager, defineSingleton, TerminalError, type ManagerOptions } from 'kubeactor';
 import { expect, it, vi } from 'vitest';
 import type { SnapshotPage } from '../../packages/inspector/src/report/snapshot-page.ts';
 import { LazyInspector } from '../../packages/node/src/observability/inspection.ts';
@@ -181,4 +181,22 @@ it('still shows a key as failing when it will not be retried, and its actors hav
   const row = { key: 'bad', health: 'failing', lastError: 'Beyond repair.' };
   expect(await read('/api/keys?search=repair')).toMatchObject({ rows: [row] });
   expect(await read('/api/key?controller=jobs&key=bad')).toMatchObject({ row });
+});
+
+it('forgets the passes of a controller that was removed', async () => {
+  const { manager, read } = await inspected();
+  const controller = defineSingleton({ name: 'census', reconcile: () => undefined });
+  const passesOnceAdded = async (): Promise<number> => {
+    const running = await manager.addController(controller);
+    const key = await eventually(() => {
+      const [entry] = Object.entries(manager.snapshot().controllers.census?.keys ?? {});
+      expect(entry?.[1].state).toBe('running.idle');
+      return entry?.[0];
+    });
+    const { passes } = await read<KeyDetail>(`/api/key?controller=census&key=${key}`);
+    await running.stop();
+    return passes.length;
+  };
+
+  expect([await passesOnceAdded(), await passesOnceAdded()]).toEqual([1, 1]);
 });

@@ -46,6 +46,10 @@ export class Inspector implements EngineObserver {
     this.#reports?.keyRemoved(controller, key);
   }
 
+  controllerRemoved(controller: string): void {
+    this.#reports?.controllerRemoved(controller);
+  }
+
   /** Tells the target of every actor and every transition, from now on. */
   forwardTo(target: InspectionTarget): void {
     new Tap(this.#actors, {}, userObserver(target, this.#runtime.logger)).grant(Infinity);

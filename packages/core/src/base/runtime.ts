@@ -81,6 +81,7 @@ export interface EngineObserver {
   readonly wantsDetails?: boolean;
   passEnded?(pass: PassRecord): void;
   keyRemoved?(controller: string, key: string): void;
+  controllerRemoved?(controller: string): void;
 }
 
 /** An XState inspection observer, or an inspector from @statelyai/inspect. */

@@ -140,6 +140,7 @@ export class ControllerSet {
     if (report.stuck.length > 0) this.#stuck.push(engine);
     else engine.actor.stop();
     runner.dispose();
+    this.#connection.runtime.observer?.controllerRemoved?.(runner.name);
     return report;
   }
 

@@ -97,6 +97,10 @@ export class Reports {
     else history.markDeleted(key, { atMs: this.#clock.wallMs(), isCertain: absence !== 'unselected' });
   }
 
+  controllerRemoved(controller: string): void {
+    this.#histories.delete(controller);
+  }
+
   overview(): Overview {
     const { countedAtMs, snapshot, counts, troubled } = this.#census();
     const { controllers, watches, remotes = [], leadership } = snapshot;

@@ -84,6 +84,10 @@ export class LazyInspector implements EngineObserver {
     this.#inspector?.keyRemoved(controller, key);
   }
 
+  controllerRemoved(controller: string): void {
+    this.#inspector?.controllerRemoved(controller);
+  }
+
   /** Resolves to the server, if there is an address for one. */
   async open(manager: Manager, runtime: Runtime): Promise<Listening | undefined> {
     const {
