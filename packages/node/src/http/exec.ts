@@ -31,8 +31,6 @@ export async function loadFraming(): Promise<Framing> {
 /** Only version 5 can close the standard input. Version 4 also reaches the API servers before 1.30. */
 export function execHeaders({ stdin }: Exec): Record<string, string> {
   return {
-    connection: 'upgrade',
-    upgrade: 'websocket',
     'sec-websocket-version': '13',
     'sec-websocket-key': randomBytes(16).toString('base64'),
     'sec-websocket-protocol': `v${stdin === undefined ? 4 : 5}.channel.k8s.io`,

@@ -121,10 +121,11 @@ export class Transport {
 
   #dispatch(call: Call, pool: Pool, credentials: Credentials): Exchange {
     const { host, basePath } = this.#target;
-    const { method, path, headers, body = '' } = call;
+    const { method, path, headers, upgrade, body = '' } = call;
     const trace = call.isEndless ? undefined : traceparent();
     const request =
       `${method} ${basePath}${path} HTTP/1.1\r\nhost: ${host}\r\n${credentials.headers}${headers}` +
+      (upgrade ? `connection: upgrade\r\nupgrade: ${upgrade}\r\n` : '') +
       (trace ? `traceparent: ${trace}\r\n` : '') +
       (method === 'GET' && !body ? '\r\n' : `content-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
     const exchange = new Exchange(request, call, this.#settings.requestTimeoutMs, (why) => {
