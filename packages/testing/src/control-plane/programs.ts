@@ -5,7 +5,13 @@ import { Workspace } from './workspace.ts';
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 
-const CONTROL_PLANE_PACKAGES = ['kubernetes-server=1.34.3', 'kubernetes-client=1.34.3', 'etcd=3.4.16'];
+/** The newest `kubernetes-server` that conda-forge has. */
+const KUBERNETES_VERSION = '1.34.3';
+
+/** The conda-forge packages that make up a control plane of this version. */
+export function controlPlanePackages(version: string): string[] {
+  return [`kubernetes-server=${version}`, `kubernetes-client=${version}`, 'etcd=3.4.16'];
+}
 
 /** A program is not on this machine, and could not be installed. */
 export class ProgramUnavailableError extends Error {
@@ -14,7 +20,7 @@ export class ProgramUnavailableError extends Error {
 
 /** Looks in `KUBEBUILDER_ASSETS`, then on PATH, and otherwise installs from conda-forge. */
 export function findControlPlaneProgram(name: string, env = process.env): Promise<string> {
-  return findProgram(name, CONTROL_PLANE_PACKAGES, env);
+  return findProgram(name, controlPlanePackages(KUBERNETES_VERSION), env);
 }
 
 /** As `findControlPlaneProgram`, for any program that the given conda-forge packages hold. */
