@@ -2,7 +2,7 @@ import { keyOf, type KubeObject } from '../api/object.ts';
 import { apiVersionOf, type Resource, type VersionDefinition } from '../api/resource.ts';
 import { typed } from '../api/validation.ts';
 import { messageOf, refuseAsync } from '../base/errors.ts';
-import { clone, isJsonObject } from '../base/json.ts';
+import { clone, isJsonObject, type JsonObject } from '../base/json.ts';
 import { restoreUnknownFields } from './unknown-fields.ts';
 
 /** The versions that have `toHub` and `fromHub`. */
@@ -33,6 +33,7 @@ export function convertObject(kind: Resource, object: KubeObject, version: strin
       const known = clone(parsed);
       const result = conversion(parsed as never);
       refuseAsync(name, result);
+      checkResult(result, given, (name === 'toHub' ? definition : target)?.fields);
       const converted = withConverted(given, result, definition.exact);
       restoreUnknownFields(given, known, converted);
       return { ...converted, apiVersion };
@@ -44,13 +45,23 @@ export function convertObject(kind: Resource, object: KubeObject, version: strin
   return step(step(object, kind.version, source ?? {}, 'toHub'), version, definition, 'fromHub');
 }
 
+/** `fields` are those of the version that the result is in. */
+function checkResult(result: unknown, object: KubeObject, fields: object = {}): asserts result is JsonObject {
+  if (!isJsonObject(result)) throw new TypeError('it must return an object, such as { spec, status }');
+  const parts = ['spec', 'status', ...Object.keys(fields), ...Object.keys(object)];
+  const stray = Object.keys(result).find((name) => result[name] !== undefined && !parts.includes(name));
+  if (stray !== undefined)
+    throw new TypeError(
+      `it returned ${JSON.stringify(stray)}, which is no part of the object. Return the parts, as in { spec, status }`,
+    );
+}
+
 /** Whatever a conversion leaves out is carried over. Of the metadata, it can change only labels and annotations. */
 function withConverted(
   object: KubeObject & { status?: unknown },
-  result: unknown,
+  result: JsonObject,
   exact = false,
 ): KubeObject {
-  if (!isJsonObject(result)) throw new TypeError('it must return an object, such as { spec, status }');
   const { labels, annotations } = { ...object.metadata, ...(result.metadata as object | undefined) };
   const converted = {
     ...object,

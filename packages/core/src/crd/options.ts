@@ -124,6 +124,12 @@ function hasSchemas({ spec, status, fields }: GivenVersion): boolean {
   return spec !== undefined || status !== undefined || fields !== undefined;
 }
 
+/** A version that names no status takes the hub's, since the server would otherwise prune those fields in it. */
+function inheritedSchemas(hub: GivenOptions, other: GivenVersion): GivenVersion {
+  if (!hasSchemas(other)) return pick(hub, ['spec', 'status', 'fields']);
+  return other.status === undefined && hub.status && !hub.exact ? { status: hub.status } : {};
+}
+
 function definitionOf(options: GivenOptions): ResourceDefinition {
   const { version: hub, storage = hub, versionOrder, exact = false } = options;
   checkContainers(options, '');
@@ -131,7 +137,7 @@ function definitionOf(options: GivenOptions): ResourceDefinition {
   const hubVersion = versionOf(options, exact, '');
   const others = Object.entries(options.versions ?? {}).map(([name, other]): [string, VersionDefinition] => {
     checkOtherVersion(name, other, options);
-    const schemas = hasSchemas(other) ? {} : pick(options, ['spec', 'status', 'fields']);
+    const schemas = inheritedSchemas(options, other);
     return [
       name,
       { ...versionOf({ ...other, ...schemas }, exact, `versions.${name}.`), ...pick(other, CONVERSIONS) },

@@ -144,7 +144,34 @@ describe('toCrd of a kind that converts', () => {
   });
 });
 
+it("gives the hub's status to a version that has only a spec of its own, unless the kind is exact", () => {
+  const statusIn = (exact: boolean): unknown => {
+    const kind = defineResource({ ...names, spec, status, exact, versions: { v2: { spec } } });
+    return toCrd(kind).spec.versions.map(({ schema }) =>
+      JSON.stringify(schema?.openAPIV3Schema?.properties?.status ?? {}).includes('copies'),
+    );
+  };
+  expect(statusIn(false)).toEqual([true, true]);
+  expect(statusIn(true)).toEqual([true, false]);
+});
+
 describe('convertObject', () => {
+  it('names a field that a conversion returned outside its spec', () => {
+    const conversion = () => ({ target: 'a' }) as never;
+    const kind = defineResource({
+      ...names,
+      spec,
+      versions: { v2: { toHub: conversion, fromHub: conversion } },
+    });
+    const object = {
+      apiVersion: 'example.com/v2',
+      kind: 'Backup',
+      metadata: { name: 'a' },
+      spec: { target: 'a' },
+    };
+    expect(() => convertObject(kind, object as never, 'v1')).toThrow('toHub failed: it returned "target"');
+  });
+
   const metadata = { name: 'a', uid: '1', resourceVersion: '1', labels: { a: 'b' } };
   const hub = { apiVersion: 'example.com/v1', kind: 'Backup', metadata };
 
