@@ -30,6 +30,22 @@ it.for([
   expect(trace.filter((line) => line.includes('injected by the test'))).toHaveLength(2);
 });
 
+it('is named in the report of its failure, and throws its own error unchanged', async () => {
+  const error = new Error('fetch failed');
+  const caught: unknown[] = [];
+  const env = await envWith(async (_, ctx) => {
+    const failing = ctx.effect('create bucket', () => Promise.reject(error));
+    await failing.catch((each: Error) => caught.push(each, each.message));
+    await failing;
+  });
+  await env.advance(0);
+  expect(caught).toEqual([error, 'fetch failed']);
+  expect(env.events()).toMatchObject([
+    { message: 'The effect "create bucket" failed: fetch failed (will retry)' },
+  ]);
+  expect(env.logs().at(-1)?.fields.error).toBe('The effect "create bucket" failed: fetch failed');
+});
+
 it("gets the pass's signal, and does not start once that has aborted", async () => {
   const seen: string[] = [];
   const env = await envWith(async (_, ctx) => {

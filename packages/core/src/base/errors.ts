@@ -16,6 +16,13 @@ export function stackOf(error: unknown): { stack?: string | undefined } {
   return mayBeBug ? { stack: error.stack } : {};
 }
 
+const origins = new WeakMap<object, string>();
+
+/** Has `messageOf` say where an error came from. The error itself stays as it is, for the code that catches it. */
+export function noteOrigin(error: unknown, origin: string): void {
+  if (error instanceof Error && !origins.has(error)) origins.set(error, origin);
+}
+
 const MAX_CAUSE_DEPTH = 5;
 const MAX_ERRORS_SHOWN = 5;
 
@@ -24,7 +31,8 @@ const MAX_ERRORS_SHOWN = 5;
  * not already quote them. It never throws, and never spells out an object, which may hold a secret.
  */
 export function messageOf(thrown: unknown): string {
-  const message = ownMessageOf(thrown);
+  const origin = origins.get(thrown as object);
+  const message = (origin === undefined ? '' : `${origin}: `) + ownMessageOf(thrown);
   try {
     return message + causesOf(thrown, message, new Set([thrown]), MAX_CAUSE_DEPTH);
   } catch {

@@ -1,3 +1,4 @@
+import { noteOrigin } from '../base/errors.ts';
 import type { EffectCall } from '../base/runtime.ts';
 import { unknownOptions } from '../base/spelling.ts';
 import { inSpan } from '../base/tracer.ts';
@@ -32,7 +33,14 @@ export async function runEffect<T>(
     readOnly,
     ...('planned' in options && { planned: { value: options.planned } }),
   };
-  const run = async (): Promise<T> => work(pass.signal);
+  const run = async (): Promise<T> => {
+    try {
+      return await work(pass.signal);
+    } catch (error) {
+      if (error !== pass.aborted) noteOrigin(error, `The effect "${name}" failed`);
+      throw error;
+    }
+  };
   const startedAtMs = clock.monotonicMs();
   let outcome: 'success' | 'error' = 'error';
   try {
