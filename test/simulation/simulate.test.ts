@@ -102,6 +102,22 @@ describe('simulate', () => {
     );
   });
 
+  it('finds a password that is made anew on every pass, although normalize hides it', async () => {
+    let made = 0;
+    const passwords = defineController(Greeting, {
+      owns: [Secret],
+      async reconcile(_, ctx) {
+        await ctx.apply(Secret, { stringData: { password: `p${made++}` } });
+      },
+    });
+    const failure = await failureOf({
+      controllers: () => [passwords],
+      scenario: (env: TestEnv) => greet(env, 'hi'),
+      normalize: (object) => ({ ...object, data: undefined }),
+    });
+    expect(failure).toMatch(/a pass writes although nothing has changed[^]*data\.password/);
+  });
+
   it.each(['scenario', 'invariant'])('keeps what the %s threw as the cause', async (thrower) => {
     const cause = new Error('not so');
     const options = { controllers: () => [greetings], scenario, [thrower]: () => Promise.reject(cause) };

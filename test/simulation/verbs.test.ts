@@ -82,5 +82,7 @@ it('has the simulator strike a command, so that one that must not be repeated is
     scenario: (env) => ((runs = 0), scenario(env)),
     runs: 20,
   });
-  await expect(counting).rejects.toThrow(/exec of Pod default\/db[^]*run 2|run 2[^]*exec of Pod default\/db/);
+  await expect(counting).rejects.toThrow(
+    /run a command in Pod default\/db[^]*run 2|run 2[^]*run a command in Pod default\/db/,
+  );
 });

@@ -84,7 +84,9 @@ export class Journal {
       ...(cluster !== undefined && { cluster }),
       outcome,
     });
-    this.tell('operator', describeRequest(request) + (change ? '' : ` (${outcome})`), change);
+    // The cluster cannot know what a command has changed.
+    const isPlain = change !== undefined || (subresource === 'exec' && outcome === 'unchanged');
+    this.tell('operator', describeRequest(request) + (isPlain ? '' : ` (${outcome})`), change);
   }
 
   effect({ controller, key, name }: EffectCall, what: 'started' | 'failed'): void {

@@ -31,6 +31,7 @@ export function describeRequest({
 }: PlacedRequest): string {
   const where = (cluster === undefined ? '' : ` on ${cluster}`) + (dryRun ? ' as a dry run' : '');
   if (name === undefined) return `${verb} ${verb === 'create' ? type.kind : type.plural}${where}`;
+  if (subresource === 'exec') return `run a command in Pod ${keyOf({ namespace, name })}${where}`;
   return `${verb} ${subresource ? `${subresource} of ` : ''}${type.kind} ${keyOf({ namespace, name })}${where}`;
 }
 

@@ -64,8 +64,7 @@ export function idOf({ kind, metadata }: KubeObject, masks: Masks): string {
 }
 
 /** Whether a change touches anything that `normalize` keeps. */
-export function isChangeCompared({ type, before, after }: Change, { normalize }: Masks): boolean {
-  if (isEventKind(type)) return false;
+export function isChangeCompared({ before, after }: Change, { normalize }: Masks): boolean {
   if (!normalize) return true;
   const [was, is] = [before, after].map((object) => {
     if (!object) return undefined;

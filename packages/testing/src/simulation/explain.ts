@@ -38,7 +38,7 @@ function tell(story: readonly Happening[]): string[] {
 function opening(faults: number, cleanRunPassed: boolean): string {
   if (faults > 0) return faults === 1 ? 'One fault is enough:' : `It takes ${faults} faults:`;
   return cleanRunPassed
-    ? 'It takes no fault: two runs differ by themselves. Look for Math.random(), Date.now() or state kept from run to run.'
+    ? 'It takes no fault: two runs differ by themselves. Look for Math.random(), Date.now() or state kept from run to run. Leave what is meant to be random, such as a password, out with normalize.'
     : 'It takes no fault:';
 }
 

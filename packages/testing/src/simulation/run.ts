@@ -267,11 +267,23 @@ export class Run {
       'test',
       `one more pass of every key, ${duration(this.#options.healMs ?? DEFAULT_HEAL_MS)} later`,
     );
+    let hasUncomparedChange = false as boolean;
+    let comparesAll = false;
     world.onChange((change) => {
-      if (isChangeCompared(change, this.#masks)) details.push(...describeChange(change));
+      if (isEventKind(change.type)) return;
+      if (comparesAll || isChangeCompared(change, this.#masks)) details.push(...describeChange(change));
+      else hasUncomparedChange = true;
     });
     world.process?.manager.resync();
     await settle(world);
+    // What `normalize` hides may have been a tick that was due. None is due twice at one time, so a password that
+    // is made anew on every pass is still found.
+    if (hasUncomparedChange && details.length === 0) {
+      comparesAll = true;
+      world.journal.tell('test', 'and another at once');
+      world.process?.manager.resync();
+      await settle(world);
+    }
     details.push(...outsideDifferences(before, await this.#outsideState()));
     if (details.length > 0) this.#fail({ headline: 'a pass writes although nothing has changed', details });
   }
