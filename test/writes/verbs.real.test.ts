@@ -140,6 +140,9 @@ describe.concurrent('the verbs of a pass', () => {
       ['Did you mean dryRun?', (ctx) => ctx.delete(ConfigMap, a, { dryrun: true } as never)],
       ['true or false', (ctx) => ctx.delete(ConfigMap, a, { dryRun: 'All' } as never)],
       ['"dryRun" is not an option', (ctx) => ctx.exec(a, ['rm'], { dryRun: true } as never)],
+      ['exec works on Pods alone', (ctx) => ctx.exec(Pod as never, a as never, ['rm'] as never)],
+      ['logs works on Pods alone', (ctx) => ctx.logs(Pod as never, a as never)],
+      ['evict works on Pods alone', (ctx) => ctx.evict(Pod as never, a as never)],
       ["needs { type: 'json' }", (ctx) => ctx.patch(ConfigMap, a, [] as never)],
       [
         'operation 1 needs a value',

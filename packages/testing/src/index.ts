@@ -1,4 +1,5 @@
 export * from './cluster/memory-cluster.ts';
+export type { PodScripts } from './cluster/pod-scripts.ts';
 export * from './cluster/predictor.ts';
 export { applyManifest, FIELD_MANAGER } from './manifest/apply-manifests.ts';
 export * from './manifest/read-manifests.ts';

@@ -13,6 +13,7 @@ import {
   kubeletStandIn,
   MemoryCluster,
   startControlPlane,
+  type PodScripts,
 } from '@kubeactor/testing';
 
 /** The cluster that `dev` or the demo runs on. It outlives every reload. */
@@ -52,9 +53,29 @@ async function withStandIn<T extends Stage>(stage: T, standIn: Controller): Prom
   return { ...stage, close: () => manager.stop().then(() => stage.close()) };
 }
 
+/** Lets a pass get past its `exec` or `logs`, and says once that the answer is made up. */
+function silentPods(logger: Logger): PodScripts {
+  let hasWarned = false;
+  const warn = (): void => {
+    if (!hasWarned)
+      logger.warn('No container runs here: every command exits with 0 and no output, and every log is empty');
+    hasWarned = true;
+  };
+  return {
+    exec() {
+      warn();
+      return {};
+    },
+    logs() {
+      warn();
+      return '';
+    },
+  };
+}
+
 export function memoryStage(logger: Logger): Promise<Stage> {
   logger.info('Using an in-memory cluster');
-  const cluster = new MemoryCluster({ clock: systemClock });
+  const cluster = new MemoryCluster({ clock: systemClock, scripts: silentPods(logger) });
   const define = (kind: Resource): void => cluster.define(kind);
   const admitWith = (webhooks: Webhooks): void =>
     cluster.admitWith({ webhooks, onWarning: (message) => logger.warn(`An admission warns: ${message}`) });

@@ -1,6 +1,6 @@
 import type { KubeObject, Ref } from '../api/object.ts';
 import type { Resource } from '../api/resource.ts';
-import type { JsonObject } from '../base/json.ts';
+import { isJsonObject, type JsonObject } from '../base/json.ts';
 import { unknownOptions, warningsOf } from '../base/spelling.ts';
 import type { ApplySettings } from './apply.ts';
 import { manifestOf, resolveRef, type Manifest } from './body.ts';
@@ -8,6 +8,7 @@ import type { Caller } from './caller.ts';
 import type { ApplyOptions, WriteOptions } from './client.ts';
 import type { Connection } from './connection.ts';
 import { asksForDryRun, dryRunOf } from './dry-run.ts';
+import { POD } from './pod-streams.ts';
 
 /** What a pass over an object adds to each call: that object's namespace and name, and its ownership of children. */
 export interface CallDefaults {
@@ -37,6 +38,15 @@ export class CallScope {
 
   ref(kind: Resource, ref: Ref): Ref {
     return this.defaults?.ref(kind, ref) ?? resolveRef(kind, ref);
+  }
+
+  /** For the methods that work on Pods alone, and so take no kind as the others do. */
+  podRef(method: string, ref: Ref): Ref {
+    if (isJsonObject(ref) && 'plural' in ref)
+      throw new TypeError(
+        `${method} works on Pods alone, and takes no kind. Begin with the Pod's ref, such as { name }.`,
+      );
+    return this.ref(POD, ref);
   }
 
   manifest(kind: Resource, body: object, options: object): Manifest {

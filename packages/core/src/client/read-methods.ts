@@ -7,7 +7,7 @@ import { typedWhenReady } from '../api/validation.ts';
 import { refuseUnknown } from '../base/spelling.ts';
 import type { Query, Search } from '../cache/query.ts';
 import type { CallScope } from './call-scope.ts';
-import { logs, POD } from './pod-streams.ts';
+import { logs } from './pod-streams.ts';
 import { searchFor } from './reader.ts';
 import type { ReadTarget } from './tracking/tracked-read.ts';
 
@@ -90,8 +90,9 @@ export class ReadMethods {
   }
 
   async logs(ref: Ref, options: LogOptions = {}): Promise<string> {
+    const pod = this.#scope.podRef('logs', ref);
     refuseUnknown('logs', options, ['container', 'tailLines', 'sinceSeconds', 'previous', 'limitBytes']);
-    return logs(this.#scope.connection, this.#scope.caller, this.#scope.ref(POD, ref), options);
+    return logs(this.#scope.connection, this.#scope.caller, pod, options);
   }
 
   #tracked(

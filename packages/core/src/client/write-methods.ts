@@ -139,16 +139,14 @@ export class WriteMethods {
   }
 
   async evict(ref: Ref, options?: WriteOptions): Promise<EvictionOutcome> {
-    return evict(
-      this.#scope.connection,
-      this.#scope.writerOf('evict', POD, options),
-      this.#scope.ref(POD, ref),
-    );
+    const pod = this.#scope.podRef('evict', ref);
+    return evict(this.#scope.connection, this.#scope.writerOf('evict', POD, options), pod);
   }
 
   async exec(ref: Ref, command: readonly string[], options: ExecOptions = {}): Promise<ExecResult> {
+    const pod = this.#scope.podRef('exec', ref);
     refuseUnknown('exec', options, ['container', 'stdin']);
-    return exec(this.#scope.connection, this.#scope.caller, this.#scope.ref(POD, ref), command, options);
+    return exec(this.#scope.connection, this.#scope.caller, pod, command, options);
   }
 
   async subresource(

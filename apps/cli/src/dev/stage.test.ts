@@ -1,0 +1,19 @@
+import { silentLogger } from '@kubeactor/core';
+import { Pod } from '@kubeactor/core/kinds';
+import { createManager } from '@kubeactor/node';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { memoryStage } from './stage.ts';
+
+it('answers exec and logs in memory, and says once that no container runs', async () => {
+  const warn = vi.fn();
+  const stage = await memoryStage({ ...silentLogger, warn });
+  const manager = createManager({ controllers: [], cluster: stage.cluster, logger: silentLogger });
+  onTestFinished(async () => void (await Promise.all([manager.stop(), stage.close()])));
+  await manager.start();
+  const pod = { namespace: 'default', name: 'db' };
+  await manager.client.create(Pod, { metadata: pod, spec: { containers: [{ name: 'db', image: 'db' }] } });
+
+  expect(await manager.client.exec(pod, ['psql'])).toEqual({ stdout: '', stderr: '', exitCode: 0 });
+  expect(await manager.client.logs(pod)).toBe('');
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('No container runs here')]]);
+});
