@@ -133,3 +133,21 @@ it('plans nothing on a manifest that is broken or refused, and names each', asyn
   expect(output).toMatch(/syntax\.yaml: .*line 1[^]*key\.yaml: .*data\[a\/b\]/i);
   expect(output).not.toContain('Planned');
 });
+
+it("says that a manifest's kind is not installed, although the module names it", async (test) => {
+  const { plan, folder } = await planIn(test, '', ['ci']);
+  folder.write(
+    'operator.ts',
+    `import { defineController, defineResource } from 'kubeactor';
+    const Issuer = defineResource({ group: 'absent.test', version: 'v1', kind: 'Issuer' });
+    export default [defineController(Issuer, { reconcile() {} })];`,
+  );
+  folder.write('issuer.yaml', '{ apiVersion: absent.test/v1, kind: Issuer, metadata: { name: a } }');
+
+  expect(await plan('-f', 'issuer.yaml')).toEqual({
+    code: 1,
+    output: expect.stringContaining(
+      'issuer.yaml: Line 1: the cluster has no kind Issuer in absent.test/v1',
+    ) as string,
+  });
+});

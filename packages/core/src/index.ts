@@ -54,7 +54,7 @@ export * from './base/observables.ts';
 export { truncate } from './base/truncate.ts';
 export type { ConditionInput } from './client/status/conditions.ts';
 export { statusMachine, type StatusEvent } from './client/status/machine.ts';
-export type { StatusMutator } from './client/status/mutator.ts';
+export { statusOf, type StatusMutator } from './client/status/mutator.ts';
 export type { StatusWriter } from './client/status/status-writer.ts';
 export type { StopReport } from './engine/supervisor/engine.ts';
 export { supervisorMachine } from './engine/supervisor/machine.ts';

@@ -69,4 +69,9 @@ export async function importCrds(
     );
   }
   if (own) adviseOwner(found.map(({ crd }) => crd));
+  else {
+    console.error(
+      'These are types alone. To have objects checked in memory too, apply their CRDs: with env.applyYaml in a test, and with -f in dev.',
+    );
+  }
 }

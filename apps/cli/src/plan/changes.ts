@@ -3,6 +3,7 @@ import {
   isEqual,
   keyOf,
   qualifiedName,
+  statusOf,
   type JsonObject,
   type KubeObject,
   type ResourceType,
@@ -78,6 +79,16 @@ export class Changes {
     span.after = after;
     if (caveat) span.caveats.add(caveat);
     if (!before && metadata.generateName) span.caveats.add('The server will choose another name.');
+  }
+
+  /** How many objects, of those that stay, would get another status. */
+  get statusChanges(): number {
+    const changed = [...this.#spans.values()]
+      .flat()
+      .flatMap(({ before, after }) =>
+        before && after && !isEqual(statusOf(before), statusOf(after)) ? after.metadata.uid : [],
+      );
+    return new Set(changed).size;
   }
 
   of(plan: KeyPlan, secrets: Secrets, showsStatus: boolean): Change[] {

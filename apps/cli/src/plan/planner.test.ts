@@ -11,7 +11,7 @@ import {
   type KubeObject,
   type ResourceType,
 } from '@kubeactor/core';
-import { ConfigMap, CustomResourceDefinition, Namespace, Secret } from '@kubeactor/core/kinds';
+import { ConfigMap, CustomResourceDefinition, Namespace, Secret, Service } from '@kubeactor/core/kinds';
 import { createSupervisor, remoteOpenerOf } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, onTestFinished } from 'vitest';
@@ -193,4 +193,19 @@ it("hides a Secret's value in a name, a namespace, a map's key and the key of a 
   expect(text).toContain('+  (hidden): x\n');
   expect(text).toContain('(hidden)/for-(hidden) (configmap)\n');
   expect(text + jsonOf(report)).not.toMatch(/horse/i);
+});
+
+it('counts the statuses that it does not show, and does not call pending effects no changes', async () => {
+  const controller = defineController(Service, {
+    async reconcile(_, ctx) {
+      ctx.setCondition({ type: 'Announced', status: true, reason: 'Sent' });
+      await ctx.effect('announce', () => 1, { planned: 1 });
+    },
+  });
+  const cluster = await clusterWith([Service, { metadata, spec: { ports: [{ port: 80 }] } }]);
+
+  expect(textOf(await plan(cluster, controller), false)).toContain(
+    'Note: The status of 1 object would change. --status shows how.\n' +
+      'Planned 1 key: no changes in the cluster. 1 effect would run.',
+  );
 });

@@ -218,6 +218,9 @@ export class Planner {
     const unfinished = passes.all.filter(({ wantsAnotherPass }) => wantsAnotherPass).length;
     if (unfinished > 0)
       this.#notes.push(`${count(unfinished, 'key')} asked for another pass at once, which may do more.`);
+    const statuses = showsStatus ? 0 : this.#changes.statusChanges;
+    if (statuses > 0)
+      this.#notes.push(`The status of ${count(statuses, 'object')} would change. --status shows how.`);
     return {
       keys: [...(hasActed ? [outside] : []), ...passes.all.sort(byKey).map(reportOf)],
       skippedSupervisors: runsSupervisors ? [] : this.#supervisors,

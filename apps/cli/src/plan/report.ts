@@ -67,7 +67,7 @@ function summaryOf({ keys, skippedSupervisors: skipped }: Report): string {
   const ended = effects.filter(({ endsPlan }) => endsPlan).length;
   const failed = keys.filter(({ error }) => error !== undefined).length;
   return [
-    `Planned ${count(keys.length, 'key')}: ${changes.length > 0 ? tally.join(', ') : 'no changes'}.`,
+    `Planned ${count(keys.length, 'key')}: ${changes.length > 0 ? tally.join(', ') : `no changes${effects.length > 0 ? ' in the cluster' : ''}`}.`,
     ...(effects.length > 0 ? [`${count(effects.length, 'effect')} would run.`] : []),
     ...(ended > 0 ? [`What ${count(ended, 'key')} would do after an effect is not known.`] : []),
     ...(skipped.length > 0 ? [`What ${count(skipped.length, 'supervisor')} would do is not known.`] : []),

@@ -77,7 +77,7 @@ function cureOf(request: FailedRequest, { code, message = '', details }: Failure
   if (code === 403 && !isOtherRefusal) return missingRule(request);
   if (code === 404 && (request.verb === 'list' || request.verb === 'watch')) {
     const { type } = request;
-    return `The server has no ${qualifiedName(type)} at ${type.version}: install its CustomResourceDefinition (toCrd makes one).`;
+    return `The server has no ${qualifiedName(type)} at ${type.version}: install its CustomResourceDefinition (toCrd makes one for a kind of your own).`;
   }
   return undefined;
 }

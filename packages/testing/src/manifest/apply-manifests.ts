@@ -1,4 +1,4 @@
-import type { KubeObject } from '@kubeactor/core';
+import { isUnknownPath, type KubeObject } from '@kubeactor/core';
 import type { MemoryCluster } from '../cluster/memory-cluster.ts';
 import { ManifestError } from './manifest-error.ts';
 import { readManifests, type Manifest } from './read-manifests.ts';
@@ -16,10 +16,9 @@ export async function applyManifest(
 ): Promise<KubeObject> {
   const { apiVersion, kind, metadata } = object;
   const type = cluster.findKind(apiVersion, kind);
-  if (!type) {
-    const cure = 'Check the spelling, or put its CustomResourceDefinition first.';
-    throw new ManifestError(line, `the cluster has no kind ${kind} in ${apiVersion}. ${cure}`);
-  }
+  const cure = 'Check the spelling, or put its CustomResourceDefinition first.';
+  const noSuchKind = `the cluster has no kind ${kind} in ${apiVersion}. ${cure}`;
+  if (!type) throw new ManifestError(line, noSuchKind);
   const { name, namespace } = metadata;
   if (typeof name !== 'string' || !name)
     throw new ManifestError(line, `this ${kind} needs a metadata.name, as text.`);
@@ -35,7 +34,7 @@ export async function applyManifest(
     });
     return answer.object as KubeObject;
   } catch (cause) {
-    throw new ManifestError(line, (cause as Error).message, { cause });
+    throw new ManifestError(line, isUnknownPath(cause) ? noSuchKind : (cause as Error).message, { cause });
   }
 }
 
