@@ -155,7 +155,7 @@ describe.each(BUNDLERS)('bundled by $name, far from node_modules', ({ file, bund
       level: 50,
       controller: 'accounts',
       key,
-      error: 'Billing is down.',
+      error: 'The effect "open account" failed: Billing is down.',
     };
     expect(lines).toContainEqual(expect.objectContaining({ ...failure, trace_id: failed.traceId }));
     expect(lines).toContainEqual(
