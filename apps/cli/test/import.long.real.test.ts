@@ -38,7 +38,9 @@ describe('kubeactor import', () => {
 
     expect(await folder.run(...fromCluster, '--out', 'typed')).toEqual({
       code: 0,
-      output: 'typed/backup.ts: Backup\n',
+      output:
+        'typed/backup.ts: Backup\nThese are types alone. To have objects checked in memory too, ' +
+        'apply their CRDs: with env.applyYaml in a test, and with -f in dev.\n',
     });
     expect((await folder.run(...fromCluster, '--own', '--out', 'own')).code).toBe(0);
     const tsc = startProcess(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], {

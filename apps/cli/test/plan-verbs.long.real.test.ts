@@ -198,14 +198,16 @@ it("goes by the cluster's CRD and says so, or by the new one that a manifest bri
     reconcile: async ({ metadata }, ctx) => void (await ctx.patch(Box, metadata, { spec: { size: 1 } })),
   });
   const manifests = [new Folder(test, { 'crd.json': JSON.stringify(toCrd(Box)) }).path];
+  // The pass sets status.observedGeneration.
+  const statusNote = 'The status of 1 object would change. --status shows how.';
 
   expect(await bench.plan([sizer])).toMatchObject({
     keys: [{ changes: [], error: undefined }],
-    notes: [expect.stringContaining('has another schema')],
+    notes: [expect.stringContaining('has another schema'), statusNote],
   });
   expect(await bench.plan([sizer], { manifests })).toMatchObject({
     keys: [{ changes: [{ diff: expect.stringMatching(/about to change[^]*\+ {2}size: 1/) as string }] }],
-    notes: [],
+    notes: [statusNote],
   });
 });
 
