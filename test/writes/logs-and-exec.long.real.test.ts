@@ -22,6 +22,12 @@ async function podWith(test: TestContext, containers: Containers) {
   return { ...stage, ...(await stage.start()), nodeName };
 }
 
+/** Points the Node at a port of the loopback address on which nothing listens. */
+async function loseKubelet(nodeName: string) {
+  const status = { daemonEndpoints: { kubeletEndpoint: { Port: await freePort() } } };
+  await api('PATCH', `/api/v1/nodes/${nodeName}/status`, { status });
+}
+
 describe.concurrent('logs', () => {
   it('passes its options to the kubelet', async (test) => {
     const { pass } = await podWith(test, {
@@ -99,11 +105,26 @@ describe.concurrent('exec', () => {
     expect(await failureOf('vanish')).toContain('ended before the command did');
     expect(await failureOf('psql')).toMatch(/Cannot run a command in Pod .*cannot run \[psql …\]: not found/);
 
-    // Nothing listens on this port of the loopback address.
-    const status = { daemonEndpoints: { kubeletEndpoint: { Port: await freePort() } } };
-    await api('PATCH', `/api/v1/nodes/${nodeName}/status`, { status });
+    await loseKubelet(nodeName);
     expect(await failureOf('psql')).toContain('connection refused');
     expect(await failureOf('psql', 'hunter2')).toContain('connection refused');
+  });
+
+  it('reads the answer of a server that hangs up while the input is being written', async (test) => {
+    const { pass, nodeName } = await podWith(test, {});
+    await loseKubelet(nodeName);
+    const stdin = 'x'.repeat(100_000);
+    const failures: string[] = [];
+    // The hang-up comes before a write in only a few tries of a hundred.
+    await pass((ctx) =>
+      Promise.all(
+        Array.from({ length: 4 }, async () => {
+          for (let tries = 0; tries < 75; tries++)
+            await ctx.exec(db, ['psql'], { stdin }).catch((error: unknown) => failures.push(String(error)));
+        }),
+      ),
+    );
+    expect(failures).toEqual(Array(300).fill(expect.stringContaining('connection refused')));
   });
 
   it("ends with the pass's signal", async (test) => {

@@ -64,6 +64,17 @@ function exitCodeOf(request: ExtendedRequest, exec: Exec, text: string): number 
   throw new ApiError(request, { code: code || 500, reason, message: withoutArguments(message, exec) });
 }
 
+/**
+ * A command may end before it has read its input, and the server then hangs up. Node destroys a socket whose write
+ * fails, along with the exit code that waits unread. So only the reading side may end this connection.
+ */
+function ignoreFailedWrites(socket: Duplex): void {
+  const write = socket._write.bind(socket);
+  socket._write = (chunk, encoding, done) => write(chunk, encoding, () => done());
+  const writev = socket._writev?.bind(socket);
+  if (writev) socket._writev = (chunks, done) => writev(chunks, () => done());
+}
+
 /** Feeds a command its input and gathers its output, until the server ends the connection. */
 export async function runCommand(
   { Receiver, Sender }: Framing,
@@ -82,6 +93,7 @@ export async function runCommand(
     await new Promise<void>((resolve) => {
       end = resolve;
       if (signal) listen(signal, end);
+      ignoreFailedWrites(socket);
       const sender = new Sender(socket);
       const receiver = new Receiver({ maxPayload: MAX_OUTPUT_BYTES + 1 });
       receiver.on('message', (message: Buffer) => {
