@@ -80,25 +80,24 @@ export function greetings(bench: Bench): Promise<Result[]> {
   const count = bench.size(2_000);
   const work = `${formatNumber(count)} custom objects`;
   return withGreetings(async (server) => {
-    const {
-      kubeactor: ours,
-      floor,
-      'client-node': stock,
-    } = await bench.alternate(work, {
+    const sides = await bench.alternate(work, {
       kubeactor: () => runOnce(bench, server, 'kubeactor-greetings', { count, restarts: true }),
       floor: () => runOnce(bench, server, 'floor-greetings', { count }),
       'client-node': () => runOnce(bench, server, 'stock-greetings', { count }),
+      ...bench.earlierSide(() => runOnce(bench, server, 'kubeactor-greetings', { count, earlier: true })),
     });
+    const { kubeactor: ours, floor, 'client-node': stock } = sides;
     const exactly = (what: string, figure: string, limit: number) =>
       ({ what, measured: ours.max(figure), bound: '=', limit }) as const;
     return [
       {
         work,
-        sides: [ours, floor, stock],
+        sides: Object.values(sides),
         targets: [
           ratioTarget('CPU, against the floor', ours.ratio('cpuMs', floor), 2.2),
           ratioTarget('Wall, against client-node', ours.ratio('wallMs', stock), 0.4),
           ratioTarget('CPU, against client-node', ours.ratio('cpuMs', stock), 0.25),
+          ...bench.againstEarlier(sides, { what: 'CPU', figure: 'cpuMs', limit: 1 }),
           exactly('Passes', 'passes', count),
           exactly('Writes', 'writes', 2 * count),
           exactly('Conflicts', 'conflicts', 0),

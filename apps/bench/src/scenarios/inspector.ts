@@ -15,9 +15,9 @@ function unwatched(bench: Bench, count: number): Promise<Figures> {
   });
 }
 
-async function watched(bench: Bench, count: number): Promise<Figures> {
+async function watched(bench: Bench, count: number, earlier = false): Promise<Figures> {
   const inspectorAddress = `127.0.0.1:${await freePort()}`;
-  return using(bench.start(PROGRAM, { count, inspectorAddress }), async (contender) => {
+  return using(bench.start(PROGRAM, { count, inspectorAddress }, { earlier }), async (contender) => {
     await contender.hear('ready');
     const viewer = new WebSocket(`ws://${inspectorAddress}/events`);
     try {
@@ -39,16 +39,19 @@ async function watched(bench: Bench, count: number): Promise<Figures> {
 export async function inspector(bench: Bench): Promise<Result[]> {
   const count = bench.size(100_000);
   const work = `The inspector, ${formatNumber(count)} keys`;
-  const { off, 'on, one viewer': on } = await bench.alternate(work, {
+  const sides = await bench.alternate(work, {
     off: () => unwatched(bench, count),
     'on, one viewer': () => watched(bench, count),
+    ...bench.earlierSide(() => watched(bench, count, true)),
   });
+  const { off, 'on, one viewer': on } = sides;
   return [
     {
       work,
-      sides: [off, on],
+      sides: Object.values(sides),
       targets: [
         { what: 'Wall, against off', measured: on.ratio('wallMs', off), bound: '≤', limit: 1.25, unit: '×' },
+        ...bench.againstEarlier({ ...sides, kubeactor: on }, { what: 'Wall', figure: 'wallMs', limit: 1.1 }),
       ],
       notes: [`the viewer got ${formatNumber(on.median('messages'))} messages.`],
     },

@@ -107,14 +107,18 @@ async function besideGo(
   limits: { wall?: number; cpu: number },
 ): Promise<Result[]> {
   const work = `${formatNumber(count)} ReplicaSets of ${REPLICAS} Pods`;
-  const startOurs: Start = async (_server, settings) => {
-    const contender = bench.start('kubeactor-replica-sets', settings);
-    return { contender, report: () => contender.report(), stop: () => contender.stop() };
-  };
-  const { kubeactor: ours, 'kube-controller-manager': go } = await bench.alternate(work, {
-    kubeactor: () => runOnce(count, startOurs),
+  const startOurs =
+    (earlier: boolean): Start =>
+    async (_server, settings) => {
+      const contender = bench.start('kubeactor-replica-sets', settings, { earlier });
+      return { contender, report: () => contender.report(), stop: () => contender.stop() };
+    };
+  const sides = await bench.alternate(work, {
+    kubeactor: () => runOnce(count, startOurs(false)),
     'kube-controller-manager': () => runOnce(count, startGo),
+    ...bench.earlierSide(() => runOnce(count, startOurs(true))),
   });
+  const { kubeactor: ours, 'kube-controller-manager': go } = sides;
   const noMoreThanGo = (what: string, figure: string) =>
     ({
       what: `${what}, against Go's`,
@@ -125,10 +129,11 @@ async function besideGo(
   return [
     {
       work,
-      sides: [ours, go],
+      sides: Object.values(sides),
       targets: [
         ...(limits.wall ? [ratioTarget('Wall, against Go', ours.ratio('wallMs', go), limits.wall)] : []),
         ratioTarget('CPU, against Go', ours.ratio('cpuMs', go), limits.cpu),
+        ...bench.againstEarlier(sides, { what: 'CPU', figure: 'cpuMs', limit: 1 }),
         noMoreThanGo('Pod writes', 'podWrites'),
         noMoreThanGo('Status writes', 'statusWrites'),
         {
