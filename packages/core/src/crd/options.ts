@@ -11,6 +11,7 @@ import type {
 import { messageOf } from '../base/errors.ts';
 import { isEqual, isJsonObject } from '../base/json.ts';
 import { unknownOptions, withWarnings } from '../base/spelling.ts';
+import { lostFieldWarnings } from './lost-fields.ts';
 import {
   checkName,
   GROUP,
@@ -117,6 +118,7 @@ function checkedResource(options: GivenOptions): Resource {
       ...unknownOptions(`${owner}'s scale in ${name}`, other.scale, OF_SCALE),
     );
   }
+  warnings.push(...lostFieldWarnings(owner, version, definition));
   return withWarnings({ ...type, definition }, warnings);
 }
 

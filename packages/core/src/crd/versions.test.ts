@@ -89,6 +89,33 @@ describe('defineResource', () => {
     ]);
   });
 
+  it('warns of the fields that a version with no conversion functions loses', () => {
+    const warningsWith = (v2: object, storage = 'v1') =>
+      warningsOf(defineResource({ ...names, spec, storage, versions: { v2 } } as typeof names));
+    const renamed = { spec: z.object({ bucket: z.string(), copies: z.int() }) };
+    const same = (object: object) => object;
+
+    expect(warningsWith(renamed)).toEqual([
+      'The kind Backup: the server will drop .spec.bucket, which v1 does not declare. Give versions.v2 a toHub and a fromHub.',
+    ]);
+    expect(warningsWith({ spec: spec.omit({ tags: true }) }, 'v2')).toEqual([
+      expect.stringContaining('drop .spec.tags, which v2 does not declare'),
+    ]);
+    expect(warningsWith({ spec: spec.omit({ tags: true }) })).toEqual([]);
+    expect(warningsWith({ ...renamed, served: false })).toEqual([]);
+    expect(warningsWith({ ...renamed, toHub: same, fromHub: same })).toEqual([]);
+  });
+
+  it('looks for lost fields inside lists and maps, and finds none where any field is kept', () => {
+    const specOf = (item: z.ZodType) => z.object({ list: z.array(item), map: z.record(z.string(), item) });
+    const versions = { v2: { spec: specOf(z.object({ port: z.int() })) } };
+
+    expect(warningsOf(defineResource({ ...names, spec: specOf(z.object({})), versions }))).toEqual([
+      expect.stringContaining('drop .spec.list[*].port, .spec.map.*.port, which'),
+    ]);
+    expect(warningsOf(defineResource({ ...names, spec: specOf(z.looseObject({})), versions }))).toEqual([]);
+  });
+
   it('types the fields beside spec, no status, and an exact status', () => {
     const Note = defineResource({
       ...names,
