@@ -14,7 +14,11 @@ export class Remotes {
     const files: [string, string][] = [];
     for (const [name, kubeconfig] of given) {
       if (kubeconfig) files.push([name, kubeconfig]);
-      else this.#inMemory.set(name, new MemoryCluster({ clock: systemClock }));
+      else
+        this.#inMemory.set(
+          name,
+          new MemoryCluster({ clock: systemClock, warn: (text) => logger.warn(text) }),
+        );
     }
     this.kubeconfigs = Object.fromEntries(files);
     this.#logger = logger;

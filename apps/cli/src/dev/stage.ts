@@ -75,7 +75,11 @@ function silentPods(logger: Logger): PodScripts {
 
 export function memoryStage(logger: Logger): Promise<Stage> {
   logger.info('Using an in-memory cluster');
-  const cluster = new MemoryCluster({ clock: systemClock, scripts: silentPods(logger) });
+  const cluster = new MemoryCluster({
+    clock: systemClock,
+    scripts: silentPods(logger),
+    warn: (text) => logger.warn(text),
+  });
   const define = (kind: Resource): void => cluster.define(kind);
   const admitWith = (webhooks: Webhooks): void =>
     cluster.admitWith({ webhooks, onWarning: (message) => logger.warn(`An admission warns: ${message}`) });

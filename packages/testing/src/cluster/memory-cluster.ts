@@ -43,6 +43,8 @@ interface MemoryClusterOptions {
   readonly strict?: boolean | undefined;
   /** For a strict cluster: namespaces that count as there, as `default` does. */
   readonly impliedNamespaces?: readonly string[];
+  /** Told of each unknown field that is dropped, once. */
+  readonly warn?: (text: string) => void;
 }
 
 /**
@@ -60,9 +62,19 @@ export class MemoryCluster implements Cluster {
   readonly #stamps: Stamps;
   readonly #collections: Collections;
   readonly #backend: Backend;
+  readonly #warn: MemoryClusterOptions['warn'];
+  readonly #warned = new Set<string>();
   #admission: MemoryAdmission | undefined;
 
-  constructor({ clock, resources = [], scripts = {}, strict, impliedNamespaces = [] }: MemoryClusterOptions) {
+  constructor({
+    clock,
+    resources = [],
+    scripts = {},
+    strict,
+    impliedNamespaces = [],
+    warn,
+  }: MemoryClusterOptions) {
+    this.#warn = warn;
     this.#kinds = new Kinds(strict);
     this.#clock = clock;
     this.#stamps = new Stamps(clock);
@@ -262,6 +274,12 @@ export class MemoryCluster implements Cluster {
     }
   }
 
+  #warnOfDropped({ kind }: ResourceType, path: string): void {
+    const text = `The in-memory cluster drops the unknown field "${path}" of a ${kind}, as a real one does.`;
+    if (!this.#warned.has(text)) this.#warn?.(text);
+    this.#warned.add(text);
+  }
+
   #execute(sent: ExtendedRequest): ExtendedAnswer {
     this.#assertServed(sent);
     const kind = this.#kinds.of(sent.type);
@@ -278,7 +296,10 @@ export class MemoryCluster implements Cluster {
     if (verb === 'create' || (verb === 'apply' && !stored && !subresource))
       this.#namespaces?.assertCanCreate(request);
     if (verb !== 'get' && verb !== 'delete') {
-      return new ObjectWrite(store, stamps, kind, request)[verb](stored && asServed(kind, stored));
+      const onUnknownField = this.#warn && ((path: string) => this.#warnOfDropped(kind.type, path));
+      return new ObjectWrite(store, stamps, kind, request, onUnknownField)[verb](
+        stored && asServed(kind, stored),
+      );
     }
     if (!stored) throw notFound(request);
     if (verb === 'get') return { object: asServed(kind, stored), created: false };

@@ -18,7 +18,7 @@ import { asServed, endsWhenEmpty, type KindModel } from './kinds.ts';
 import { patched } from './patches.ts';
 import { alreadyExists, badRequest, conflict, invalid, listCauses, notFound } from './refusals.ts';
 import { normalize } from './schema/normalize.ts';
-import { typingCauses } from './schema/validate.ts';
+import { typingCauses, unknownFields } from './schema/validate.ts';
 import type { Stamps } from './stamps.ts';
 import { withMetadata, type Stored, type WritableStore } from './store.ts';
 import type { GatedRequest } from './write-gate.ts';
@@ -34,19 +34,27 @@ export class ObjectWrite {
   readonly #kind: KindModel;
   readonly #request: ExtendedRequest;
   readonly #body: JsonObject;
+  readonly #onUnknownField: ((path: string) => void) | undefined;
 
-  constructor(store: WritableStore, stamps: Stamps, kind: KindModel, request: ExtendedRequest) {
+  constructor(
+    store: WritableStore,
+    stamps: Stamps,
+    kind: KindModel,
+    request: ExtendedRequest,
+    onUnknownField?: (path: string) => void,
+  ) {
     this.#store = store;
     this.#stamps = stamps;
     this.#kind = kind;
     this.#request = request;
+    this.#onUnknownField = onUnknownField;
     const body: unknown = request.patchType === 'json' ? {} : clone(request.body);
     if (!isJsonObject(body)) throw badRequest(request, 'the body must be a JSON object');
     this.#body = body;
   }
 
   create(): ObjectAnswer {
-    const object = this.#decode(this.#body);
+    const object = this.#decodeSent(this.#body);
     if (object.metadata.resourceVersion) {
       const message = 'resourceVersion should not be set on objects to be created';
       throw new ApiError(this.#request, { code: 500, reason: 'InternalServerError', message });
@@ -56,7 +64,7 @@ export class ObjectWrite {
   }
 
   update(stored: Stored | undefined): ObjectAnswer {
-    const object = this.#decode(this.#body);
+    const object = this.#decodeSent(this.#body);
     const isLease = !this.#kind.isCustom && this.#kind.type.plural === 'leases';
     if (!stored && !isLease) throw notFound(this.#request);
     const { uid, resourceVersion } = object.metadata;
@@ -74,7 +82,7 @@ export class ObjectWrite {
   patch(stored: Stored | undefined): ObjectAnswer {
     if (!stored) throw notFound(this.#request);
     const next = patched(this.#kind, this.#request, stored);
-    return this.#overwrite(stored, this.#decode(next), next);
+    return this.#overwrite(stored, this.#decodeSent(next), next);
   }
 
   apply(stored: Stored | undefined): ObjectAnswer {
@@ -131,6 +139,13 @@ export class ObjectWrite {
 
   #decode(body: JsonObject): Stored {
     return decode(this.#kind, this.#request, body);
+  }
+
+  /** Only a create, an update or a patch can lose a field: an apply with an unknown one is refused. */
+  #decodeSent(body: JsonObject): Stored {
+    if (this.#onUnknownField)
+      for (const path of unknownFields(body, this.#kind.shape)) this.#onUnknownField(path);
+    return this.#decode(body);
   }
 
   /** The status subresource writes the status alone, and the main resource all but the status. */

@@ -135,5 +135,11 @@ export function envOf(world: World, step: Step): TestEnv {
 export async function createTestEnv(options: TestEnvOptions): Promise<TestEnv> {
   const world = new World(options, 0);
   await start(world);
-  return envOf(world, (_what, change) => change());
+  const env = envOf(world, (_what, change) => change());
+  const warnOfUnusedRules = (): void => world.rules.warnOfUnused();
+  return {
+    ...env,
+    settle: () => env.settle().then(warnOfUnusedRules),
+    stop: () => env.stop().then(warnOfUnusedRules),
+  };
 }

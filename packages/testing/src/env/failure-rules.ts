@@ -1,4 +1,5 @@
-import { extendedMethodOf, isSameType, type Resource } from '@kubeactor/core';
+import { extendedMethodOf, isSameType, unknownOptions, type Resource } from '@kubeactor/core';
+import { warnOnce } from '../cluster/warn-once.ts';
 import type { Fault, Moment } from './fault.ts';
 import type { TestWrite } from './journal.ts';
 import { isEventKind } from './wording.ts';
@@ -23,6 +24,8 @@ export interface FailureRule {
   readonly times?: number;
 }
 
+const FIELDS = ['effect', 'verb', 'kind', 'cluster', 'namespace', 'name', 'subresource', 'code', 'times'];
+
 function matches(rule: FailureRule, moment: Moment): boolean {
   if (rule.effect !== undefined) return moment.at === 'effect' && moment.call.name === rule.effect;
   if (moment.at !== 'write' && (moment.at !== 'read' || rule.verb === undefined)) return false;
@@ -38,6 +41,8 @@ function matches(rule: FailureRule, moment: Moment): boolean {
 /** The failures that a test has asked for. */
 export class FailureRules {
   readonly #timesLeft = new Map<FailureRule, number>();
+  /** Those that have matched nothing, also if they have been withdrawn. */
+  readonly #unused = new Set<FailureRule>();
 
   add(given: FailureRule): () => void {
     const rule = { ...given };
@@ -55,8 +60,19 @@ export class FailureRules {
         `A rule for an effect takes only code and times, not ${Object.keys(ofRequests).join(', ')}.`,
       );
     if (!(times >= 1)) throw new RangeError(`Cannot fail a request ${times} times: give 1 or more.`);
+    for (const warning of unknownOptions('env.fail', rule, FIELDS)) warnOnce(warning);
     this.#timesLeft.set(rule, times);
+    this.#unused.add(rule);
     return () => this.#timesLeft.delete(rule);
+  }
+
+  /** A test whose rule matches nothing passes without having met its failure. */
+  warnOfUnused(): void {
+    for (const rule of this.#unused) {
+      const shown = JSON.stringify({ ...rule, kind: rule.kind?.kind, times: undefined });
+      warnOnce(`env.fail(${shown}) has failed nothing so far: the controllers did nothing that matches it.`);
+    }
+    this.#unused.clear();
   }
 
   clear(): void {
@@ -66,6 +82,7 @@ export class FailureRules {
   faultAt(moment: Moment): Fault | undefined {
     for (const [rule, times] of this.#timesLeft) {
       if (!matches(rule, moment)) continue;
+      this.#unused.delete(rule);
       if (times > 1) this.#timesLeft.set(rule, times - 1);
       else this.#timesLeft.delete(rule);
       if (rule.effect !== undefined)

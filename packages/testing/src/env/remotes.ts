@@ -2,6 +2,7 @@ import type { Clock, FailedRequest, RemoteOpener, Resource } from '@kubeactor/co
 import { parseUntrustedKubeconfig } from '@kubeactor/node';
 import { MemoryCluster } from '../cluster/memory-cluster.ts';
 import type { PodScripts } from '../cluster/pod-scripts.ts';
+import { warnOnce } from '../cluster/warn-once.ts';
 import { Link, type LinkHost } from './link.ts';
 
 /** A second in-memory cluster, which controllers reach with `ctx.remote`. */
@@ -20,7 +21,7 @@ export class RemoteWorld {
     strict?: boolean,
   ) {
     this.name = name;
-    this.cluster = new MemoryCluster({ clock, resources, scripts, strict });
+    this.cluster = new MemoryCluster({ clock, resources, scripts, strict, warn: warnOnce });
     this.server = `https://remote.invalid/${encodeURIComponent(name)}`;
   }
 

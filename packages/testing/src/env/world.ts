@@ -13,6 +13,7 @@ import type { PodScripts } from '../cluster/pod-scripts.ts';
 import type { Change } from '../cluster/store.ts';
 import { seededRandom } from '../time/seeded-random.ts';
 import { VirtualClock } from '../time/virtual-clock.ts';
+import { warnOnce } from '../cluster/warn-once.ts';
 import { FailureRules } from './failure-rules.ts';
 import type { Fate, Fault } from './fault.ts';
 import { Journal } from './journal.ts';
@@ -76,6 +77,7 @@ export class World implements Surroundings {
       scripts: options,
       strict: options.strict,
       impliedNamespaces: [LEASE.namespace],
+      warn: warnOnce,
     });
     this.remotes = (options.remotes ?? []).map(
       (name) => new RemoteWorld(name, this.clock, options.resources, options, options.strict),

@@ -190,6 +190,8 @@ export class Run {
   /** Faults go on until the scenario's last step has been dealt with, and people may act once more after that. */
   async #endFaults(): Promise<void> {
     const world = this.#world;
+    // Under other faults, a rule's request may never come.
+    if (this.#faults.chosen.size === 0) world.rules.warnOfUnused();
     world.rules.clear();
     for (const remote of world.remotes) remote.isDisconnected = false;
     if (world.isStopped) await start(world);

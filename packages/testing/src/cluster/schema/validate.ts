@@ -122,9 +122,20 @@ export function schemaCauses(value: unknown, shape: Shape | undefined, path = ''
   return causes;
 }
 
+const UNDECLARED = 'field not declared in schema';
+/** Shapes leave out `managedFields`, and `setCondition` gives a generation to conditions that have no place for one. */
+const NO_MISTAKE = /^(metadata\.managedFields|status\.conditions\[\d+\]\.observedGeneration)$/;
+
+/** The paths of the fields that a write other than an apply loses. */
+export function unknownFields(body: JsonObject, shape: Shape): string[] {
+  return typingCauses(body, shape).flatMap(({ field, message }) =>
+    message === UNDECLARED && !NO_MISTAKE.test(field) ? field : [],
+  );
+}
+
 /** Where an applied body cannot be read by its schema at all. Unlike other writes, an apply prunes nothing. */
 export function typingCauses(value: unknown, shape: Shape | undefined, path = ''): Cause[] {
-  if (!shape) return [{ field: path, message: 'field not declared in schema' }];
+  if (!shape) return [{ field: path, message: UNDECLARED }];
   if (value === null) return [];
   const type = shape.type === 'integer' && typeof value === 'number' ? undefined : missedType(value, shape);
   const fault = type ? `expected ${type}` : Array.isArray(value) && duplicateFault(value, shape);

@@ -2,6 +2,7 @@ import { escapeCelName, isEqual, isJsonObject, messageOf, type CelRule } from '@
 import { Optional } from '@marcbachmann/cel-js';
 import type { Cause } from '../refusals.ts';
 import { shapeOfField, shapeOfItems, UNTYPED, type Shape } from '../schema/shape.ts';
+import { warnOnce } from '../warn-once.ts';
 import { compile } from './cel-library.ts';
 import { visit } from './visit.ts';
 
@@ -67,15 +68,11 @@ function faultOf(rule: CelRule, value: unknown, shape: Shape, old: unknown): str
   }
 }
 
-const reported = new Set<string>();
-
 /** A rule that cannot be compiled here may well be right, so it is passed over, with one warning. */
 function isKnown({ rule }: CelRule): boolean {
   const program = compile(rule);
   if (!(program instanceof Error)) return true;
-  if (!reported.has(rule))
-    process.emitWarning(`The in-memory cluster cannot check the CEL rule "${rule}": ${firstLineOf(program)}`);
-  reported.add(rule);
+  warnOnce(`The in-memory cluster cannot check the CEL rule "${rule}": ${firstLineOf(program)}`);
   return false;
 }
 
