@@ -148,12 +148,14 @@ it.concurrent('warns of a status in a patch, which the server ignores', async (t
 it.concurrent.for([Buffer.from('hunter2'), 'hunter2!', 7])(
   "names a Secret's field, and not its value, for %o",
   async (value, test) => {
-    const { pass } = await (await openStage(test)).start();
+    const { start, namespace } = await openStage(test);
+    const { pass } = await start();
     const body = { data: { password: value as string } };
     for (const verb of ['apply', 'create'] as const) {
       const message = await pass((ctx) => ctx[verb](Secret, body)).then(() => '', String);
       expect(message).toContain('data.password');
-      expect(message).not.toMatch(/hunter2|104/);
+      // 104 is the value's first byte, and may also be in the random namespace.
+      expect(message.replaceAll(namespace, '')).not.toMatch(/hunter2|104/);
     }
   },
 );
