@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { beforeAll, expect, it, type TestContext } from 'vitest';
+import { afterAll, beforeAll, expect, it, type TestContext } from 'vitest';
 import { Scene } from '../production/scene.ts';
-import { installCrd } from '../support/control-plane.ts';
+import { installCrd, LocalControlPlane } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
 import { INSTALL_TIMEOUT_MS, scratchFolder } from '../support/package.ts';
 import { runProcess, startProcess, type TestProcess } from '../support/process.ts';
@@ -38,6 +38,8 @@ const nowUs = (): number => Number(process.hrtime.bigint() / 1_000n);
 
 /** The same operator, on each release. */
 let operators: Record<Release, string>;
+/** Not the shared one, whose garbage collector would learn of Parcels at some moment in the next 30 s. */
+let plane: LocalControlPlane;
 
 async function addOperator(folder: string): Promise<string> {
   const outfile = join(folder, 'operator.js');
@@ -54,8 +56,12 @@ async function crdOf(release: Release): Promise<Parameters<typeof installCrd>[0]
 beforeAll(async () => {
   const [first, today] = await Promise.all([installRelease(), installToday(scratchFolder(), ['zod@4'])]);
   operators = { first: await addOperator(first), today: await addOperator(today) };
-  await installCrd(await crdOf('first'));
+  plane = await LocalControlPlane.start();
+  await installCrd(await crdOf('first'), plane);
+  await plane.startControllers(['garbage-collector-controller']);
 }, INSTALL_TIMEOUT_MS);
+
+afterAll(() => plane?.stop());
 
 function passesOf({ id, child }: Replica): Pass[] {
   const passes: Pass[] = [];
@@ -89,7 +95,7 @@ function untilStoodBy({ proxy }: Replica): Promise<void> {
 }
 
 async function upgradeAndRollBack(test: TestContext, mode: Mode): Promise<void> {
-  const scene = await Scene.open(test);
+  const scene = await Scene.open(test, plane);
   const parcels = scene.collection<Parcel>('release.test/v1', 'Parcel', { spec: {} });
   const replicas: Replica[] = [];
 
@@ -151,6 +157,11 @@ async function upgradeAndRollBack(test: TestContext, mode: Mode): Promise<void> 
     await parcels.delete(deletedAfter);
     await eventually(async () => expect(await parcels.list()).toHaveLength(NAMES.length));
     expect(await indexed()).toEqual(NAMES.toSorted());
+    // Their children go too, so that nothing is left to change during the next handover.
+    await eventually(async () => {
+      const left = (await scene.configMaps.list()).map(({ metadata }) => metadata.name);
+      expect(left.toSorted()).toEqual(['index', ...NAMES].toSorted());
+    });
     return next;
   }
 
