@@ -1,4 +1,4 @@
-import type { Logger, RemoteCluster, RemoteOpener } from '@kubeactor/core';
+import { warnOnceWith, type Logger, type RemoteCluster, type RemoteOpener } from '@kubeactor/core';
 import { systemClock } from '@kubeactor/node';
 import { MemoryCluster } from '@kubeactor/testing';
 import { narrated } from './narrated-cluster.ts';
@@ -14,11 +14,7 @@ export class Remotes {
     const files: [string, string][] = [];
     for (const [name, kubeconfig] of given) {
       if (kubeconfig) files.push([name, kubeconfig]);
-      else
-        this.#inMemory.set(
-          name,
-          new MemoryCluster({ clock: systemClock, warn: (text) => logger.warn(text) }),
-        );
+      else this.#inMemory.set(name, new MemoryCluster({ clock: systemClock, warn: warnOnceWith(logger) }));
     }
     this.kubeconfigs = Object.fromEntries(files);
     this.#logger = logger;

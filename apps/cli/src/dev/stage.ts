@@ -1,5 +1,6 @@
 import {
   silentLogger,
+  warnOnceWith,
   type Cluster,
   type Controller,
   type Logger,
@@ -78,7 +79,7 @@ export function memoryStage(logger: Logger): Promise<Stage> {
   const cluster = new MemoryCluster({
     clock: systemClock,
     scripts: silentPods(logger),
-    warn: (text) => logger.warn(text),
+    warn: warnOnceWith(logger),
   });
   const define = (kind: Resource): void => cluster.define(kind);
   const admitWith = (webhooks: Webhooks): void =>

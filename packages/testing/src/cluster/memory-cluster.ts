@@ -43,7 +43,7 @@ interface MemoryClusterOptions {
   readonly strict?: boolean | undefined;
   /** For a strict cluster: namespaces that count as there, as `default` does. */
   readonly impliedNamespaces?: readonly string[];
-  /** Told of each unknown field that is dropped, once. */
+  /** Told of each unknown field that is dropped, on every write that drops it. */
   readonly warn?: (text: string) => void;
 }
 
@@ -63,7 +63,6 @@ export class MemoryCluster implements Cluster {
   readonly #collections: Collections;
   readonly #backend: Backend;
   readonly #warn: MemoryClusterOptions['warn'];
-  readonly #warned = new Set<string>();
   #admission: MemoryAdmission | undefined;
 
   constructor({
@@ -274,12 +273,6 @@ export class MemoryCluster implements Cluster {
     }
   }
 
-  #warnOfDropped({ kind }: ResourceType, path: string): void {
-    const text = `The in-memory cluster drops the unknown field "${path}" of a ${kind}, as a real one does.`;
-    if (!this.#warned.has(text)) this.#warn?.(text);
-    this.#warned.add(text);
-  }
-
   #execute(sent: ExtendedRequest): ExtendedAnswer {
     this.#assertServed(sent);
     const kind = this.#kinds.of(sent.type);
@@ -296,8 +289,7 @@ export class MemoryCluster implements Cluster {
     if (verb === 'create' || (verb === 'apply' && !stored && !subresource))
       this.#namespaces?.assertCanCreate(request);
     if (verb !== 'get' && verb !== 'delete') {
-      const onUnknownField = this.#warn && ((path: string) => this.#warnOfDropped(kind.type, path));
-      return new ObjectWrite(store, stamps, kind, request, onUnknownField)[verb](
+      return new ObjectWrite(store, stamps, kind, request, this.#warn)[verb](
         stored && asServed(kind, stored),
       );
     }

@@ -34,20 +34,20 @@ export class ObjectWrite {
   readonly #kind: KindModel;
   readonly #request: ExtendedRequest;
   readonly #body: JsonObject;
-  readonly #onUnknownField: ((path: string) => void) | undefined;
+  readonly #warn: ((text: string) => void) | undefined;
 
   constructor(
     store: WritableStore,
     stamps: Stamps,
     kind: KindModel,
     request: ExtendedRequest,
-    onUnknownField?: (path: string) => void,
+    warn?: (text: string) => void,
   ) {
     this.#store = store;
     this.#stamps = stamps;
     this.#kind = kind;
     this.#request = request;
-    this.#onUnknownField = onUnknownField;
+    this.#warn = warn;
     const body: unknown = request.patchType === 'json' ? {} : clone(request.body);
     if (!isJsonObject(body)) throw badRequest(request, 'the body must be a JSON object');
     this.#body = body;
@@ -143,8 +143,12 @@ export class ObjectWrite {
 
   /** Only a create, an update or a patch can lose a field: an apply with an unknown one is refused. */
   #decodeSent(body: JsonObject): Stored {
-    if (this.#onUnknownField)
-      for (const path of unknownFields(body, this.#kind.shape)) this.#onUnknownField(path);
+    const { shape, type } = this.#kind;
+    if (this.#warn)
+      for (const path of unknownFields(body, shape))
+        this.#warn(
+          `The in-memory cluster drops the unknown field "${path}" of a ${type.kind}, as a real one does.`,
+        );
     return this.#decode(body);
   }
 
