@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished, type TestContext } from 'vitest';
-import { eventually } from './eventually.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -22,6 +22,10 @@ export interface TestProcess {
   readonly exited: Promise<number | NodeJS.Signals>;
   /** Standard output and standard error so far. */
   output(): string;
+  /**
+   * Rejects once the process has ended without printing it. The only deadline is the test's, since how long a
+   * process takes to start depends on what else the machine is running.
+   */
   waitForOutput(pattern: string | RegExp): Promise<void>;
   signal(signal: NodeJS.Signals): void;
   /** Sends the signal, by default SIGKILL, and waits for the exit. */
@@ -44,18 +48,23 @@ export function startProcess(
     stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
   }
   child.on('error', (error) => (output += `${error.message}\n`));
+  let exit: number | NodeJS.Signals | undefined;
   const exited = new Promise<number | NodeJS.Signals>((resolve) => {
-    child.once('close', (code, signal) => resolve(signal ?? code ?? -1));
+    child.once('close', (code, signal) => resolve((exit = signal ?? code ?? -1)));
   });
   const started: TestProcess = {
     pid: child.pid,
     exited,
     output: () => output,
-    waitForOutput: (pattern) =>
-      eventually(() => {
-        if (typeof pattern === 'string' ? output.includes(pattern) : pattern.test(output)) return;
-        throw new Error(`${command} has not printed ${String(pattern)}. It printed:\n${output.slice(-4000)}`);
-      }),
+    async waitForOutput(pattern) {
+      while (!(typeof pattern === 'string' ? output.includes(pattern) : pattern.test(output))) {
+        if (exit !== undefined) {
+          const outcome = `ended with ${exit}, and has not printed ${String(pattern)}`;
+          throw new Error(`${command} ${outcome}. It printed:\n${output.slice(-4000)}`);
+        }
+        await sleep(100);
+      }
+    },
     signal: (signal) => void child.kill(signal),
     kill(signal = 'SIGKILL') {
       child.kill(signal);
