@@ -1,4 +1,4 @@
-// Builds the workspaces into dist/, which is all that the package ships. Given a folder, it builds only the code, there.
+// Builds the workspaces into dist/, which is all that the package ships. Given a folder, it builds there, and only what runs.
 import { execFile } from 'node:child_process';
 import { cp, mkdir, rm, writeFile } from 'node:fs/promises';
 import { isBuiltin } from 'node:module';
@@ -44,8 +44,8 @@ async function bundleDeclarations(): Promise<void> {
 }
 
 /** The command looks for it beside its own file. */
-function copyTemplate(): Promise<void> {
-  return cp(join(ROOT, 'apps/cli/src/init/template'), join(DIST, 'template'), { recursive: true });
+function copyTemplate(dist: string): Promise<void> {
+  return cp(join(ROOT, 'apps/cli/src/init/template'), join(dist, 'template'), { recursive: true });
 }
 
 /** The dashboard's licences. Its other files are in the code, but build scripts written for 0.1 copy this folder. */
@@ -57,8 +57,8 @@ async function writeNotices(): Promise<void> {
 }
 
 const [codeOnlyInto] = process.argv.slice(2);
-if (codeOnlyInto) await bundleCode(codeOnlyInto, dashboard);
+if (codeOnlyInto) await Promise.all([bundleCode(codeOnlyInto, dashboard), copyTemplate(codeOnlyInto)]);
 else {
   await rm(DIST, { recursive: true, force: true });
-  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(), writeNotices()]);
+  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(DIST), writeNotices()]);
 }

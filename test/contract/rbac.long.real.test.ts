@@ -15,7 +15,7 @@ import { createTestEnv } from '@kubeactor/testing';
 import { grantsOf } from '@kubeactor/testing/rbac';
 import { expect, it } from 'vitest';
 import { rolesOf } from '../../apps/cli/src/rbac/rules.ts';
-import { Folder } from '../../apps/cli/test/command.ts';
+import { Folder } from '../support/folder.ts';
 import { api, controlPlane, freshNamespace, kubectlApply } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
 import { outcomeOf } from './session.ts';

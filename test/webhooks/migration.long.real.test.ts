@@ -11,7 +11,7 @@ import {
 import type { CustomResourceDefinition } from 'kubeactor/kinds';
 import { expect, it, type TestContext } from 'vitest';
 import { z } from 'zod';
-import { Folder } from '../../apps/cli/test/command.ts';
+import { CommandFolder } from '../../apps/cli/test/command.ts';
 import {
   api,
   controlPlane,
@@ -45,7 +45,7 @@ async function prepare(test: TestContext) {
     version: 'v2',
     spec: z.object({ hour: z.int(), minute: z.int(), note: z.string().optional() }),
   });
-  const folder = new Folder(test, {
+  const folder = new CommandFolder(test, {
     'main.ts': `import { defineAdmission } from 'kubeactor';
       import { timerIn } from '${ROOT}test/webhooks/timer.ts';
       export default [defineAdmission(timerIn('${group}'))];`,

@@ -1,29 +1,29 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import type { TestContext } from 'vitest';
-import { startScript, type TestProcess } from '../../../test/support/process.ts';
+import { join } from 'node:path';
+import { afterAll, beforeAll } from 'vitest';
+import { Folder } from '../../../test/support/folder.ts';
+import { ROOT, runProcess, startProcess, type TestProcess } from '../../../test/support/process.ts';
 
-const MAIN = new URL('../src/main.ts', import.meta.url);
+let built: string;
 
-/** A folder outside the checkout, in which the command is run from its source. */
-export class Folder {
-  readonly path = realpathSync(mkdtempSync(join(tmpdir(), 'kubeactor-test-')));
-  readonly #test: TestContext;
+// Each file that imports this one builds the command once. A start from the source costs several times the
+// CPU, and these files start many at a time.
+beforeAll(async () => {
+  built = mkdtempSync(join(tmpdir(), 'kubeactor-built-'));
+  copyFileSync(join(ROOT, 'package.json'), join(built, 'package.json'));
+  symlinkSync(join(ROOT, 'node_modules'), join(built, 'node_modules'));
+  const args = ['--import', 'tsx', 'scripts/build.ts', join(built, 'dist')];
+  await runProcess(process.execPath, args, { test: false });
+});
 
-  constructor(test: TestContext, files: Record<string, string | Uint8Array> = {}) {
-    this.#test = test;
-    test.onTestFinished(() => rmSync(this.path, { recursive: true }));
-    for (const [name, content] of Object.entries(files)) this.write(name, content);
-  }
+afterAll(() => rmSync(built, { recursive: true }));
 
-  write(name: string, content: string | Uint8Array): void {
-    mkdirSync(dirname(join(this.path, name)), { recursive: true });
-    writeFileSync(join(this.path, name), content);
-  }
-
+/** A folder in which the command is run, built from today's source as it ships. */
+export class CommandFolder extends Folder {
   start(...args: string[]): TestProcess {
-    return startScript(MAIN, args, { cwd: this.path, test: this.#test });
+    const command = join(built, 'dist', 'cli.js');
+    return startProcess(process.execPath, [command, ...args], { cwd: this.path, test: this.test });
   }
 
   async run(...args: string[]): Promise<{ code: number | string; output: string }> {

@@ -1,13 +1,13 @@
 import { expect, it, type TestContext } from 'vitest';
 import { api, controlPlane, kubectl, uniqueName } from '../../../test/support/control-plane.ts';
 import { ROOT } from '../../../test/support/process.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 
 const timer = (group: string, name: string, at: string): string =>
   `{ apiVersion: ${group}/v1, kind: Timer, metadata: { name: ${name} }, spec: { at: '${at}' } }`;
 
-function folderFor(test: TestContext, group: string): Folder {
-  return new Folder(test, {
+function folderFor(test: TestContext, group: string): CommandFolder {
+  return new CommandFolder(test, {
     'note.js': `export const note = 'first';`,
     'main.ts': `import { defineAdmission, defineController } from 'kubeactor';
       import { timerIn } from '${ROOT}test/webhooks/timer.ts';

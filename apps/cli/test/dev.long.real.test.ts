@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { api, controlPlane, freshNamespace, uniqueName } from '../../../test/support/control-plane.ts';
 import { ROOT } from '../../../test/support/process.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 
 it.concurrent('makes the Websites ready on a throwaway control plane, which ends with it', async (test) => {
   const example = join(ROOT, 'apps/website-operator');
-  const dev = new Folder(test).start(
+  const dev = new CommandFolder(test).start(
     'dev',
     `${example}/src/controllers.ts`,
     '-f',
@@ -28,7 +28,7 @@ it.concurrent('makes the Websites ready on a throwaway control plane, which ends
 
 it.concurrent("writes from the in-memory cluster to a remote's real one", async (test) => {
   const namespace = await freshNamespace();
-  const folder = new Folder(test, {
+  const folder = new CommandFolder(test, {
     'main.js': `import { defineSingleton } from 'kubeactor';
       import { ConfigMap } from 'kubeactor/kinds';
       const body = { metadata: { namespace: '${namespace}', name: 'a' }, data: { from: 'dev' } };
@@ -48,7 +48,7 @@ it.concurrent(
   async (test) => {
     const [namespace, group] = [await freshNamespace(), `${uniqueName()}.example.com`];
     const schema = { openAPIV3Schema: { type: 'object' } };
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       kubeconfig: readFileSync(controlPlane.kubeconfig, 'utf8').replace(
         /^( +)context:\n/m,
         `$&$1  namespace: ${namespace}\n`,

@@ -4,12 +4,12 @@ import { defineResource, toCrd } from '@kubeactor/core';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { ROOT } from '../../../test/support/process.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 import { configMap, WATCHER } from './watcher.ts';
 
 describe.concurrent('kubeactor dev', () => {
   it('converts a manifest of an old version in memory, with no webhook', async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'main.ts': `import { defineController, defineResource } from 'kubeactor';
         import { z } from 'zod';
         const toHub = ({ spec }) => ({ spec: { target: spec.bucket } });
@@ -29,7 +29,7 @@ describe.concurrent('kubeactor dev', () => {
   });
 
   it('reloads an imported file, and outlives code that is broken', async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       ...WATCHER,
       'word.js': 'export const = ;',
       'a.yaml': configMap('a', 'one'),
@@ -63,7 +63,7 @@ describe.concurrent('kubeactor dev', () => {
   });
 
   it('follows a folder of manifests, and deletes nothing while one is broken', async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       ...WATCHER,
       'samples/a.yaml': configMap('a', 'one'),
       'samples/.#a.yaml': "an editor's lock",
@@ -90,7 +90,7 @@ describe.concurrent('kubeactor dev', () => {
   });
 
   it("warns of a request that the generated RBAC lacks, and knows the module's TerminalError", async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       ...WATCHER,
       'a.yaml': `${configMap('a', 'secret')}---\n${configMap('b', 'terminal')}`,
     });
@@ -101,7 +101,7 @@ describe.concurrent('kubeactor dev', () => {
   });
 
   it("runs a module's setup before the start", async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'a.yaml': configMap('a', 'one'),
       'main.ts': `import { ConfigMap } from 'kubeactor/kinds';
         export const setup = (manager) => manager.informer(ConfigMap).changes.subscribe(({ object }) => console.log('saw', object.data.text));
@@ -116,7 +116,7 @@ describe.concurrent('kubeactor dev', () => {
     const inNamespace = (name: string, team: string): string =>
       `{ apiVersion: v1, kind: Namespace, metadata: { name: ${name}, labels: { team: ${team} } } }\n---\n` +
       `{ apiVersion: v1, kind: Service, metadata: { name: web, namespace: ${name} } }\n`;
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'main.ts': `import { defineController, defineResource, optional } from 'kubeactor';
         import { ConfigMap, Secret, Service } from 'kubeactor/kinds';
         const Note = defineResource({ group: 'example.com', version: 'v1', kind: 'Note' });
@@ -156,7 +156,7 @@ describe.concurrent('kubeactor dev', () => {
   });
 
   it('refuses a path that is not there', async (test) => {
-    expect(await new Folder(test, WATCHER).run('dev', 'main.ts', '-f', 'smaples')).toEqual({
+    expect(await new CommandFolder(test, WATCHER).run('dev', 'main.ts', '-f', 'smaples')).toEqual({
       code: 1,
       output: 'Cannot read smaples: there is no such file or folder.\n',
     });

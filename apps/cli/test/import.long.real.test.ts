@@ -7,7 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { backupIn } from '../../../test/crd/backup.ts';
 import { api, controlPlane, uniqueName } from '../../../test/support/control-plane.ts';
 import { ROOT, startProcess } from '../../../test/support/process.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 
 const CONTROLLERS = `import { defineController } from 'kubeactor';
 import { Backup } from './own/index.ts';
@@ -22,7 +22,7 @@ describe('kubeactor import', () => {
   it('reads a CRD from a cluster, into modules that compile and that --check holds to the original', async (test) => {
     const crd = toCrd(backupIn(`${uniqueName()}.example.com`));
     const stored = await api('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd);
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'package.json': '{ "type": "module" }',
       'tsconfig.json': JSON.stringify({
         extends: join(ROOT, 'tsconfig.base.json'),
@@ -64,7 +64,7 @@ describe('kubeactor import', () => {
   });
 
   it('names a CRD that the cluster does not have', async (test) => {
-    const result = await new Folder(test).run(
+    const result = await new CommandFolder(test).run(
       'import',
       'nothings.example.com',
       '--kubeconfig',
@@ -80,7 +80,15 @@ describe('kubeactor import', () => {
   });
 
   it('reads standard input', async (test) => {
-    const args = ['--import', 'tsx', 'apps/cli/src/main.ts', 'import', '-', '--out', new Folder(test).path];
+    const args = [
+      '--import',
+      'tsx',
+      'apps/cli/src/main.ts',
+      'import',
+      '-',
+      '--out',
+      new CommandFolder(test).path,
+    ];
     const running = promisify(execFile)(process.execPath, args, { cwd: ROOT });
     running.child.stdin?.end(JSON.stringify(toCrd(backupIn('example.com'))));
 

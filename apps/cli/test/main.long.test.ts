@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { createMachine } from 'xstate';
 import { describe, expect, it } from 'vitest';
 import { ROOT } from '../../../test/support/process.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 
 const CANARY = join(ROOT, 'apps/canary-operator/src/controllers.ts');
 const GIT_URL = 'git+https://example.com/kubeactor.git#v1';
@@ -13,7 +13,7 @@ describe.concurrent('kubeactor', () => {
   it.for(['init', 'dev', 'plan', 'manifests', 'migrate', 'diagram'])(
     '%s has help with examples',
     async (verb, test) => {
-      expect(await new Folder(test).run(verb, '--help')).toEqual({
+      expect(await new CommandFolder(test).run(verb, '--help')).toEqual({
         code: 0,
         output: expect.stringContaining(`Examples:\n  kubeactor ${verb} `),
       });
@@ -29,21 +29,21 @@ describe.concurrent('kubeactor', () => {
     ['dev a.ts --remote east --remote east=b', /east is named twice/],
     ['dev a.ts --real --kubeconfig b', /'--real' cannot be used with option '--kubeconfig/],
   ] as const)('refuses `%s` with exit code 2', async ([line, message], test) => {
-    expect(await new Folder(test).run(...line.split(' '))).toEqual({
+    expect(await new CommandFolder(test).run(...line.split(' '))).toEqual({
       code: 2,
       output: expect.stringMatching(message),
     });
   });
 
   it("hands over to the project's own copy", async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'node_modules/kubeactor/dist/cli.js': `process.stdout.write(process.argv.slice(2).join(' ')); process.exit(7);`,
     });
     expect(await folder.run('diagram', 'src/a.ts')).toEqual({ code: 7, output: 'diagram src/a.ts' });
   });
 
   it("loads a module with its packages, its paths and the command's own kubeactor, and ends despite its timers", async (test) => {
-    const folder = new Folder(test, {
+    const folder = new CommandFolder(test, {
       'package.json': '{ "name": "@acme/Secret_Copier" }',
       'tsconfig.json': '{ "compilerOptions": { "paths": { "@/*": ["./lib/*"] } } }',
       'node_modules/prefix/index.js': `module.exports = 'from-package';`,
@@ -63,7 +63,7 @@ describe.concurrent('kubeactor', () => {
   });
 
   it('says what to do when it is given the main program', async (test) => {
-    const folder = new Folder(test, { 'main.ts': `import { run } from 'kubeactor'; await run([]);` });
+    const folder = new CommandFolder(test, { 'main.ts': `import { run } from 'kubeactor'; await run([]);` });
     expect(await folder.run('diagram', 'main.ts')).toEqual({
       code: 1,
       output: expect.stringContaining('If it calls run(), name the file that exports the controllers'),
@@ -71,7 +71,7 @@ describe.concurrent('kubeactor', () => {
   });
 
   it("names the user's line when a module throws", async (test) => {
-    const folder = new Folder(test, { 'a.ts': `type A = 1;\n\nthrow new Error('no database');` });
+    const folder = new CommandFolder(test, { 'a.ts': `type A = 1;\n\nthrow new Error('no database');` });
     expect(await folder.run('diagram', 'a.ts')).toEqual({
       code: 1,
       output: expect.stringMatching(/^Cannot load a\.ts: no database\n +at .*a\.ts:3:7\)?\n$/),
@@ -90,12 +90,12 @@ describe.concurrent('kubeactor', () => {
       'remote',
       'webhook',
     ];
-    const { output } = await new Folder(test).run('diagram', CANARY);
+    const { output } = await new CommandFolder(test).run('diagram', CANARY);
     expect(output.match(/(?<=^## ).*(?=\n\n```mermaid\nstateDiagram-v2)/gm)).toEqual(names);
   });
 
   it('gives one statechart as a config that XState builds', async (test) => {
-    const one = await new Folder(test).run(
+    const one = await new CommandFolder(test).run(
       'diagram',
       CANARY,
       '--format',
@@ -108,11 +108,11 @@ describe.concurrent('kubeactor', () => {
 });
 
 describe.concurrent('kubeactor init', () => {
-  const packageOf = (folder: Folder, path: string): unknown =>
+  const packageOf = (folder: CommandFolder, path: string): unknown =>
     JSON.parse(readFileSync(join(folder.path, path), 'utf8'));
 
   it('starts a project beside other files, named for its folder, on a git URL', async (test) => {
-    const folder = new Folder(test, { 'My Operator/notes.txt': 'mine' });
+    const folder = new CommandFolder(test, { 'My Operator/notes.txt': 'mine' });
     const { output } = await folder.run('init', 'My Operator', '--package', GIT_URL);
     expect(output).toContain("cd 'My Operator'");
     expect(packageOf(folder, 'My Operator/package.json')).toMatchObject({
@@ -125,7 +125,7 @@ describe.concurrent('kubeactor init', () => {
   });
 
   it('keeps a tarball inside the project', async (test) => {
-    const folder = new Folder(test, { 'k.tgz': gzipSync('package') });
+    const folder = new CommandFolder(test, { 'k.tgz': gzipSync('package') });
     await folder.run('init', 'a', '--package', 'k.tgz');
     expect(packageOf(folder, 'a/package.json')).toMatchObject({
       dependencies: { kubeactor: 'file:vendor/kubeactor.tgz' },
@@ -134,7 +134,7 @@ describe.concurrent('kubeactor init', () => {
   });
 
   it('writes nothing if anything is in the way', async (test) => {
-    const folder = new Folder(test, { 'README.md': 'mine', samples: 'a file' });
+    const folder = new CommandFolder(test, { 'README.md': 'mine', samples: 'a file' });
     expect(await folder.run('init', '.', '--package', GIT_URL)).toEqual({
       code: 1,
       output: expect.stringContaining('it already has README.md, samples.'),
@@ -144,7 +144,7 @@ describe.concurrent('kubeactor init', () => {
   });
 
   it('writes nothing if the package is not there', async (test) => {
-    const folder = new Folder(test);
+    const folder = new CommandFolder(test);
     expect((await folder.run('init', 'a', '--package', 'k.tgz')).output).toMatch(/"k.tgz".*no such file/);
     expect(existsSync(join(folder.path, 'a'))).toBe(false);
   });

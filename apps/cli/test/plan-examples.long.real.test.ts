@@ -13,7 +13,7 @@ import websites from '../../website-operator/src/controllers.ts';
 import { crdsOf, operatorOf, ownKindsOf } from '../src/module/operator.ts';
 import type { Change } from '../src/plan/changes.ts';
 import { hasPendingWork, jsonOf, textOf } from '../src/plan/report.ts';
-import { Folder } from './command.ts';
+import { Folder } from '../../../test/support/folder.ts';
 import { PlanBench } from './plan-bench.ts';
 
 // The examples watch every namespace, and no other controller may move an object while a plan is compared.

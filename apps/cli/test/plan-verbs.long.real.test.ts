@@ -27,7 +27,7 @@ import {
 } from '../../../test/support/control-plane.ts';
 import type { Change } from '../src/plan/changes.ts';
 import { jsonOf, textOf } from '../src/plan/report.ts';
-import { Folder } from './command.ts';
+import { Folder } from '../../../test/support/folder.ts';
 import { PlanBench } from './plan-bench.ts';
 
 // With no controllers, so that nothing moves but what a test writes.

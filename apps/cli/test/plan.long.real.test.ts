@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, it, type TestContext } from 'vitest';
 import { controlPlane, freshNamespace } from '../../../test/support/control-plane.ts';
-import { Folder } from './command.ts';
+import { CommandFolder } from './command.ts';
 
 const moduleOf = (body: string): string => `
 import { execSync, spawn } from 'node:child_process';
@@ -24,7 +24,7 @@ async function planIn(test: TestContext, body: string, names: readonly string[])
     kind: 'ServiceAccount',
     metadata: { namespace, name },
   }));
-  const folder = new Folder(test, {
+  const folder = new CommandFolder(test, {
     'operator.ts': moduleOf(body),
     'accounts.json': JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
   });

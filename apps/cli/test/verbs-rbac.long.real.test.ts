@@ -9,7 +9,7 @@ import { eventually } from '../../../test/support/eventually.ts';
 import { startKubelet } from '../../../test/support/kubelet.ts';
 import { grantsOf } from '@kubeactor/testing/rbac';
 import { rolesOf } from '../src/rbac/rules.ts';
-import { Folder } from './command.ts';
+import { Folder } from '../../../test/support/folder.ts';
 
 const permissions: Permission[] = [
   { kind: ConfigMap, verbs: ['update', 'deleteAll'] },

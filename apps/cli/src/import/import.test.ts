@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi, type TestContext } from 'vitest';
-import { Folder } from '../../test/command.ts';
+import { Folder } from '../../../../test/support/folder.ts';
 import { importCrds } from './import.ts';
 
 function crdText({ kind = 'Gadget', group = 'example.com', field = 'type: string' } = {}): string {
