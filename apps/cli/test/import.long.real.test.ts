@@ -1,12 +1,13 @@
 import { execFile } from 'node:child_process';
 import { readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import { toCrd } from '@kubeactor/core';
+import ts from 'typescript';
 import { describe, expect, it } from 'vitest';
 import { backupIn } from '../../../test/crd/backup.ts';
 import { api, controlPlane, uniqueName } from '../../../test/support/control-plane.ts';
-import { ROOT, startProcess } from '../../../test/support/process.ts';
+import { ROOT } from '../../../test/support/process.ts';
 import { CommandFolder } from './command.ts';
 
 const CONTROLLERS = `import { defineController } from 'kubeactor';
@@ -18,16 +19,24 @@ export const target = (backup: Backup): string => backup.spec.target;
 // @ts-expect-error The CRD says that it is a number.
 export const copies = (backup: Backup): string | undefined => backup.spec.copies;`;
 
+/** What tsc says of the folder's own files. The command itself would also check all of kubeactor's source. */
+function typeErrorsByFile(folder: string): Record<string, string[]> {
+  const config = { extends: join(ROOT, 'tsconfig.base.json'), compilerOptions: { noUnusedLocals: true } };
+  const { fileNames, options } = ts.parseJsonConfigFileContent(config, ts.sys, folder);
+  const program = ts.createProgram(fileNames, { ...options, typeRoots: [join(ROOT, 'node_modules/@types')] });
+  const errorsIn = (file: string): string[] =>
+    ts
+      .getPreEmitDiagnostics(program, program.getSourceFile(file))
+      .map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, '\n'));
+  return Object.fromEntries(fileNames.map((file) => [relative(folder, file), errorsIn(file)]));
+}
+
 describe('kubeactor import', () => {
   it('reads a CRD from a cluster, into modules that compile and that --check holds to the original', async (test) => {
     const crd = toCrd(backupIn(`${uniqueName()}.example.com`));
     const stored = await api('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', crd);
     const folder = new CommandFolder(test, {
       'package.json': '{ "type": "module" }',
-      'tsconfig.json': JSON.stringify({
-        extends: join(ROOT, 'tsconfig.base.json'),
-        compilerOptions: { noUnusedLocals: true },
-      }),
       'released.json': JSON.stringify(stored),
       'controllers.ts': CONTROLLERS,
       'uses.ts': USES,
@@ -43,11 +52,14 @@ describe('kubeactor import', () => {
         'apply their CRDs: with env.applyYaml in a test, and with -f in dev.\n',
     });
     expect((await folder.run(...fromCluster, '--own', '--out', 'own')).code).toBe(0);
-    const tsc = startProcess(process.execPath, [join(ROOT, 'node_modules/typescript/bin/tsc')], {
-      cwd: folder.path,
-      test,
+    expect(typeErrorsByFile(folder.path)).toEqual({
+      'controllers.ts': [],
+      'uses.ts': [],
+      'own/backup.ts': [],
+      'own/index.ts': [],
+      'typed/backup.ts': [],
+      'typed/index.ts': [],
     });
-    expect([await tsc.exited, tsc.output()]).toEqual([0, '']);
     expect(await check()).toEqual({ code: 0, output: 'No breaking change in 1 CRD.\n' });
 
     folder.write(
