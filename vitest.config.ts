@@ -18,6 +18,12 @@ if (TEST_TIER === 'quick') exclude.push(LONG);
 // vitest's own --exclude does not reach projects.
 if (TEST_EXCLUDE) exclude.push(TEST_EXCLUDE);
 
+// Timeouts only end a test that hangs. On busy cores, the long ones take several times as long as alone.
+const timeout = TEST_TIER === 'quick' ? 120_000 : 300_000;
+
+// An API server then takes more memory, and starts with about a quarter less CPU.
+process.env.GOGC ??= '400';
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -26,8 +32,10 @@ export default defineConfig({
     ],
   },
   test: {
-    testTimeout: 60_000,
-    hookTimeout: 120_000,
+    testTimeout: timeout,
+    hookTimeout: timeout,
+    // Loading the source again for each small file would take much of the quick tier's time.
+    isolate: TEST_TIER !== 'quick',
     maxWorkers: 2,
     restoreMocks: true,
     // A test that starts vitest itself chooses its own files.
@@ -39,8 +47,6 @@ export default defineConfig({
           name: 'unit',
           include: [`**/*.${infix}test.ts`],
           exclude: [...exclude, REAL],
-          // Loading the source again for each small file would take a third of the quick tier's time.
-          isolate: TEST_TIER !== 'quick',
         },
       },
       {
@@ -50,7 +56,6 @@ export default defineConfig({
           include: [`**/*.${infix}real.test.ts`],
           exclude,
           globalSetup: 'test/support/global-setup.ts',
-          testTimeout: 120_000,
         },
       },
     ],

@@ -7,7 +7,7 @@ import { api, controlPlane, freshNamespace } from '../support/control-plane.ts';
 
 const OBJECTS = 100_000;
 
-it('the Lease is renewed while 100,000 objects have their first pass', { timeout: 300_000 }, async () => {
+it('the Lease is renewed while 100,000 objects have their first pass', async () => {
   const namespace = await freshNamespace();
   // Storing so many would take minutes. Nothing here waits, so only the engine can give sockets a turn.
   const listWatch: ListWatch = {

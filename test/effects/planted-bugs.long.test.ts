@@ -18,7 +18,7 @@ describe.each(PLANTED_BUGS)('$name', ({ faulty, corrected, scenario, replicas, s
     expect(error.trace.split('\n').length).toBeLessThanOrEqual(20);
   });
 
-  it('is gone from its correction, under every pair of faults', { timeout: 300_000 }, async () => {
+  it('is gone from its correction, under every pair of faults', async () => {
     const report = await simulate({ ...options, exhaustive: 2, controllers: () => [corrected] });
     const { singles = 0, pairs = 0, leftOut } = report.exhaustive ?? {};
     expect(pairs).toBeGreaterThan(singles);
@@ -26,7 +26,7 @@ describe.each(PLANTED_BUGS)('$name', ({ faulty, corrected, scenario, replicas, s
   });
 });
 
-it('raises no false alarm when people and faults strike in pairs', { timeout: 300_000 }, async () => {
+it('raises no false alarm when people and faults strike in pairs', async () => {
   const sound = defineController(Bucket, {
     owns: [ConfigMap],
     reconcile: async (_, ctx) => void (await ctx.apply(ConfigMap, { data: { size: 'large' } })),

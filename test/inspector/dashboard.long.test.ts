@@ -23,7 +23,7 @@ async function statelyStandIn(): Promise<string> {
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}/inspect`;
 }
 
-describe.runIf(hasChromium)('in Chromium', { timeout: 120_000 }, () => {
+describe.runIf(hasChromium)('in Chromium', () => {
   it('the keyboard finds the failing key, whose retry state is lit until it recovers', async () => {
     const gadgets = defineController(Gadget, {
       name: 'gadgets',

@@ -16,7 +16,7 @@ async function freeze(page: Page): Promise<() => void> {
   return () => thawed.resolve();
 }
 
-describe.runIf(hasChromium)('the page', { timeout: 120_000 }, () => {
+describe.runIf(hasChromium)('the page', () => {
   it('says when the operator is gone, and reconnects by itself', async () => {
     const first = await inspected();
     const { page } = await openPage(first.url);

@@ -15,7 +15,7 @@ import { gadget, inspected, PATIENT } from './scene.ts';
 const STANDING = 'Where it stands';
 const ref = (name: string) => ({ namespace: 'default', name });
 
-describe.runIf(hasChromium)("a key's page", { timeout: 120_000 }, () => {
+describe.runIf(hasChromium)("a key's page", () => {
   it('follows a deletion from the finalizer to the end, and keeps the history when the key comes back', async () => {
     const mayFinish = deferred();
     const gadgets = defineController(Gadget, {

@@ -16,7 +16,7 @@ function replicasWith(options: Partial<ManagerOptions>) {
   };
 }
 
-describe.runIf(hasChromium)('with two replicas', { timeout: 120_000 }, () => {
+describe.runIf(hasChromium)('with two replicas', () => {
   it('a standby names the leader, does not claim its keys, and shows that it has taken over', async () => {
     const start = replicasWith({ leaderElect: true });
     const leader = await start();

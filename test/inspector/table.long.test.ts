@@ -11,7 +11,7 @@ async function manyKeys() {
   return scene;
 }
 
-describe.runIf(hasChromium)('the table of keys', { timeout: 120_000 }, () => {
+describe.runIf(hasChromium)('the table of keys', () => {
   it('makes what it can of an address, and says what is wrong with the rest', async () => {
     const { jobs, url } = await manyKeys();
     jobs.enqueue('folder/');

@@ -184,6 +184,5 @@ it('gives a kind the CRD that the first release gave it', async () => {
 
 it.concurrent.for(['--leader-elect', '--shard'] as const)(
   'with %s, takes over from the first release and hands back, with one replica on a key, nothing rewritten and finalizers honoured',
-  { timeout: 240_000 },
   (mode, test) => upgradeAndRollBack(test, mode),
 );

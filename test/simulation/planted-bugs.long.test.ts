@@ -14,7 +14,7 @@ describe.each(PLANTED_BUGS)('$name', ({ faulty, corrected, symptom, scenario, in
     });
   });
 
-  it('is gone from its corrected twin, over 1,000 runs', { timeout: 180_000 }, async () => {
+  it('is gone from its corrected twin, over 1,000 runs', async () => {
     const report = await simulate({ controllers: () => [corrected()], scenario, invariant, runs: 1_000 });
     expect(report.faults).toBeGreaterThan(1_000);
   });

@@ -53,7 +53,6 @@ async function release(test: TestContext, spec: Partial<Canary['spec']>) {
 
 it.concurrent(
   'is promoted, though killed in every state on the way, and cuts no grace short',
-  { timeout: 240_000 },
   async (test) => {
     const canary = await release(test, {});
     for (const state of ['resuming', 'deploying', 'warmingUp', 'trying', 'waiting'] as const) {

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { hasChromium, openPage, says } from '../../../test/inspector/browser.ts';
 import { startDemo } from './start-demo.ts';
 
-describe.concurrent('the demo', { timeout: 120_000 }, () => {
+describe.concurrent('the demo', () => {
   it('plays in memory, serves the dashboard, and ends on Ctrl-C', async (test) => {
     const demo = await startDemo(test);
     await demo.waitForOutput(/Website blog +Serving/);

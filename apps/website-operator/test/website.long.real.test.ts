@@ -219,7 +219,7 @@ describe('the Website operator', () => {
     await untilReason('healthy', 'Serving');
   });
 
-  it('finishes 200 Websites after being killed part-way through them', { timeout: 300_000 }, async () => {
+  it('finishes 200 Websites after being killed part-way through them', async () => {
     const names = Array.from({ length: 200 }, (_, index) => `site-${index}`);
     const count = async (kind: string) =>
       (await kubectl('get', kind, '--output=name')).split('\n').length - 1;
