@@ -43,9 +43,12 @@ async function bundleDeclarations(): Promise<void> {
   await rm(loose, { recursive: true });
 }
 
-/** The command looks for it beside its own file. */
-function copyTemplate(dist: string): Promise<void> {
-  return cp(join(ROOT, 'apps/cli/src/init/template'), join(dist, 'template'), { recursive: true });
+/** The code, and the template that the command looks for beside its own file. */
+async function buildWhatRuns(dist: string): Promise<void> {
+  await Promise.all([
+    bundleCode(dist, dashboard),
+    cp(join(ROOT, 'apps/cli/src/init/template'), join(dist, 'template'), { recursive: true }),
+  ]);
 }
 
 /** The dashboard's licences. Its other files are in the code, but build scripts written for 0.1 copy this folder. */
@@ -56,9 +59,9 @@ async function writeNotices(): Promise<void> {
     if (name.endsWith('.txt')) await writeFile(join(folder, name), contents);
 }
 
-const [codeOnlyInto] = process.argv.slice(2);
-if (codeOnlyInto) await Promise.all([bundleCode(codeOnlyInto, dashboard), copyTemplate(codeOnlyInto)]);
+const [otherFolder] = process.argv.slice(2);
+if (otherFolder) await buildWhatRuns(otherFolder);
 else {
   await rm(DIST, { recursive: true, force: true });
-  await Promise.all([bundleCode(DIST, dashboard), bundleDeclarations(), copyTemplate(DIST), writeNotices()]);
+  await Promise.all([buildWhatRuns(DIST), bundleDeclarations(), writeNotices()]);
 }
