@@ -1,6 +1,5 @@
 // Follows docs/kubebuilder.md, with the page's own code, against what a kubebuilder operator leaves in a cluster.
-import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createManager, type KubeObject } from 'kubeactor';
 import type { Deployment, Lease } from 'kubeactor/kinds';
@@ -9,6 +8,7 @@ import { parse } from 'yaml';
 import { codeBlocksOf } from '../docs/code-blocks.ts';
 import { api, controlPlane, freshNamespace, installCrd, kubectl } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
+import { Folder } from '../support/folder.ts';
 import { ROOT, startScript } from '../support/process.ts';
 import { recordingLogger, type LogLine } from '../support/world.ts';
 
@@ -63,8 +63,7 @@ it("takes over a kubebuilder project's CRD, finalizer, Lease and fields, and rec
   const namespace = await freshNamespace();
   const { paths, ...before } = await playOldOperator(namespace);
 
-  const folder = mkdtempSync(join(tmpdir(), 'kubeactor-test-'));
-  test.onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = new Folder(test).path;
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
   const kubeactor = async (...args: string[]): Promise<string> => {
     const command = startScript(new URL('../../apps/cli/src/main.ts', import.meta.url), args, {

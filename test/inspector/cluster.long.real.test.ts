@@ -1,6 +1,3 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { defineAdmission, defineController, defineResource, optional, toCrd } from 'kubeactor';
 import { ConfigMap } from 'kubeactor/kinds';
 import { describe, expect, it } from 'vitest';
@@ -9,6 +6,7 @@ import { issueCertificate } from '../../packages/node/src/certificates/issue.ts'
 import { openNamespace, operatorOn } from '../dependencies/operator.ts';
 import { controlPlane, freePort, installCrd } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
+import { Folder } from '../support/folder.ts';
 import { Gadget } from '../support/gadget.ts';
 import { startProxy } from '../support/proxy.ts';
 import { serve } from '../webhooks/served.ts';
@@ -170,14 +168,12 @@ describe.runIf(hasChromium)('on a real API server, the dashboard', () => {
   });
 
   it('warns of a certificate that is about to expire, and of webhooks that are not served', async (test) => {
-    const folder = await mkdtemp(join(tmpdir(), 'kubeactor-certificate-'));
-    test.onTestFinished(() => rm(folder, { recursive: true }));
     const validity = {
       notBefore: new Date(Date.now() - DAY_MS),
       notAfter: new Date(Date.now() + 3.5 * DAY_MS),
     };
     const { cert, key } = await issueCertificate(['127.0.0.1'], validity);
-    await Promise.all([writeFile(join(folder, 'tls.crt'), cert), writeFile(join(folder, 'tls.key'), key)]);
+    const folder = new Folder(test, { 'tls.crt': cert, 'tls.key': key }).path;
     const controllers = [defineAdmission(Gadget, { validate: () => undefined })];
     const webhookBindAddress = `127.0.0.1:${await freePort()}`;
 

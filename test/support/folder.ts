@@ -6,9 +6,9 @@ import type { TestContext } from 'vitest';
 /** A folder outside the checkout, removed when its test ends. */
 export class Folder {
   readonly path = realpathSync(mkdtempSync(join(tmpdir(), 'kubeactor-test-')));
-  protected readonly test: TestContext;
+  protected readonly test: Pick<TestContext, 'onTestFinished'>;
 
-  constructor(test: TestContext, files: Record<string, string | Uint8Array> = {}) {
+  constructor(test: Pick<TestContext, 'onTestFinished'>, files: Record<string, string | Uint8Array> = {}) {
     this.test = test;
     test.onTestFinished(() => rmSync(this.path, { recursive: true }));
     for (const [name, content] of Object.entries(files)) this.write(name, content);

@@ -1,5 +1,4 @@
-import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'node:tls';
 import { deferred } from '@kubeactor/core';
@@ -21,6 +20,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { certificate } from '../../packages/node/src/fixtures/certificates.ts';
 import { eventually } from '../support/eventually.ts';
+import { Folder } from '../support/folder.ts';
 import { post, recordingLogger } from './served.ts';
 import { timerIn } from './timer.ts';
 
@@ -31,8 +31,7 @@ const fastClock = {
 
 /** A folder as the kubelet mounts a Secret: the files are links through `..data`, which is swapped. */
 async function mountedSecret(): Promise<{ path: string; swap(name: string, key?: string): Promise<void> }> {
-  const path = mkdtempSync(join(tmpdir(), 'kubeactor-test-'));
-  onTestFinished(() => rmSync(path, { recursive: true }));
+  const { path } = new Folder({ onTestFinished });
   const swap = async (name: string, key?: string): Promise<void> => {
     const pair = await certificate(name);
     mkdirSync(join(path, name));

@@ -1,6 +1,3 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   defineController,
@@ -16,6 +13,7 @@ import { createSupervisor, remoteOpenerOf } from '@kubeactor/node';
 import { MemoryCluster, VirtualClock } from '@kubeactor/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
+import { Folder } from '../../../../test/support/folder.ts';
 import { operatorOf, type Operator } from '../module/operator.ts';
 import { Passes } from './passes.ts';
 import { Planner } from './planner.ts';
@@ -40,14 +38,12 @@ function plan(
     setup,
   }: { manifest?: object; passes?: Passes; setup?: Operator['setup'] } = {},
 ): Promise<Report> {
-  const folder = mkdtempSync(join(tmpdir(), 'kubeactor-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  if (manifest) writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
+  const folder = manifest && new Folder({ onTestFinished }, { 'manifest.json': JSON.stringify(manifest) });
   return new Planner({
     operator: operatorOf({ default: [controller], setup }),
     cluster,
     remotes: remoteOpenerOf({ controllers: [] }, {}),
-    manifests: manifest ? [folder] : [],
+    manifests: folder ? [folder.path] : [],
     defaultNamespace: 'default',
     showsStatus: false,
     runsSupervisors: setup !== undefined,

@@ -1,13 +1,10 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { describe, expect, it, type TestContext } from 'vitest';
+import { Folder } from '../../../../test/support/folder.ts';
 import { startProcess } from '../../../../test/support/process.ts';
 
 /** Runs a file of tests that need a control plane, with neither its programs nor an installer to be found. */
 async function runWithout(test: TestContext, CI: string | undefined) {
-  const empty = mkdtempSync(join(tmpdir(), 'kubeactor-test-'));
-  test.onTestFinished(() => rmSync(empty, { recursive: true }));
+  const empty = new Folder(test).path;
   const env = { CI, PATH: empty, KUBEBUILDER_ASSETS: empty, XDG_CACHE_HOME: empty, NO_COLOR: '1' };
   const args = ['node_modules/vitest/vitest.mjs', 'run', 'control-plane/control-plane.long.real.test.ts'];
   const vitest = startProcess(process.execPath, args, { test, env });
