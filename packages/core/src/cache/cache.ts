@@ -119,7 +119,7 @@ export class Cache {
   async addIndexes(indexers: readonly Indexer[]): Promise<void> {
     for (const indexer of indexers) this.#indexers.add(indexer);
     await Promise.all(
-      indexers.flatMap((indexer) => this.reflectors.flatMap((each) => each.addIndex(indexer) ?? [])),
+      indexers.flatMap((indexer) => this.reflectors.flatMap((each) => each.pacer.addIndex(indexer) ?? [])),
     );
   }
 

@@ -47,7 +47,7 @@ export function informerOver(
         }),
       );
       // The additions above already show these.
-      const shown = new WeakSet(cache.reflectors.flatMap(({ unannounced }) => [...unannounced]));
+      const shown = new WeakSet(cache.reflectors.flatMap(({ pacer }) => [...pacer.unannounced]));
       return cache.changes.subscribe((change) => {
         if (!shown.has(change)) subscriber.next(copyOf(change));
       });

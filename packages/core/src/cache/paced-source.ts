@@ -69,8 +69,10 @@ export class PacedSource implements ListWatch {
         events.subscribe({
           next: (event) => {
             if (upstream.closed) return;
-            const code = cacheCodeOf(request.type.kind, 'object' in event ? event.object : undefined);
-            backlog.run(code, () => subscriber.next(event));
+            const object = 'object' in event ? event.object : undefined;
+            // With no object, no user's code runs, and timing the turn would be most of an idle watch's work.
+            if (!object && backlog.size === 0) subscriber.next(event);
+            else backlog.run(cacheCodeOf(request.type.kind, object), () => subscriber.next(event));
             if (backlog.size >= MAX_WAITING_EVENTS) complete();
           },
           error: (error: unknown) => end(() => subscriber.error(error)),

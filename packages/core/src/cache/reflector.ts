@@ -6,15 +6,14 @@ import { currentVersion, listQuickly } from '../api/listing.ts';
 import { hasReached, keyOf, type KubeObject } from '../api/object.ts';
 import type { ListWatch } from '../api/resource.ts';
 import { dotted, rootActor } from '../base/actors.ts';
-import { Backlog } from '../base/backlog.ts';
 import { deferred, type Deferred } from '../base/deferred.ts';
 import { messageOf, toError } from '../base/errors.ts';
 import { extended, isEqual } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
-import type { Indexer } from './indexed-objects.ts';
 import type { Ingest } from './ingest.ts';
+import { ListPacer } from './list-pacer.ts';
 import { informerMachine, type InformerEvent, type InformerHost } from './machine.ts';
-import { cacheCodeOf, PacedSource } from './paced-source.ts';
+import { PacedSource } from './paced-source.ts';
 import type { Packer } from './packer.ts';
 import { Store, type Change } from './store.ts';
 
@@ -66,6 +65,7 @@ const FAILURES_UNTIL_UNREADY = 2;
 /** An informer actor, and the store that it fills from one namespace, or from all. */
 export class Reflector implements InformerHost {
   readonly store = new Store();
+  readonly pacer: ListPacer;
   readonly scope: ReflectorSettings['scope'];
   hasWrongScope = false;
   /** Whether the kind is optional, and the server's last word was that it has no such kind. */
@@ -79,12 +79,8 @@ export class Reflector implements InformerHost {
   answeredAtMs = -Infinity;
   /** What a list under way has brought so far. */
   listing: ReadonlyMap<string, KubeObject> | undefined;
-  /** The changes that a list has made to the store, and that subscribers have yet to get. */
-  readonly unannounced = new Set<Change>();
   readonly #settings: ReflectorSettings;
   readonly #source: PacedSource;
-  readonly #announcing: Backlog;
-  readonly #indexing: Backlog;
   readonly #label: string;
   #actor: Actor<typeof informerMachine>;
   /** Resolved by the next list to begin. */
@@ -96,8 +92,7 @@ export class Reflector implements InformerHost {
     const { type, namespace } = settings.scope;
     this.#settings = settings;
     this.#source = new PacedSource(settings.source, settings.runtime);
-    this.#announcing = new Backlog(settings.runtime);
-    this.#indexing = new Backlog(settings.runtime);
+    this.pacer = new ListPacer(type.kind, this.store, settings.runtime);
     this.scope = settings.scope;
     this.#label = namespace ? `${type.kind} in ${namespace}` : type.kind;
     if (settings.clusterName) this.#label += ` on ${settings.clusterName}`;
@@ -118,20 +113,8 @@ export class Reflector implements InformerHost {
 
   stop(): void {
     this.#actor.send({ type: 'STOP' });
-    this.#indexing.clear();
-    // Subscribers must agree with the store before they hear that its namespace has left.
-    this.#announcing.flush();
+    this.pacer.stop();
     this.#endRefresh();
-  }
-
-  /** Builds an index, over several turns of the event loop if need be. The promise is for the end of that. */
-  addIndex(indexer: Indexer): Promise<void> | undefined {
-    const { objects } = this.store;
-    for (const key of objects.addIndex(indexer)) {
-      const code = cacheCodeOf(this.scope.type.kind, objects.all.get(key));
-      this.#indexing.run(code, () => objects.index(indexer, key));
-    }
-    return this.#indexing.whenEmpty();
   }
 
   /** Resolves once the cache is no older than this call, or is one that nobody reads. */
@@ -185,7 +168,7 @@ export class Reflector implements InformerHost {
       // A controller that starts meanwhile may add an index.
       for (let prepared = 0; prepared < this.store.objects.indexCount;) {
         prepared = this.store.objects.indexCount;
-        await this.#prepareIndexes(listed, signal);
+        await this.pacer.prepareIndexes(listed, signal);
       }
     } finally {
       if (this.listing === listed) this.listing = undefined;
@@ -198,7 +181,7 @@ export class Reflector implements InformerHost {
     this.failure = undefined;
     this.#replace(listed, version, startTick, news);
     // The watch's changes must come after the list's.
-    await this.#announcing.whenEmpty();
+    await this.pacer.whenAnnounced();
   }
 
   async canResume(signal: AbortSignal): Promise<boolean> {
@@ -281,31 +264,11 @@ export class Reflector implements InformerHost {
     this.#settings.runtime.metrics.watchRestarted(this.scope.type.kind);
   }
 
-  /** The swap is one step, so users' indexers run before it. */
-  #prepareIndexes(listed: Map<string, KubeObject>, signal: AbortSignal): Promise<void> | undefined {
-    const { objects } = this.store;
-    for (const [key, object] of listed) {
-      if (objects.all.get(key) === object) continue;
-      this.#indexing.run(cacheCodeOf(this.scope.type.kind, object), () => {
-        if (!signal.aborted) objects.prepare(object);
-      });
-    }
-    return this.#indexing.whenEmpty();
-  }
-
   #replace(listed: Map<string, KubeObject>, version: string, startTick: number, news: ReflectorNews): void {
     const { changes, onNews } = this.#settings;
-    const { kind } = this.scope.type;
-    const made = this.store.replace(listed, version, startTick, changes.observed);
-    for (const change of made) this.unannounced.add(change);
-    for (const change of made) {
-      this.#announcing.run(cacheCodeOf(kind, change.object), () => {
-        changes.next(change);
-        this.unannounced.delete(change);
-      });
-    }
+    this.pacer.announce(this.store.replace(listed, version, startTick, changes.observed), changes);
     this.#endRefresh();
-    this.#announcing.run(cacheCodeOf(kind), () => onNews(news));
+    this.pacer.afterAnnouncing(() => onNews(news));
   }
 
   #endRefresh(): void {
