@@ -78,6 +78,26 @@ describe('the in-memory cluster', () => {
     expect(await env.list(Backup)).toEqual([]);
   });
 
+  it('shows handlers the hub for an update in the storage version, and refuses one that has none', async () => {
+    const Backup = backupIn('example.com', 'v1alpha1');
+    const admission = defineAdmission(Backup, {
+      mutate({ spec }, { old }) {
+        if (old) spec.to = spec.from + old.spec.to;
+      },
+    });
+    const env = await createTestEnv({ controllers: [admission] });
+    const apply = (window: string): Promise<unknown> =>
+      env.applyYaml(
+        `{ apiVersion: example.com/v1alpha1, kind: Backup, metadata: { name: a }, spec: { bucket: a, window: ${window} } }`,
+      );
+    await apply('1-2');
+
+    await expect(apply('never')).rejects.toThrow(/422.*No such window/);
+    await apply('5-9');
+
+    expect((await env.get(Backup, 'a'))?.spec).toMatchObject({ from: 5, to: 7 });
+  });
+
   it('removes the fields that a manifest leaves out as it moves to another version', async () => {
     const Backup = backupIn('example.com');
     const env = await createTestEnv({ controllers: [], resources: [Backup] });

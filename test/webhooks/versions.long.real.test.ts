@@ -136,23 +136,29 @@ it('an object that another version cannot show is refused, with no admission', a
   await expect(create('unchecked', 'never')).rejects.toThrow('failed calling webhook');
 });
 
-it('an object that was stored before, and cannot be converted, can be repaired', async (test) => {
-  const Backup = backupIn(freshGroup(), 'v1alpha1');
-  const { crd, port, object, path, specIn } = await install(test, Backup);
-  const bad = (name: string): object => object('v1alpha1', { bucket: 'east', window: 'never' }, name);
-  await api('POST', path('v1alpha1'), bad('a'));
-  const onDeletion = defineAdmission(Backup, { operations: ['DELETE'], validate: nothing });
-  await serve(test, [onDeletion], { port });
-  await eventually(() =>
-    expect(api('POST', `${path('v1alpha1')}?dryRun=All`, bad('b'))).rejects.toThrow('No such window'),
-  );
+it.for(['DELETE', 'UPDATE'] as const)(
+  'an object that cannot be converted can be repaired, with a webhook on %s',
+  async (operation, test) => {
+    const Backup = backupIn(freshGroup(), 'v1alpha1');
+    const { crd, port, object, path, specIn } = await install(test, Backup);
+    const bad = (name: string): object => object('v1alpha1', { bucket: 'east', window: 'never' }, name);
+    await api('POST', path('v1alpha1'), bad('a'));
+    await serve(test, [defineAdmission(Backup, { operations: [operation], validate: nothing })], { port });
+    await eventually(() =>
+      expect(api('POST', `${path('v1alpha1')}?dryRun=All`, bad('b'))).rejects.toThrow('No such window'),
+    );
 
-  await api('PATCH', `${path('v1alpha1')}/a`, { metadata: { labels: { broken: 'yes' } } });
-  await api('PATCH', `${path('v1alpha1')}/a`, { spec: { window: '1-2' } });
+    const label = () => api('PATCH', `${path('v1alpha1')}/a`, { metadata: { labels: { broken: 'yes' } } });
+    // A handler cannot be shown this object, and must not be passed over.
+    if (operation === 'UPDATE')
+      await eventually(() => expect(label()).rejects.toThrow(/422.*No such window/s));
+    else await label();
+    await api('PATCH', `${path('v1alpha1')}/a`, { spec: { window: '1-2' } });
 
-  expect(await specIn('v1')).toMatchObject({ from: 1, to: 2 });
-  await kubectl(['delete', 'crd', crd.metadata.name]);
-});
+    expect(await specIn('v1')).toMatchObject({ from: 1, to: 2 });
+    await kubectl(['delete', 'crd', crd.metadata.name]);
+  },
+);
 
 it('stored as the hub, an object that fromHub refuses is refused, and writes need no replica', async (test) => {
   const { start, object, path } = await install(test, backupIn(freshGroup()));
@@ -170,10 +176,11 @@ it.for(['v1', 'v1alpha1'])(
   async (storage, test) => {
     const Backup = backupIn(freshGroup(), storage);
     const { start, object, path } = await install(test, Backup);
-    // An admission webhook is called in the hub, which the server reaches from another version only by a conversion.
-    const { manager } = await start(
-      storage === 'v1' ? [defineAdmission(Backup, { mutate: nothing })] : undefined,
-    );
+    const expression = "request.userInfo.username != 'nobody' && !has(object.metadata.generateName)";
+    const { manager } = await start([
+      defineAdmission(Backup, { mutate: nothing }),
+      defineAdmission(Backup, { name: 'some', matchConditions: [{ name: 'some', expression }] }),
+    ]);
     const made = object('v1', { target: 'east', from: 1, to: 2 }) as KubeObject;
     await eventually(() =>
       applyOnServer({ ...made, metadata: { ...made.metadata, finalizers: ['example.com/keep'] } }),
@@ -181,11 +188,48 @@ it.for(['v1', 'v1alpha1'])(
     await api('DELETE', `${path('v1')}/a`);
     await manager.stop();
 
+    await expect(
+      api('PATCH', `${path(storage)}/a`, { metadata: { finalizers: null }, spec: { note: 'more' } }),
+    ).rejects.toThrow('failed calling webhook');
     await api('PATCH', `${path(storage)}/a`, { metadata: { finalizers: null } });
 
     await expect(api('GET', `${path(storage)}/a`)).rejects.toThrow('responded 404');
   },
 );
+
+it('handlers and their conditions get the hub, whatever the version of an update', async (test) => {
+  const Backup = backupIn(freshGroup(), 'v1alpha1');
+  const { start, object, path, specIn } = await install(test, Backup);
+  const isWest = { name: 'west', expression: "has(object.spec.target) && object.spec.target == 'west'" };
+  await start([
+    defineAdmission(Backup, {
+      mutate({ spec }, { old }) {
+        if (old && spec.from !== old.spec.from) spec.to = spec.from + 1;
+      },
+      validate({ spec }, ctx) {
+        if (spec.copies < (ctx.old?.spec.copies ?? 0)) ctx.deny('spec.copies', 'cannot shrink');
+      },
+    }),
+    defineAdmission(Backup, {
+      name: 'west',
+      matchConditions: [isWest],
+      validate: (_backup, ctx) => ctx.deny('spec.target', 'is closed'),
+    }),
+  ]);
+  await eventually(() => applyOnServer(object('v1', { target: 'east', from: 1, to: 2, copies: 3 })));
+  const patch = (version: string, spec: object, query = ''): Promise<unknown> =>
+    api('PATCH', `${path(version)}/a${query}`, { spec });
+
+  await eventually(() =>
+    expect(patch('v1alpha1', { count: 2 }, '?dryRun=All')).rejects.toThrow('cannot shrink'),
+  );
+  await expect(patch('v1', { copies: 2 })).rejects.toThrow('cannot shrink');
+  await expect(patch('v1alpha1', { bucket: 'west' })).rejects.toThrow('is closed');
+  await patch('v1alpha1', { window: '5-9' });
+  expect(await specIn('v1alpha1')).toEqual({ bucket: 'east', window: '5-6', count: 3 });
+  await patch('v1', { from: 7 });
+  expect(await specIn('v1alpha1')).toEqual({ bucket: 'east', window: '7-8', count: 3 });
+});
 
 const withoutV1 = ({ group, kind }: Resource): object =>
   toCrd(defineResource({ group, kind, version: 'v2', spec: z.object({ hour: z.int(), minute: z.int() }) }));

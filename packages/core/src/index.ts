@@ -94,6 +94,7 @@ export type { Reads } from './webhook/handler-context.ts';
 export * from './webhook/json-patch.ts';
 export * from './webhook/machine.ts';
 export * from './webhook/review.ts';
+export { unconvertedVersionOf } from './webhook/storage-version.ts';
 export { fightMachine } from './fight/machine.ts';
 export { rolloutMachine } from './rollout/machine.ts';
 export type { RolloutOptions } from './rollout/options.ts';

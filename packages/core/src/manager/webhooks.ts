@@ -5,10 +5,16 @@ import type { Runtime } from '../base/runtime.ts';
 import { inSpan } from '../base/tracer.ts';
 import { namedKinds, type Definition } from '../controller/definition.ts';
 import { convertingVersions, convertObject } from '../crd/convert.ts';
-import { hooksOf, type Admission, type AdmissionRequest, type Hook } from '../webhook/admission.ts';
+import {
+  hooksOf,
+  type Admission,
+  type AdmissionRequest,
+  type Hook,
+  type Verdict,
+} from '../webhook/admission.ts';
 import { conversionCheckOf } from '../webhook/conversion-check.ts';
 import type { Reads } from '../webhook/handler-context.ts';
-import { review, type Verdict } from '../webhook/review.ts';
+import { review } from '../webhook/review.ts';
 
 /** A manager's webhooks: names and counts, and no object's body. */
 export interface WebhooksSnapshot {

@@ -2,6 +2,7 @@ import type { KubeObject } from '../api/object.ts';
 import type { Permission } from '../api/permission.ts';
 import type { Resource } from '../api/resource.ts';
 import type { LabelRequirement } from '../api/selector.ts';
+import type { Denial } from '../api/validation.ts';
 
 export type AdmissionOperation = 'CREATE' | 'UPDATE' | 'DELETE';
 
@@ -78,6 +79,14 @@ export interface AdmissionRequest {
   readonly oldObject?: KubeObject | null;
   readonly dryRun?: boolean;
   readonly options?: { readonly fieldManager?: string | undefined } | null;
+}
+
+/** A hook's decision. The request is allowed if there are no denials. */
+export interface Verdict {
+  readonly denials: readonly Denial[];
+  readonly warnings: readonly string[];
+  /** The request's object with the handler's changes. Only a mutation that allows the request has one. */
+  readonly object?: KubeObject;
 }
 
 /** A kind with a schema is validated even with no `validate`, since the schema must see what every mutation has left. */

@@ -5,6 +5,7 @@ import { labelRequirementsOf, type LabelRequirement, type LabelSelector } from '
 import { clone } from '../base/json.ts';
 import type { Admission, Hook, Phase } from './admission.ts';
 import { finalizerCondition } from './finalizer-condition.ts';
+import { unconvertedVersionOf } from './storage-version.ts';
 
 export interface ServiceName {
   readonly namespace: string;
@@ -80,6 +81,14 @@ function entryOf(
   const { name, path, phase, operations, admission } = hook;
   const { kind, subresource, failurePolicy, coversStatus } = admission;
   const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
+  const rule = {
+    apiGroups: [kind.group],
+    apiVersions: [kind.version],
+    resources: coversStatus ? [resource, `${resource}/status`] : [resource],
+    operations,
+    scope: kind.scope,
+  };
+  const unconverted = unconvertedVersionOf(hook);
   const matchConditions = [
     ...(operations.includes('UPDATE') && !subresource ? [finalizerCondition(phase)] : []),
     ...admission.matchConditions,
@@ -88,16 +97,8 @@ function entryOf(
     name,
     admissionReviewVersions: ['v1'],
     clientConfig: { url: url && url + path, service: service && { ...service, path }, caBundle },
-    rules: [
-      {
-        apiGroups: [kind.group],
-        apiVersions: [kind.version],
-        resources: coversStatus ? [resource, `${resource}/status`] : [resource],
-        operations,
-        scope: kind.scope,
-      },
-    ],
-    // A request in another version is converted to the handler's, and the patch is converted back.
+    rules: unconverted ? [rule, { ...rule, apiVersions: [unconverted], operations: ['UPDATE'] }] : [rule],
+    // A request that no rule names is converted to the first rule's version, and the patch is converted back.
     matchPolicy: 'Equivalent',
     namespaceSelector: selectorOf(namespacesAdmitted(admission, scope)),
     objectSelector: selectorOf(admission.objectSelector),

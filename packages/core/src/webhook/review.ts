@@ -6,20 +6,13 @@ import { withHiddenText } from '../base/errors.ts';
 import { clone, isEqual, isJsonObject } from '../base/json.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { parseIncomplete } from '../crd/partial/gaps.ts';
-import { reviewedKindOf, type AdmissionRequest, type Hook, type Phase } from './admission.ts';
+import { reviewedKindOf, type AdmissionRequest, type Hook, type Phase, type Verdict } from './admission.ts';
 import { HandlerCall, type Reads } from './handler-context.ts';
 import { newDenials } from './ratcheting.ts';
+import { judgeInHub } from './storage-version.ts';
 
 /** The field manager of `kubeactor migrate`. */
 export const MIGRATION_MANAGER = 'kubeactor-migrate';
-
-/** A hook's decision. The request is allowed if there are no denials. */
-export interface Verdict {
-  readonly denials: readonly Denial[];
-  readonly warnings: readonly string[];
-  /** The request's object with the handler's changes. Only a mutation that allows the request has one. */
-  readonly object?: KubeObject;
-}
 
 const ALLOWED: Verdict = { denials: [], warnings: [] };
 
@@ -80,14 +73,26 @@ function inTime(clock: Clock, timeoutMs: number, call: HandlerCall, handle: () =
   });
 }
 
-/** Runs the handler. As on the server, the schema is checked between the phases. It rejects if the handler throws or overruns. */
+/** Rejects if the handler throws or overruns. */
 export async function review(
+  hook: Hook,
+  request: AdmissionRequest,
+  reads: Reads,
+  runtime: Runtime,
+): Promise<Verdict> {
+  if (isHousekeeping(request, hook.phase)) return ALLOWED;
+  return judgeInHub(reviewedKindOf(hook.admission), request, (inHub) =>
+    runHandler(hook, inHub, reads, runtime),
+  );
+}
+
+/** As on the server, the schema is checked between the phases. */
+async function runHandler(
   hook: Hook,
   request: AdmissionRequest,
   reads: Reads,
   { clock, logger }: Runtime,
 ): Promise<Verdict> {
-  if (isHousekeeping(request, hook.phase)) return ALLOWED;
   const { timeoutMs, [hook.phase]: handler } = hook.admission;
   const kind = reviewedKindOf(hook.admission);
   const isMutation = hook.phase === 'mutate';

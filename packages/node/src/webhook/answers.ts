@@ -1,4 +1,5 @@
 import {
+  convertingVersions,
   isJsonObject,
   isTooDeep,
   jsonPatchBetween,
@@ -55,9 +56,12 @@ function problemOf({ admission, operations }: Hook, request: AdmissionRequest): 
   const { operation, object, oldObject } = request;
   if (!operations.includes(operation)) return `This webhook takes only ${operations.join(', ')}.`;
   const given = [operation === 'DELETE' ? oldObject : object, ...[oldObject, object].filter(Boolean)];
+  // During a rollout, the configuration may be that of a release with another storage version.
+  const isConverted = operation === 'UPDATE' && oldObject && convertingVersions(kind).length > 0;
+  const versions = [kind.version, ...Object.keys((isConverted && kind.definition?.versions) || {})];
   const isOwn = (each: unknown): boolean =>
-    isObject(each) && each.kind === kind.kind && each.apiVersion.replace(/^.*\//, '') === kind.version;
-  return given.every(isOwn) ? undefined : `This webhook takes only a ${kind.kind} in ${kind.version}.`;
+    isObject(each) && each.kind === kind.kind && versions.includes(each.apiVersion.replace(/^.*\//, ''));
+  return given.every(isOwn) ? undefined : `This webhook takes only a ${kind.kind} in ${versions.join(', ')}.`;
 }
 
 export async function answerAdmission(webhooks: Webhooks, hook: Hook, text: string): Promise<Answer> {

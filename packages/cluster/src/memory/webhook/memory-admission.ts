@@ -6,6 +6,7 @@ import {
   qualifiedName,
   reviewedKindOf,
   statusOfDenials,
+  unconvertedVersionOf,
   type AdmissionOperation,
   type AdmissionRequest,
   type ObjectAnswer,
@@ -157,8 +158,10 @@ export class MemoryAdmission {
     for (const hook of this.#hooksFor(request)) {
       if (hook.phase !== phase || !hook.operations.includes(operation)) continue;
       // A Scale or an Eviction has one version, whatever that of its object.
-      const kind =
-        reviewedKindOf(hook.admission) === hook.admission.kind ? hook.admission.kind : request.type;
+      const isSentAsItIs =
+        reviewedKindOf(hook.admission) !== hook.admission.kind ||
+        (operation === 'UPDATE' && unconvertedVersionOf(hook) === request.type.version);
+      const kind = isSentAsItIs ? request.type : hook.admission.kind;
       const inOwnVersion = (each: Stored | undefined): Stored | undefined =>
         each && clone(this.#cluster.convert(each, request.type, kind));
       const { name, namespace } = ((object ?? old) as Stored).metadata;
