@@ -146,15 +146,18 @@ export class HttpCluster implements Cluster {
         stream,
         isEndless: true,
       } as const;
+      let hasEnded = false;
       const follow = async (): Promise<void> => {
         await this.#call({ ...call, path: watchPath(subject) }, () => parser.end());
+        hasEnded = true;
         subscriber.complete();
       };
       follow().catch((error: unknown) => {
         if (!signal.aborted) subscriber.error(error);
       });
       return () => {
-        unsubscribed.abort();
+        // An abort makes an error with a stack, which is a cost to a process with thousands of watches.
+        if (!hasEnded) unsubscribed.abort();
       };
     });
   }
