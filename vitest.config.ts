@@ -36,6 +36,8 @@ export default defineConfig({
     hookTimeout: timeout,
     // Loading the source again for each small file would take much of the quick tier's time.
     isolate: TEST_TIER !== 'quick',
+    // Each workspace has a vitest of its own, and would otherwise compile the same source again.
+    experimental: { fsModuleCache: TEST_TIER === 'quick' },
     maxWorkers: 2,
     restoreMocks: true,
     // A test that starts vitest itself chooses its own files.
