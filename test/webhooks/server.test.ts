@@ -271,6 +271,7 @@ it('stays ready for its webhooks while a watch keeps failing, and then reads fro
   const { manager, port } = await start([defineController(Secret, { reconcile: () => undefined }), reader], {
     cluster,
     clock,
+    watchBackoff: { minMs: 1, maxMs: 1 },
   });
   const body = { apiVersion: 'v1', kind: 'Secret', metadata };
   await memory.request({ verb: 'create', type: Secret, ...metadata, body });
