@@ -98,6 +98,27 @@ describe('the in-memory cluster', () => {
     expect((await env.get(Backup, 'a'))?.spec).toMatchObject({ from: 5, to: 7 });
   });
 
+  it('refuses an update whose mutation cannot be stored, even under Ignore, and quotes no Secret', async () => {
+    const Backup = backupIn('example.com', 'v1alpha1');
+    const admission = defineAdmission(Backup, {
+      failurePolicy: 'Ignore',
+      rbac: [{ kind: Secret, verbs: ['get'] }],
+      async mutate({ spec }, ctx) {
+        if (spec.note === 'secret') await ctx.get(Secret, { namespace: 'default', name: 'a' });
+        if (spec.note) spec.to = 666;
+      },
+    });
+    const env = await createTestEnv({ controllers: [admission] });
+    const apply = (note: string): Promise<unknown> =>
+      env.applyYaml(
+        `{ apiVersion: example.com/v1alpha1, kind: Backup, metadata: { name: a }, spec: { bucket: a, window: 1-2, note: '${note}' } }`,
+      );
+    await apply('');
+
+    await expect(apply('plain')).rejects.toThrow(/422.*No such hour/);
+    await expect(apply('secret')).rejects.toThrow(/422.*withheld/);
+  });
+
   it('removes the fields that a manifest leaves out as it moves to another version', async () => {
     const Backup = backupIn('example.com');
     const env = await createTestEnv({ controllers: [], resources: [Backup] });

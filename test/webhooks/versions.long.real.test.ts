@@ -231,6 +231,50 @@ it('handlers and their conditions get the hub, whatever the version of an update
   expect(await specIn('v1alpha1')).toEqual({ bucket: 'east', window: '7-8', count: 3 });
 });
 
+it.for(['labels', 'annotations'] as const)(
+  'a condition sees the %s that toHub sets, in an update of the storage version',
+  async (marks, test) => {
+    const Backup = defineResource({
+      group: freshGroup(),
+      version: 'v1',
+      kind: 'Backup',
+      storage: 'v1alpha1',
+      spec: z.object({ copies: z.int() }),
+      versions: {
+        v1alpha1: {
+          spec: z.object({ count: z.int(), tier: z.string() }),
+          toHub: ({ spec: { count, tier }, metadata }) => ({
+            metadata: { [marks]: { ...metadata[marks], tier } },
+            spec: { copies: count },
+          }),
+          fromHub: ({ spec, metadata }) => {
+            const { tier = 'dev', ...others } = metadata[marks] ?? {};
+            return { metadata: { [marks]: others }, spec: { count: spec.copies, tier } };
+          },
+        },
+      },
+    });
+    const { start, object, path } = await install(test, Backup);
+    const expression = `object.metadata.?${marks}.?tier.orValue('') == 'prod'`;
+    await start([
+      defineAdmission(Backup, {
+        matchConditions: [{ name: 'prod', expression }],
+        validate({ spec }, ctx) {
+          if (spec.copies < 2) ctx.deny('spec.copies', 'prod needs two');
+        },
+      }),
+    ]);
+    const create = (count: number, query = ''): Promise<unknown> =>
+      api('POST', path('v1alpha1') + query, object('v1alpha1', { count, tier: 'prod' }));
+    await eventually(() => expect(create(1, '?dryRun=All')).rejects.toThrow('prod needs two'));
+    await create(3);
+
+    await expect(api('PATCH', `${path('v1alpha1')}/a`, { spec: { count: 1 } })).rejects.toThrow(
+      'prod needs two',
+    );
+  },
+);
+
 const withoutV1 = ({ group, kind }: Resource): object =>
   toCrd(defineResource({ group, kind, version: 'v2', spec: z.object({ hour: z.int(), minute: z.int() }) }));
 const caBundleOf = async (crdPath: string): Promise<string | undefined> =>

@@ -23,7 +23,7 @@ import { assertKind, wrapPart, type Controller } from './definition.ts';
 /** What an admission webhook's handlers get beside the object. It cannot write, since the request may yet be refused. */
 export interface AdmissionContext<T extends KubeObject = KubeObject> {
   readonly operation: AdmissionOperation;
-  /** The stored object, on an update or a deletion. A spec that no longer fits the schema is given unparsed. */
+  /** The stored object, on a deletion or an update, unless `toHub` throws on it. A spec that no longer fits the schema is given unparsed. */
   readonly old: T | undefined;
   readonly user: AdmissionUser;
   readonly dryRun: boolean;

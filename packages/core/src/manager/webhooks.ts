@@ -15,6 +15,7 @@ import {
 import { conversionCheckOf } from '../webhook/conversion-check.ts';
 import type { Reads } from '../webhook/handler-context.ts';
 import { review } from '../webhook/review.ts';
+import { UnstorableMutation } from '../webhook/storage-version.ts';
 
 /** A manager's webhooks: names and counts, and no object's body. */
 export interface WebhooksSnapshot {
@@ -145,9 +146,14 @@ export class Webhooks {
       if (verdict.denials.length > 0) counts.denials++;
       return verdict;
     } catch (cause) {
-      counts.failures++;
       // An error may quote what it choked on, as JSON.parse does.
       const error = hasSeenSecret ? 'its error is withheld, since it may quote a Secret' : messageOf(cause);
+      if (cause instanceof UnstorableMutation) {
+        counts.denials++;
+        const message = `the result of mutate cannot be stored: ${error}`;
+        return { denials: [{ field: 'apiVersion', message }], warnings: [] };
+      }
+      counts.failures++;
       this.#runtime.logger.error(`The ${hook.phase} function of webhook ${name} failed`, {
         webhook: hook.name,
         operation: request.operation,

@@ -7,9 +7,19 @@ import { clone, isEqual } from '../base/json.ts';
 import { convertingVersions, convertObject } from '../crd/convert.ts';
 import type { AdmissionRequest, Hook, Verdict } from './admission.ts';
 
+/** Not `labels` or `annotations`, which a conversion may change. */
+const UNCONVERTED_METADATA =
+  'name|namespace|generateName|uid|generation|finalizers|ownerReferences|creationTimestamp|deletionTimestamp';
+const UNCONVERTED_REQUEST = 'userInfo|operation|name|namespace|dryRun|options|requestKind|requestResource';
+
 /** Finds CEL that may read something that differs between versions. A false find costs only the server's conversion. */
-const READS_VERSIONED =
-  /\b(object|oldObject)\b(?!\.metadata\b|\s*[!=]=\s*null\b)|\brequest\b(?!\.(userInfo|operation|name|namespace|dryRun|options|requestKind|requestResource)\b)/;
+const READS_VERSIONED = new RegExp(
+  String.raw`\b(object|oldObject)\b(?!\.\??metadata\.\??(${UNCONVERTED_METADATA})\b|\s*[!=]=\s*null\b)` +
+    String.raw`|\brequest\b(?!\.\??(${UNCONVERTED_REQUEST})\b)`,
+);
+
+/** A mutation's result has no form in the request's version. That refuses the request, under any failure policy. */
+export class UnstorableMutation extends Error {}
 
 /** The version, other than its own, in which a hook takes updates. Users' match conditions are written for the hub. */
 export function unconvertedVersionOf({ admission, operations }: Hook): string | undefined {
@@ -44,5 +54,9 @@ export async function judgeInHub(
   }
   const { object: edited, ...verdict } = await judge({ ...request, object: clone(object), oldObject });
   if (!edited) return verdict;
-  return { ...verdict, object: isEqual(edited, object) ? sent : convertObject(kind, edited, version) };
+  try {
+    return { ...verdict, object: isEqual(edited, object) ? sent : convertObject(kind, edited, version) };
+  } catch (cause) {
+    throw new UnstorableMutation(messageOf(cause), { cause });
+  }
 }
