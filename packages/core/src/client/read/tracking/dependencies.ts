@@ -59,9 +59,9 @@ export class Dependencies {
   ): Promise<KubeObject[]> {
     const what = describe(target);
     const description = `${kind.kind} ${what}${clusterName ? ` on ${clusterName}` : ''}`;
-    const { read, isLive } = await tracker.begin(caches, kind, target, signal, (cache, change) => {
-      this.#wake(key, description, cache, change);
-    });
+    // The read outlives the reconcile. A closure made here would keep it, and through `kept` every earlier one.
+    const onStale = this.#wake.bind(undefined, key, description);
+    const { read, isLive } = await tracker.begin(caches, kind, target, signal, onStale);
     const pass = currentPass();
     const id = `${apiVersionOf(kind)} ${description}`;
     const earlier = this.#byKey.get(key)?.get(id) ?? [];
