@@ -1,10 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { defineController, type Context } from 'kubeactor';
 import { ConfigMap, Secret, ServiceAccount } from 'kubeactor/kinds';
 import { createTestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
+import { eventually } from '../support/eventually.ts';
 import { Gadget } from '../support/gadget.ts';
 
 setFlagsFromString('--expose-gc');
@@ -55,12 +55,13 @@ describe.for(['succeeds', 'requeues', 'fails'])('a key whose reconcile %s', (end
       await env.apply(Gadget, { metadata: { name: 'a' }, spec: { text: String(edit) } });
       await env.advance(1);
     }
-    // A WeakRef holds its target until the end of the turn.
-    await setImmediate();
-    collectGarbage();
 
     expect(given.length).toBeGreaterThanOrEqual(EDITS);
-    const kept = given.slice(0, -1).flatMap((refs, index) => (refs.some((ref) => ref.deref()) ? index : []));
-    expect(kept).toEqual([]);
+    const earlier = given.slice(0, -1);
+    // A WeakRef holds its target until the end of the turn, and V8's compiler may hold one while it works.
+    await eventually(() => {
+      collectGarbage();
+      expect(earlier.flatMap((refs, index) => (refs.some((ref) => ref.deref()) ? index : []))).toEqual([]);
+    }, 5_000);
   });
 });
