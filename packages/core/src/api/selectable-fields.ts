@@ -1,4 +1,5 @@
 import type { KubeObject } from './object.ts';
+import { groupIn } from './resource-type.ts';
 
 // The fields by which the API server selects built-in kinds. Most are paths in the object, and some are not.
 
@@ -70,6 +71,6 @@ export function builtInFieldsOf(
   apiVersion: string,
   kind: string,
 ): ReadonlyMap<string, ReadField> | undefined {
-  const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+  const group = groupIn(apiVersion);
   return BUILT_IN.get(`${group}/${kind}`) ?? (group.includes('.') ? undefined : NONE);
 }

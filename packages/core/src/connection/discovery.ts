@@ -2,6 +2,7 @@ import { isUnknownPath, type ApiError } from '../api/api-error.ts';
 import type { Cluster } from '../api/cluster.ts';
 import {
   apiVersionOf,
+  groupIn,
   isSameType,
   qualifiedName,
   type Resource,
@@ -61,7 +62,7 @@ export class Discovery {
 
   /** `undefined` for a kind that the server does not serve at that version. */
   async resolve(apiVersion: string, kind: string): Promise<ResourceType | undefined> {
-    const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+    const group = groupIn(apiVersion);
     const find = async (maxAgeMs: number): Promise<ResourceType | undefined> =>
       (await this.#kindsOf(group, maxAgeMs)).find(
         (type) => type.kind === kind && apiVersionOf(type) === apiVersion,

@@ -1,5 +1,11 @@
 import { keyOf, type KubeObject } from '../api/object.ts';
-import { apiVersionOf, type Conversion, type Resource, type VersionDefinition } from '../api/resource.ts';
+import {
+  apiVersionOf,
+  versionIn,
+  type Conversion,
+  type Resource,
+  type VersionDefinition,
+} from '../api/resource.ts';
 import { typed } from '../api/validation.ts';
 import { messageOf, refuseAsync } from '../base/errors.ts';
 import { clone, isJsonObject, type JsonObject } from '../base/json.ts';
@@ -65,7 +71,7 @@ function convertOnce(
 
 /** An object of a kind, or a part of one, in another of its versions, by way of the hub. Nothing is pruned here. */
 export function convertObject(kind: Resource, object: KubeObject, version: string): KubeObject {
-  const from = object.apiVersion.slice(object.apiVersion.indexOf('/') + 1);
+  const from = versionIn(object.apiVersion);
   if (from === version) return object;
   const step = (given: KubeObject, name: Direction, other: string, to: string): KubeObject => {
     try {

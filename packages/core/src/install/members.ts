@@ -1,9 +1,9 @@
 import { keyOf, type KubeObject } from '../api/object.ts';
-import type { ResourceType } from '../api/resource.ts';
+import { groupIn, versionIn, type ResourceType } from '../api/resource.ts';
 import { isJsonObject, valueAt, type JsonObject } from '../base/json.ts';
 import { refusal, type Document } from './documents.ts';
 import type { InstalledObject, Installs } from './options.ts';
-import { CRD, groupKindOf, groupKindOfObject, groupOf, mayBeCustom, NAMESPACE, rankOf } from './order.ts';
+import { CRD, groupKindOf, groupKindOfObject, mayBeCustom, NAMESPACE, rankOf } from './order.ts';
 import type { Site } from './site.ts';
 
 /** An object that an installation is to have, and how far this reconcile has come with it. */
@@ -63,7 +63,7 @@ const specOf = (crd: Member, ...path: string[]): unknown => valueAt(crd.document
 /** The member's kind as a CRD beside it defines it, which discovery knows only some time after that is written. */
 function typeDefinedBy(crd: Member, { document, description }: Member): ResourceType {
   const { apiVersion, kind } = document.object;
-  const version = apiVersion.slice(apiVersion.indexOf('/') + 1);
+  const version = versionIn(apiVersion);
   const versions = specOf(crd, 'versions');
   const isServed = (each: JsonObject): boolean => each.name === version && each.served !== false;
   if (!Array.isArray(versions) || !versions.filter(isJsonObject).some(isServed))
@@ -71,7 +71,7 @@ function typeDefinedBy(crd: Member, { document, description }: Member): Resource
       `${description}, at ${document.where}, has the version ${version}, which its CRD does not serve.`,
     );
   const scope = specOf(crd, 'scope') === 'Cluster' ? 'Cluster' : 'Namespaced';
-  return { group: groupOf(apiVersion), version, kind, plural: String(specOf(crd, 'names', 'plural')), scope };
+  return { group: groupIn(apiVersion), version, kind, plural: String(specOf(crd, 'names', 'plural')), scope };
 }
 
 /** Refuses the whole set if it has a member twice, or one with no place to go. */
@@ -117,7 +117,7 @@ export async function membersOf(
     const { apiVersion, kind } = member.document.object;
     const definition = (member.definition = definitions.get(member.groupKind));
     member.type = definition ? typeDefinedBy(definition, member) : await site.resolve(apiVersion, kind);
-    if (!member.type && !mayBeCustom(groupOf(apiVersion)))
+    if (!member.type && !mayBeCustom(groupIn(apiVersion)))
       throw refusal(
         `the cluster has no kind ${kind} in ${apiVersion}, which is at ${member.document.where}.`,
       );

@@ -1,10 +1,11 @@
 // The marks on a member. These names live in users' clusters, and must never change.
 import { controllerOf, describeObject, keyOf, type KubeObject } from '../api/object.ts';
+import { groupIn } from '../api/resource.ts';
 import { isJsonObject } from '../base/json.ts';
 import { appliedFields } from '../client/apply/field-ownership.ts';
 import type { Manifest } from '../client/body.ts';
 import { nodeAt } from '../client/write/field-set.ts';
-import { groupKindOfObject, groupOf } from './order.ts';
+import { groupKindOfObject } from './order.ts';
 
 /** ApplySet's own (KEP-3659). */
 export const PART_OF = 'applyset.kubernetes.io/part-of';
@@ -47,7 +48,7 @@ export function stageOf(object: KubeObject): number {
 
 /** The text whose hash is an ApplySet's ID. */
 export function applySetNameOf({ apiVersion, kind, metadata }: KubeObject): string {
-  return [metadata.name, metadata.namespace ?? '', kind, groupOf(apiVersion)].join('.');
+  return [metadata.name, metadata.namespace ?? '', kind, groupIn(apiVersion)].join('.');
 }
 
 /** Says which objects on one cluster are one owner's members. */

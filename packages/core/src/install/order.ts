@@ -1,12 +1,11 @@
+import { groupIn } from '../api/resource.ts';
+
 /** A kind, whatever its version, as ApplySets spell it: `ConfigMap`, or `Deployment.apps`. */
 export const groupKindOf = ({ group, kind }: { group: string; kind: string }): string =>
   group ? `${kind}.${group}` : kind;
 
-export const groupOf = (apiVersion: string): string =>
-  apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
-
 export const groupKindOfObject = ({ apiVersion, kind }: { apiVersion: string; kind: string }): string =>
-  groupKindOf({ group: groupOf(apiVersion), kind });
+  groupKindOf({ group: groupIn(apiVersion), kind });
 
 export const NAMESPACE = 'Namespace';
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
@@ -48,7 +47,7 @@ export const mayBeCustom = (group: string): boolean => group.includes('.');
 
 /** Where an object stands in the order of writes. */
 export function rankOf(object: { apiVersion: string; kind: string }, stage: number): number {
-  const otherwise = mayBeCustom(groupOf(object.apiVersion)) ? CUSTOM : WORKLOADS;
+  const otherwise = mayBeCustom(groupIn(object.apiVersion)) ? CUSTOM : WORKLOADS;
   const wave = WAVE_BY_KIND.get(groupKindOfObject(object)) ?? WAVE_BY_KIND.get(otherwise) ?? 0;
   return stage * WAVES.length + wave;
 }

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../api/object.ts';
+import { groupIn } from '../api/resource.ts';
 import { BUILT_IN_RULES } from './built-in.ts';
 import { CURRENT, Fields, inProgress, type Readiness } from './fields.ts';
 
@@ -19,7 +20,7 @@ export function readinessAt(object: KubeObject, nowMs: number): Readiness {
   if (standard?.type === 'Stalled') return { status: 'Failed', message: standard.explanation };
   if (standard) return inProgress(standard.explanation);
 
-  const group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+  const group = groupIn(apiVersion);
   const rule = BUILT_IN_RULES.get(`${group === 'extensions' ? 'apps' : group}/${kind}`);
   if (rule) return rule(fields, nowMs);
   const ready = fields.condition('Ready');

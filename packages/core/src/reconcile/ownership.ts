@@ -1,5 +1,5 @@
 import { controllerOf, describeObject, type KubeObject, type OwnerReference } from '../api/object.ts';
-import type { ResourceType, Resource } from '../api/resource.ts';
+import { groupIn, type ResourceType, type Resource } from '../api/resource.ts';
 import { hashText } from '../base/hash.ts';
 import { cutToBytes } from '../base/truncate.ts';
 import { appliedFields } from '../client/apply/field-ownership.ts';
@@ -21,7 +21,7 @@ export function sharedFieldManager(controller: string, key: string): string {
 
 /** Whether a reference names an object of this kind, at whatever version. */
 export function refersTo({ apiVersion, kind }: OwnerReference, type: ResourceType): boolean {
-  return kind === type.kind && apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/'))) === type.group;
+  return kind === type.kind && groupIn(apiVersion) === type.group;
 }
 
 /** Makes `owner` the controller of a body that is about to be sent. */

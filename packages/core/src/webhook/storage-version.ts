@@ -1,7 +1,7 @@
 // The API server converts an object to a webhook's version before it asks whether that webhook applies. With no replica
 // running it cannot, and a finalizer could not be removed. So updates in the storage version are converted here instead.
 import type { KubeObject } from '../api/object.ts';
-import type { Resource } from '../api/resource.ts';
+import { versionIn, type Resource } from '../api/resource.ts';
 import { messageOf } from '../base/errors.ts';
 import { clone, isEqual } from '../base/json.ts';
 import { convertingVersions, convertObject } from '../crd/convert.ts';
@@ -37,7 +37,7 @@ export async function judgeInHub(
   judge: (inHub: AdmissionRequest) => Promise<Verdict>,
 ): Promise<Verdict> {
   const { object: sent, oldObject: stored } = request;
-  const version = sent?.apiVersion.replace(/^.*\//, '');
+  const version = sent && versionIn(sent.apiVersion);
   if (!sent || !stored || !version || version === kind.version) return judge(request);
 
   let object: KubeObject;

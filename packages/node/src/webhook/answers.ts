@@ -7,6 +7,7 @@ import {
   messageOf,
   reviewedKindOf,
   statusOfDenials,
+  versionIn,
   type AdmissionRequest,
   type Hook,
   type JsonObject,
@@ -60,7 +61,7 @@ function problemOf({ admission, operations }: Hook, request: AdmissionRequest): 
   const isConverted = operation === 'UPDATE' && oldObject && convertingVersions(kind).length > 0;
   const versions = [kind.version, ...Object.keys((isConverted && kind.definition?.versions) || {})];
   const isOwn = (each: unknown): boolean =>
-    isObject(each) && each.kind === kind.kind && versions.includes(each.apiVersion.replace(/^.*\//, ''));
+    isObject(each) && each.kind === kind.kind && versions.includes(versionIn(each.apiVersion));
   return given.every(isOwn) ? undefined : `This webhook takes only a ${kind.kind} in ${versions.join(', ')}.`;
 }
 
