@@ -27,7 +27,11 @@ const packaging: Plugin = {
   name: 'packaging',
   setup(bundler) {
     // Inside an ES module its `require` would be one that no bundler follows.
-    bundler.onResolve({ filter: /on-demand\.cjs$/ }, () => ({ path: `./${ON_DEMAND}`, external: true }));
+    // `core/cel` is another name for it, and a second copy of cel-js would not know the first one's values.
+    bundler.onResolve({ filter: /on-demand\.cjs$|^@kubeactor\/core\/cel$/ }, () => ({
+      path: `./${ON_DEMAND}`,
+      external: true,
+    }));
     // Nor could a copied CommonJS library `require` Node's own modules there, so they are imported for it.
     bundler.onResolve({ filter: /^[^.]/ }, ({ path, kind }) =>
       kind === 'require-call' && isBuiltin(path)

@@ -73,6 +73,21 @@ describe('installed from the tarball, and compiled under strict', () => {
     expect(JSON.parse(await project.node('dashboard.js'))).toEqual([200, 200, 200, 200, 200]);
   });
 
+  it("runs a CRD's rule on a duration, which core makes and the in-memory cluster compares", async () => {
+    expect((await project.node('cel-rule.js')).trim().split('\n')).toEqual([
+      'created',
+      expect.stringContaining('spec.timeout: Invalid value: is over an hour'),
+    ]);
+  });
+
+  it('has one copy of each library that it loads on demand', () => {
+    const files = readdirSync(join(project.folder, DIST));
+    const sources = files.filter((file) => file.endsWith('.js')).flatMap(sourcesOf);
+
+    expect(files).toEqual(expect.arrayContaining(['cel-js.cjs', 'yaml.cjs']));
+    expect(sources.filter((source) => /\/(cel-js|yaml)\/|on-demand/.test(source))).toEqual([]);
+  });
+
   it('installs no library that it has copied in, and takes less than 7 MB itself', () => {
     const folder = join(project.folder, DIST);
     const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
