@@ -1,6 +1,12 @@
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { createSupervisor, defineController, defineSingleton, type Context } from 'kubeactor';
+import {
+  createSupervisor,
+  defineController,
+  defineSingleton,
+  type Context,
+  type SingletonContext,
+} from 'kubeactor';
 import { ConfigMap, Secret, ServiceAccount } from 'kubeactor/kinds';
 import { createTestEnv } from 'kubeactor/testing';
 import { describe, expect, it } from 'vitest';
@@ -15,9 +21,9 @@ const track = { track: true };
 const member = (name: string) => ({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name } });
 const named = { namespace: 'default', name: 'shared' };
 
-type SingletonContext = Pick<Context<Gadget>, 'get' | 'list' | 'remote' | 'effect'>;
+type SharedContext = Pick<SingletonContext, 'get' | 'list' | 'remote' | 'effect'>;
 
-const SHARED_CALLS: Record<string, (ctx: SingletonContext, text: string) => unknown> = {
+const SHARED_CALLS: Record<string, (ctx: SharedContext) => unknown> = {
   'a tracked get': (ctx) => ctx.get(Secret, named, track),
   'a tracked get of nothing': (ctx) => ctx.get(Secret, { ...named, name: 'absent' }, track),
   'a tracked list': (ctx) => ctx.list(Secret, {}, track),
@@ -98,7 +104,7 @@ describe.for(['succeeds', 'requeues', 'fails'])('where each reconcile %s', (endi
       watches: [Gadget, ConfigMap],
       rbac: [{ kind: Secret, verbs: ['get', 'list', 'watch'] }],
       async reconcile(ctx) {
-        await call(ctx, '');
+        await call(ctx);
         return seen.end(ctx, ctx.signal);
       },
     });
