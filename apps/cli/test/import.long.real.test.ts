@@ -174,6 +174,8 @@ describe('kubeactor import', () => {
     const errorUnder = (mebibytes: string | undefined) => {
       const args = [
         `--max-old-space-size=${mebibytes}`,
+        // As on Node 24. V8 counts this three times in its limit, though nothing can stay there.
+        '--max-semi-space-size=64',
         '--import',
         'tsx',
         'apps/cli/src/main.ts',

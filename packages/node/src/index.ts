@@ -1,4 +1,5 @@
 export { systemClock } from './clock.ts';
+export { heapLimitMib } from './heap-limit.ts';
 export { createHttpCluster, type HttpCluster, type HttpClusterOptions } from './http/http-cluster.ts';
 export type { KubeConfigLike } from './kubeconfig/target.ts';
 export { parseInspectorAddress } from './listener/address.ts';

@@ -1,10 +1,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { getHeapStatistics } from 'node:v8';
 import { isEqual, LAST_APPLIED, messageOf, silentLogger, type JsonObject } from '@kubeactor/core';
 import { CustomResourceDefinition } from '@kubeactor/core/kinds';
-import { createHttpCluster, textOfFile } from '@kubeactor/node';
+import { createHttpCluster, heapLimitMib, textOfFile } from '@kubeactor/node';
 import { readManifests, type Manifest } from '@kubeactor/node/manifest';
 import { MANIFEST_FILE } from '../dev/manifest-files.ts';
 import { checkedCrd } from './check-form.ts';
@@ -39,10 +38,8 @@ function checkMemory(text: string): void {
   let neededBytes = 64 * 2 ** 20 + 4 * text.length;
   const tokens = text.matchAll(TOKEN);
   while (!tokens.next().done) neededBytes += BYTES_PER_TOKEN;
-  const [needed, limit] = [neededBytes, getHeapStatistics().heap_size_limit].map((bytes) =>
-    Math.ceil(bytes / 2 ** 20),
-  );
-  if (Number(needed) > Number(limit))
+  const [needed, limit] = [Math.ceil(neededBytes / 2 ** 20), heapLimitMib()];
+  if (needed > limit)
     throw new Error(
       `it needs about ${needed} MiB of memory, and Node's heap has ${limit}. Split it into several files, or set NODE_OPTIONS=--max-old-space-size=${needed}.`,
     );

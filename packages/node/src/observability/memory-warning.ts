@@ -1,12 +1,11 @@
 import { getHeapStatistics } from 'node:v8';
 import type { CacheSize, Cancel, Runtime } from '@kubeactor/core';
+import { heapLimitMib } from '../heap-limit.ts';
 
 const PERIOD_MS = 1_000;
 const REPEAT_AFTER_MS = 600_000;
 /** A relist holds the old and the new version of each object that has changed, so the caches need room to grow. */
 const CACHES_SHARE = 0.5;
-/** V8's limit includes the young generation, in which nothing stays. A generated Deployment's is smaller than this. */
-const YOUNG_BYTES = 48 * 2 ** 20;
 const KINDS_NAMED = 3;
 
 const mebibytes = (bytes: number): string => `${Math.round(bytes / 2 ** 20)} MiB`;
@@ -27,10 +26,10 @@ export function memoryWarningOf(sizes: readonly CacheSize[], limitBytes: number)
 
 /** Warns, also in the middle of a list, before the caches fill the heap. They are measured only once that is half full. */
 export function warnOfMemory({ clock, logger }: Runtime, sizes: () => readonly CacheSize[]): Cancel {
+  const room = heapLimitMib() * 2 ** 20;
   let cancel: Cancel;
   const check = (): void => {
-    const { used_heap_size: used, heap_size_limit: limit } = getHeapStatistics();
-    const room = limit - YOUNG_BYTES;
+    const used = getHeapStatistics().used_heap_size;
     const warning = used >= CACHES_SHARE * room ? memoryWarningOf(sizes(), room) : undefined;
     if (warning) logger.warn(warning);
     cancel = clock.after(warning ? REPEAT_AFTER_MS : PERIOD_MS, check, { background: true });

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { getHeapStatistics } from 'node:v8';
 import type { Webhooks } from '@kubeactor/core';
+import { heapLimitMib } from '../heap-limit.ts';
 import { activeTracer } from '../observability/tracing.ts';
 import { answerAdmission, answerConversion, type Answer } from './answers.ts';
 import { MIB, readBody } from './read-body.ts';
@@ -8,7 +8,7 @@ import { MIB, readBody } from './read-body.ts';
 /** Room for an object and its former self, each at the API server's limit of 3 MiB. */
 const MAX_ADMISSION_MIB = 7;
 /** A whole list may come in one review. Parsed and converted, it takes many times its size, beside the caches. */
-const HEAP_SHARE_MIB = Math.floor(getHeapStatistics().heap_size_limit / MIB / 24);
+const HEAP_SHARE_MIB = Math.floor(heapLimitMib() / 24);
 const MAX_CONVERSION_MIB = Math.min(128, Math.max(MAX_ADMISSION_MIB, HEAP_SHARE_MIB));
 
 export interface Route {
