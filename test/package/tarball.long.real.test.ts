@@ -172,6 +172,7 @@ describe.runIf(process.env.CI)('on Node 24, beside client-node 2', { timeout: IN
     );
 
     expect(await project.node('--version')).toMatch(/^v24\./);
+    expect(JSON.parse(await project.node('import-effects.js', 'kubeactor'))).toMatchObject({ started: [] });
     expect(project.readJson('node_modules/@kubernetes/client-node/package.json')).toMatchObject({
       version: expect.stringMatching(/^2\./),
     });

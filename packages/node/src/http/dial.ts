@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { request, type IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
 import { type ConnectionOptions, connect as connectTls } from 'node:tls';
+import { request } from '../built-ins.ts';
 import { withoutBrackets } from '../kubeconfig/proxy.ts';
 import type { Target } from '../kubeconfig/target.ts';
 

@@ -1,5 +1,6 @@
-import { Agent, type IncomingMessage, request } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
+import { Agent, request } from '../built-ins.ts';
 import { type HttpConnection, lostConnection, QUIET_MS } from './connection.ts';
 import { TCP_KEEP_ALIVE_MS } from './dial.ts';
 import type { Exchange } from './exchange.ts';

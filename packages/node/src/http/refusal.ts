@@ -1,5 +1,5 @@
-import { STATUS_CODES } from 'node:http';
 import { ApiError, type FailedRequest, type FailureStatus, isJsonObject } from '@kubeactor/core';
+import { STATUS_CODES } from '../built-ins.ts';
 import { CLEARTEXT_RULE, type Target } from '../kubeconfig/target.ts';
 import { jsonIn } from '../text.ts';
 import { isFromApiServer } from './discovery.ts';

@@ -1,5 +1,5 @@
-import { inspect } from 'node:util';
 import { labelSelectorOf, messageOf, refuseUnknown } from '@kubeactor/core';
+import { inspect } from '../built-ins.ts';
 import { tokenFault } from '../observability/inspection.ts';
 import { flagOf, UsageError } from '../process/flags.ts';
 import { webhookFault } from '../webhook/settings.ts';

@@ -1,5 +1,6 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import { messageOf, within, type Manager, type Runtime } from '@kubeactor/core';
+import { createServer } from '../built-ins.ts';
 import { parseAddress } from '../listener/address.ts';
 import { listen, type Listening } from '../listener/listen.ts';
 import type { MetricsRegistry } from './prometheus.ts';

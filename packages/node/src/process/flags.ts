@@ -1,4 +1,4 @@
-import { parseArgs } from 'node:util';
+import { parseArgs } from '../built-ins.ts';
 import { HELP, OPTIONS } from '../manager/option-table.ts';
 import type { ManagerOptions } from '../manager/options.ts';
 
