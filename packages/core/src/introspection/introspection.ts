@@ -1,5 +1,5 @@
 import { controllerOf, keyOf, refOfKey, type KubeObject } from '../api/object.ts';
-import type { ResourceType } from '../api/resource.ts';
+import { groupIn, type ResourceType } from '../api/resource.ts';
 import type { Cache } from '../cache/cache.ts';
 import { cacheFor } from '../cache/caches.ts';
 import { byController } from '../cache/query.ts';
@@ -293,7 +293,7 @@ export class Introspection implements CheckedServer {
   #ownerOf(object: KubeObject): ObjectName | undefined {
     const owner = controllerOf(object);
     if (!owner) return undefined;
-    const kindName = { group: owner.apiVersion.split('/').at(-2) ?? '', kind: owner.kind };
+    const kindName = { group: groupIn(owner.apiVersion), kind: owner.kind };
     const scope = this.#connection.caches.all.find(({ kind }) => isSameKind(kind, kindName))?.kind.scope;
     const namespace = scope === 'Cluster' ? undefined : object.metadata.namespace;
     return { ...kindName, key: keyOf({ namespace, name: owner.name }) };
