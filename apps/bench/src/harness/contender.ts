@@ -1,5 +1,5 @@
 import { spawn, type ChildProcess } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { deferred } from '@kubeactor/core';
 import { filter, firstValueFrom, ReplaySubject } from 'rxjs';
@@ -7,8 +7,6 @@ import type { Figures, Message } from '../protocol.ts';
 
 const RUN_TIMEOUT_MS = 300_000;
 const OUTPUT_TAIL_CHARS = 8_000;
-/** /proc counts CPU time in hundredths of a second on every Linux. */
-const TICK_MS = 10;
 
 /** One process under measurement. Its CPU and memory are read from outside, the same way for Go and for Node. */
 export class Contender {
@@ -50,12 +48,12 @@ export class Contender {
   /** The CPU time of all its threads, and its peak resident memory, so far. */
   usage(): { cpuMs: number; rssBytes: number } {
     const read = (file: string): string => readFileSync(`/proc/${this.#child.pid}/${file}`, 'utf8');
-    const [userTicks, systemTicks] = read('stat')
-      .replace(/^.*\) /s, '')
-      .split(' ')
-      .slice(11);
+    // `stat` has the sum, but in ticks of 10 ms, so short work would often count as none.
+    const nanoseconds = readdirSync(`/proc/${this.#child.pid}/task`).map((thread) =>
+      parseInt(read(`task/${thread}/schedstat`)),
+    );
     return {
-      cpuMs: (Number(userTicks) + Number(systemTicks)) * TICK_MS,
+      cpuMs: nanoseconds.reduce((sum, each) => sum + each, 0) / 1e6,
       rssBytes: Number(/VmHWM:\s*(\d+)/.exec(read('status'))?.[1]) * 1024,
     };
   }
